@@ -1,0 +1,1 @@
+"""The Django project: settings, pages, Celery and the command line."""

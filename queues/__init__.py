@@ -1,0 +1,1 @@
+"""The queues themselves: rules, storage, the worker, the gate and the REST API."""

@@ -1,0 +1,22 @@
+"""The labels, annotations and fixed names that are part of the public interface."""
+
+QUEUE = "karmada-queues/queue"
+PRIORITY = "karmada-queues/priority"
+RELEASED_AT = "karmada-queues/released-at"
+CANCELLED_AT = "karmada-queues/cancelled-at"
+SCALE_UPS = "karmada-queues/scale-ups"
+
+DEFAULT_QUEUE = "default"
+# Stands in for the namespace of a ClusterResourceBinding. No real namespace can have this name.
+CLUSTER_SCOPE = "-"
+
+
+def key_of(namespace: str, name: str) -> str:
+    """What identifies a binding everywhere in the product."""
+    return f"{namespace}/{name}"
+
+
+def printable(text: object, limit: int = 253) -> str:
+    """A tenant's text, cut to length and free of control characters, which PostgreSQL and logs dislike."""
+    cut = str(text)[:limit]
+    return cut if cut.isprintable() else "".join(c if c.isprintable() else " " for c in cut)

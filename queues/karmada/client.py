@@ -1,0 +1,207 @@
+"""Raw JSON over the Kubernetes client's connection pool.
+
+The generated API classes cost seconds and over 100 MB to import, and we need none of their models.
+"""
+
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
+
+import orjson
+import urllib3
+from kubernetes.client.configuration import Configuration
+from kubernetes.client.rest import RESTClientObject
+from kubernetes.config.kube_config import load_kube_config
+
+from queues.core.errors import UserError
+
+Json = dict[str, Any]
+
+PAGE_SIZE = 500
+WATCH_SECONDS = 60
+
+
+class ApiError(Exception):
+    """A request that failed. `status` is 0 when no answer came."""
+
+    def __init__(self, status: int, message: str, retry_after: float = 0) -> None:
+        super().__init__(f"{message} (HTTP {status})" if status else message)
+        self.status = status
+        self.retry_after = retry_after
+
+    @property
+    def outcome_unknown(self) -> bool:
+        """Whether a write that failed this way may have landed, or may yet."""
+        return self.status == 0 or self.status >= 500
+
+
+class Client:
+    """One API server. Safe to share between threads."""
+
+    def __init__(self, kubeconfig: str | Path | None, *, connections: int = 32) -> None:
+        if not kubeconfig:
+            raise UserError("No kubeconfig for Karmada: pass --kubeconfig, or set KUBECONFIG.")
+        self._kubeconfig = str(kubeconfig)
+        self._connections = connections
+        self._connect()
+
+    def _connect(self) -> None:
+        if not any(Path(part).expanduser().is_file() for part in self._kubeconfig.split(os.pathsep)):
+            raise UserError(f"The kubeconfig {self._kubeconfig} does not exist.")
+        settings = Configuration()
+        settings.connection_pool_maxsize = self._connections
+        try:
+            load_kube_config(self._kubeconfig, client_configuration=settings, persist_config=False)
+        except Exception as error:  # The loader lets YAML, key, type and OS errors through.
+            cause = " ".join(str(error).split())
+            raise UserError(f"The kubeconfig {self._kubeconfig} cannot be used: {cause}") from error
+        self._settings = settings
+        self._pool = RESTClientObject(settings).pool_manager
+
+    @property
+    def server(self) -> str:
+        return str(self._settings.host).rstrip("/")
+
+    def get(self, path: str, *, timeout: float = 30, **query: object) -> Json:
+        return self.request("GET", path, query=query, timeout=timeout)
+
+    def find(self, path: str, *, timeout: float = 30) -> Json | None:
+        """The object, or None if there is none."""
+        try:
+            return self.get(path, timeout=timeout)
+        except ApiError as error:
+            if error.status == 404:
+                return None
+            raise
+
+    def create(self, path: str, body: Json, **query: object) -> Json:
+        return self.request("POST", path, body=body, query=query)
+
+    def patch(self, path: str, body: Json, *, timeout: float = 30, **query: object) -> Json:
+        """A merge patch."""
+        kind = "application/merge-patch+json"
+        return self.request("PATCH", path, body=body, query=query, content_type=kind, timeout=timeout)
+
+    def delete(self, path: str, **query: object) -> bool:
+        """Delete the object, and say whether there was one."""
+        try:
+            self.request("DELETE", path, query=query)
+        except ApiError as error:
+            if error.status == 404:
+                return False
+            raise
+        return True
+
+    def pages(self, path: str, **query: object) -> Iterator[Json]:
+        """A consistent list, page by page. Every page carries the list's `resourceVersion`."""
+        token = ""
+        while True:
+            page = self.request("GET", path, query={**query, "limit": PAGE_SIZE, "continue": token})
+            page["items"] = page.get("items") or []
+            yield page
+            if not (token := page["metadata"].get("continue")):
+                return
+
+    def items(self, path: str, **query: object) -> Iterator[Json]:
+        for page in self.pages(path, **query):
+            yield from page["items"]
+
+    def watch(self, path: str, version: str, **query: object) -> Iterator[tuple[str, Json]]:
+        """Events after `version`, bookmarks included, until the server ends the watch."""
+        query |= {
+            "watch": "true",
+            "resourceVersion": version,
+            "allowWatchBookmarks": "true",
+            "timeoutSeconds": WATCH_SECONDS,
+        }
+        # timeoutSeconds binds only the server, so a dead connection needs a limit of our own.
+        reply = self._send("GET", path, query, None, "application/json", WATCH_SECONDS + 10, stream=True)
+        try:
+            rest = b""
+            for chunk in reply.stream(1 << 16):
+                *lines, rest = (rest + chunk).split(b"\n")
+                for line in filter(None, lines):
+                    event = orjson.loads(line)
+                    if event["type"] == "ERROR":
+                        raise ApiError(event["object"].get("code", 500), event["object"].get("message", ""))
+                    yield event["type"], event["object"]
+        except (urllib3.exceptions.HTTPError, orjson.JSONDecodeError) as error:
+            raise self._unreachable(error) from error
+        finally:
+            reply.close()
+            reply.release_conn()
+
+    def request(
+        self,
+        method: str,
+        path: str,
+        *,
+        body: object = None,
+        query: Mapping[str, object] | None = None,
+        content_type: str = "application/json",
+        timeout: float = 30,
+    ) -> Json:
+        data = None if body is None else orjson.dumps(body)
+        reply = self._send(method, path, query or {}, data, content_type, timeout)
+        try:
+            answer: Json = orjson.loads(reply.data)
+        except orjson.JSONDecodeError as error:
+            raise ApiError(0, f"{self.server} did not answer {path} with JSON") from error
+        return answer
+
+    def _send(
+        self,
+        method: str,
+        path: str,
+        query: Mapping[str, object],
+        body: bytes | None,
+        content_type: str,
+        timeout: float,
+        *,
+        stream: bool = False,
+    ) -> urllib3.BaseHTTPResponse:
+        headers = {"Accept": "application/json", "Content-Type": content_type, "User-Agent": "karmada-queues"}
+        if token := self._settings.auth_settings().get("BearerToken"):
+            headers["Authorization"] = str(token["value"])
+        if given := {name: value for name, value in query.items() if value}:
+            path = f"{path}?{urlencode(given)}"
+        try:
+            reply = self._pool.urlopen(
+                method,
+                self.server + path,
+                body=body,
+                headers=headers,
+                retries=False,
+                preload_content=not stream,
+                timeout=urllib3.Timeout(connect=min(timeout, 5), read=timeout),
+            )
+            if reply.status < 300:
+                return reply
+            refusal = _refusal(reply)
+        except urllib3.exceptions.HTTPError as error:
+            raise self._unreachable(error) from error
+        if refusal.status == 401:
+            self._reload_credentials()
+        raise refusal
+
+    def _reload_credentials(self) -> None:
+        """Tokens rotate, so the next request should use what the kubeconfig says now."""
+        try:
+            self._connect()
+        except UserError as error:
+            raise ApiError(401, str(error)) from error
+
+    def _unreachable(self, error: Exception) -> ApiError:
+        cause = error.__cause__ or error
+        return ApiError(0, f"cannot reach Karmada at {self.server}: {cause}")
+
+
+def _refusal(reply: urllib3.BaseHTTPResponse) -> ApiError:
+    try:
+        message = str(orjson.loads(reply.data)["message"])
+    except (orjson.JSONDecodeError, KeyError, TypeError):  # A proxy answered, or no such API is served.
+        message = reply.data.decode(errors="replace")
+    pause = reply.headers.get("Retry-After", "")
+    return ApiError(reply.status, " ".join(message.split())[:1000], float(pause) if pause.isdigit() else 0)

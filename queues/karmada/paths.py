@@ -1,0 +1,37 @@
+"""Where things are on Karmada's API server."""
+
+from urllib.parse import quote
+
+from queues.core.names import CLUSTER_SCOPE
+
+WORK = "/apis/work.karmada.io/v1alpha2"
+BINDINGS = f"{WORK}/resourcebindings"
+CLUSTER_BINDINGS = f"{WORK}/clusterresourcebindings"
+CLUSTERS = "/apis/cluster.karmada.io/v1alpha1/clusters"
+NAMESPACES = "/api/v1/namespaces"
+PRIORITY_CLASSES = "/apis/scheduling.k8s.io/v1/priorityclasses"
+WEBHOOKS = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations"
+
+
+def segment(text: str) -> str:
+    return quote(text, safe="")
+
+
+def api(api_version: str) -> str:
+    group, _, version = api_version.rpartition("/")
+    return f"/apis/{segment(group)}/{segment(version)}" if group else f"/api/{segment(version)}"
+
+
+def collection(api_version: str, plural: str, namespace: str = "") -> str:
+    scope = f"/namespaces/{segment(namespace)}" if namespace not in ("", CLUSTER_SCOPE) else ""
+    return f"{api(api_version)}{scope}/{plural}"
+
+
+def bindings(namespace: str) -> str:
+    if namespace == CLUSTER_SCOPE:
+        return CLUSTER_BINDINGS
+    return f"{WORK}/namespaces/{segment(namespace)}/resourcebindings"
+
+
+def binding(namespace: str, name: str) -> str:
+    return f"{bindings(namespace)}/{segment(name)}"
