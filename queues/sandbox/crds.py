@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from queues.karmada import paths
 from queues.karmada.client import ApiError, Client, Json
-from queues.sandbox.objects import ensure
+from queues.sandbox.objects import ensure, holds
 
 CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 SERVE_SECONDS = 60
@@ -137,10 +137,10 @@ def _serve(client: Client, definitions: list[Json]) -> None:
 
 def _backdate(client: Client, name: str) -> bool:
     """Make an established CRD look old: for its first five seconds, the server stalls each create for two."""
-    conditions = client.get(f"{CRDS}/{name}")["status"].get("conditions") or []
-    if not any(each["type"] == "Established" and each["status"] == "True" for each in conditions):
+    status = client.get(f"{CRDS}/{name}")["status"]
+    if not holds(status, "Established"):
         return False
-    old = [each | {"lastTransitionTime": "2020-01-01T00:00:00Z"} for each in conditions]
+    old = [each | {"lastTransitionTime": "2020-01-01T00:00:00Z"} for each in status["conditions"]]
     client.patch(f"{CRDS}/{name}/status", {"status": {"conditions": old}})
     return True
 

@@ -1,0 +1,133 @@
+"""Plays Karmada's detector: one binding for each object that a policy matches."""
+
+import uuid
+from collections.abc import Iterable
+
+from queues.karmada import paths
+from queues.karmada.client import Client, Json
+from queues.sandbox import policies, templates
+from queues.sandbox.objects import annotations_of, labels_of, path_of_binding
+from queues.sandbox.templates import Kind
+from queues.sandbox.workqueue import WorkQueue
+from queues.sandbox.world import World
+
+PERMANENT_ID = "resourcebinding.karmada.io/permanent-id"
+SKIPPED_NAMESPACES = ("kube-", "karmada-")
+
+
+class Detector:
+    def __init__(self, client: Client, world: World) -> None:
+        self._client, self._world = client, world
+        self._last_edits: dict[str, Json] = {}
+        self.work = WorkQueue("detector", self._reconcile)
+        world.on_template(self.work.add)
+        world.on_policy(self.work.add)
+        world.on_binding(self.work.add)
+
+    def _reconcile(self, key: str) -> None:
+        binding, found = self._world.binding(key), self._world.template(key)
+        if not found:
+            self._last_edits.pop(key, None)
+        if key.startswith(SKIPPED_NAMESPACES) or (binding and not _is_ours(binding)):
+            return
+        if binding and (not found or found[1]["metadata"]["uid"] != binding["spec"]["resource"]["uid"]):
+            only_this = {"preconditions": {"uid": binding["metadata"]["uid"]}}
+            self._client.request("DELETE", path_of_binding(binding), body=only_this)
+        elif found:
+            self._apply(found[0], self._last_edit(key, found[1]), binding)
+
+    def _last_edit(self, key: str, template: Json) -> Json:
+        """The template as it was when more than its status last changed."""
+        if key not in self._last_edits or _content(self._last_edits[key]) != _content(template):
+            self._last_edits[key] = template
+        return self._last_edits[key]
+
+    def _apply(self, kind: Kind, template: Json, binding: Json | None) -> None:
+        known = [policy for mirror in self._world.policies for policy in mirror.snapshot().values()]
+        if _wanted(kind, template, binding, known) == binding:
+            return
+        # A policy made just before its workload may not have come through the watch yet.
+        current = [policy for mirror in self._world.policies for policy in self._client.items(mirror.path)]
+        wanted = _wanted(kind, template, binding, current)
+        if wanted is None or wanted == binding:
+            return
+        if binding:
+            self._client.request("PUT", path_of_binding(binding), body=wanted)
+        else:
+            self._client.create(paths.bindings(template["metadata"]["namespace"]), wanted)
+
+
+def _content(template: Json) -> Json:
+    ignored = ("apiVersion", "kind", "status", "resourceVersion", "managedFields")
+    return _without(template, *ignored) | {"metadata": _without(template["metadata"], *ignored)}
+
+
+def _permanent_id(template_uid: str) -> str:
+    """Derived from the template, so that even after a restart we know our bindings from hand-made ones."""
+    return str(uuid.uuid5(uuid.NAMESPACE_OID, template_uid))
+
+
+def _is_ours(binding: Json) -> bool:
+    owners = binding["metadata"].get("ownerReferences") or []
+    return any(labels_of(binding).get(PERMANENT_ID) == _permanent_id(owner["uid"]) for owner in owners)
+
+
+def _wanted(kind: Kind, template: Json, binding: Json | None, candidates: Iterable[Json]) -> Json | None:
+    policy = policies.choose(candidates, kind, template, binding)
+    if policy is None:
+        return binding and binding | {"metadata": _marked(binding, {}, {})}
+    base = binding or _blank(kind, template)
+    return base | {
+        "metadata": _marked(base, policies.labels(policy), policies.annotations(policy)),
+        "spec": _spec(base["spec"], kind, template, policy["spec"]),
+    }
+
+
+def _blank(kind: Kind, template: Json) -> Json:
+    source = template["metadata"]
+    owner = _reference(kind, template, "name", "uid") | {"controller": True, "blockOwnerDeletion": True}
+    return {
+        "apiVersion": "work.karmada.io/v1alpha2",
+        "kind": "ResourceBinding",
+        "metadata": {
+            "namespace": source["namespace"],
+            "name": kind.binding_of(source["name"]),
+            "labels": {PERMANENT_ID: _permanent_id(source["uid"])},
+            "ownerReferences": [owner],
+        },
+        "spec": {},
+    }
+
+
+def _marked(binding: Json, labels: dict[str, str], annotations: dict[str, str]) -> Json:
+    """The binding's metadata with these as its only marks of a policy."""
+    metadata = _without(binding["metadata"], "labels", "annotations")
+    for field, old, new in (
+        ("labels", labels_of(binding), labels),
+        ("annotations", annotations_of(binding), annotations),
+    ):
+        kept = {name: value for name, value in old.items() if not name.startswith(policies.MARK_PREFIXES)}
+        if kept or new:
+            metadata[field] = kept | new
+    return metadata
+
+
+def _spec(old: Json, kind: Kind, template: Json, policy: Json) -> Json:
+    spec = _without(old, "replicas", "replicaRequirements", "suspension") | templates.size(kind, template)
+    spec["resource"] = _reference(kind, template, "namespace", "name", "uid", "resourceVersion")
+    spec["placement"] = policy.get("placement") or {}
+    spec["conflictResolution"] = policy.get("conflictResolution", "Abort")
+    spec["schedulerName"] = policy.get("schedulerName", "default-scheduler")
+    kept = _without(old.get("suspension") or {}, "dispatching", "dispatchingOnClusters")
+    if suspension := kept | _without(policy.get("suspension") or {}, "scheduling"):
+        spec["suspension"] = suspension
+    return spec
+
+
+def _reference(kind: Kind, template: Json, *fields: str) -> Json:
+    identity = {field: template["metadata"][field] for field in fields}
+    return {"apiVersion": kind.api_version, "kind": kind.name, **identity}
+
+
+def _without(raw: Json, *fields: str) -> Json:
+    return {field: value for field, value in raw.items() if field not in fields}

@@ -1,0 +1,142 @@
+"""Where a binding goes. Each is judged alone against what the clusters could hold when empty."""
+
+import zlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from queues.core import resources
+from queues.core.resources import Resources
+from queues.karmada.client import Json
+from queues.sandbox.objects import holds, selects
+
+UNLIMITED = 2**31
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """What `spec.clusters` and the Scheduled condition should say."""
+
+    clusters: list[Json]
+    reason: str = "Success"
+    message: str = "Placed by the sandbox's stand-in."
+
+    @property
+    def succeeded(self) -> bool:
+        return self.reason == "Success"
+
+
+def place(binding: Json, clusters: Iterable[Json]) -> Outcome:
+    """Placing the result again changes nothing, so the scheduler needs no memory of what it did."""
+    spec, placement = binding["spec"], binding["spec"]["placement"]
+    present = {target["name"]: target.get("replicas", 0) for target in spec.get("clusters") or []}
+    usable = [cluster for cluster in clusters if _is_usable(cluster, present)]
+    # The hash breaks ties differently for each binding, or every small job would land on one member.
+    usable.sort(key=lambda cluster: zlib.crc32(f"{_name(cluster)}/{_name(binding)}".encode()))
+    outcomes = [
+        _place_among([cluster for cluster in usable if _matches(affinity, cluster)], spec, present)
+        for affinity in placement.get("clusterAffinities") or [placement.get("clusterAffinity") or {}]
+    ]
+    return next((outcome for outcome in outcomes if outcome.succeeded), outcomes[0])
+
+
+def _name(raw: Json) -> str:
+    return str(raw["metadata"]["name"])
+
+
+def _is_usable(cluster: Json, present: dict[str, int]) -> bool:
+    """A member that is not ready keeps what it has, as Karmada's failover is off by default."""
+    leaving = "deletionTimestamp" in cluster["metadata"]
+    return not leaving and (_name(cluster) in present or holds(cluster.get("status"), "Ready"))
+
+
+def _matches(affinity: Json, cluster: Json) -> bool:
+    name = _name(cluster)
+    return (
+        name not in (affinity.get("exclude") or [])
+        and name in (affinity.get("clusterNames") or [name])
+        and selects(affinity.get("labelSelector") or {}, cluster)
+    )
+
+
+def _place_among(clusters: list[Json], spec: Json, present: dict[str, int]) -> Outcome:
+    spreads = spec["placement"].get("spreadConstraints") or []
+    spread: Json = next((each for each in spreads if each.get("spreadByField") == "cluster"), {})
+    if len(clusters) < max(spread.get("minGroups", 1), 1):
+        return Outcome([], "NoClusterFit", f"{len(clusters)} clusters match the placement, which is too few.")
+    unit = _unit(spec)
+    room = {_name(cluster): _room(cluster, unit) for cluster in clusters}
+    best = sorted(room, key=lambda name: (name not in present, -room[name]))[
+        : spread.get("maxGroups") or None
+    ]
+    shares = _assign(spec, {name: room[name] for name in best}, present)
+    if shares is None:
+        return Outcome(spec.get("clusters") or [], "Unschedulable", "The matching clusters are too small.")
+    return Outcome([{"name": name} | ({"replicas": n} if n else {}) for name, n in sorted(shares.items())])
+
+
+def _unit(spec: Json) -> Resources:
+    """What is placed as one piece: a replica, or all of the components."""
+    parts = spec.get("components") or [spec | {"replicas": 1}]
+    return resources.total(resources.scaled(_request(part), part.get("replicas", 0)) for part in parts)
+
+
+def _request(part: Json) -> Resources:
+    return {**resources.read((part.get("replicaRequirements") or {}).get("resourceRequest") or {}), "pods": 1}
+
+
+def _room(cluster: Json, unit: Resources) -> int:
+    allocatable = cluster.get("status", {}).get("resourceSummary", {}).get("allocatable")
+    if allocatable is None:
+        return UNLIMITED
+    has = resources.read({"pods": UNLIMITED} | allocatable)
+    return min((has.get(name, 0) // amount for name, amount in unit.items()), default=UNLIMITED)
+
+
+def _assign(spec: Json, room: dict[str, int], present: dict[str, int]) -> dict[str, int] | None:
+    """Replicas by cluster, or None if they do not fit. `room` lists the best cluster first."""
+    replicas: int = spec.get("replicas", 0)
+    strategy = spec["placement"].get("replicaScheduling")
+    if spec.get("components"):
+        return next(({name: 0} for name in room if name in present or room[name]), None)
+    if not replicas:
+        # Karmada tells a workload at zero from a ConfigMap by its requirements alone.
+        return {} if "replicaRequirements" in spec else dict.fromkeys(room, 0)
+    if strategy is None or strategy.get("replicaSchedulingType") == "Duplicated":
+        # Karmada does not look at room for these.
+        return dict.fromkeys(room, replicas)
+    return _divide(replicas, room, present, packed=strategy.get("replicaDivisionPreference") == "Aggregated")
+
+
+def _divide(
+    replicas: int, room: dict[str, int], present: dict[str, int], *, packed: bool
+) -> dict[str, int] | None:
+    """Replicas that are placed stay where they are; only the difference moves."""
+    share = _pack if packed else _spread
+    kept = {name: present.get(name, 0) for name in room}
+    missing = replicas - sum(kept.values())
+    if missing <= 0:
+        shares = share(replicas, kept)
+    else:
+        free = {name: max(room[name] - kept[name], 0) for name in room}
+        if missing > sum(free.values()):
+            return None
+        shares = {name: kept[name] + added for name, added in share(missing, free).items()}
+    return {name: count for name, count in shares.items() if count}
+
+
+def _spread(count: int, limits: dict[str, int]) -> dict[str, int]:
+    """In proportion to the limits, with what is left over going to the largest remainders."""
+    whole = sum(limits.values())
+    shares = {name: count * limit // whole for name, limit in limits.items()}
+    by_remainder = sorted(limits, key=lambda name: -(count * limits[name] % whole))
+    for name in by_remainder[: count - sum(shares.values())]:
+        shares[name] += 1
+    return shares
+
+
+def _pack(count: int, limits: dict[str, int]) -> dict[str, int]:
+    shares = {}
+    for name, limit in limits.items():
+        shares[name] = min(count, limit)
+        count -= shares[name]
+    return shares
