@@ -5,6 +5,9 @@ PRIORITY = "karmada-queues/priority"
 RELEASED_AT = "karmada-queues/released-at"
 CANCELLED_AT = "karmada-queues/cancelled-at"
 SCALE_UPS = "karmada-queues/scale-ups"
+HOLD = "karmada-queues/hold"
+GATES = "karmada-queues/gates"
+EXPECTED_RUNTIME = "karmada-queues/expected-runtime"
 
 DEFAULT_QUEUE = "default"
 # Stands in for the namespace of a ClusterResourceBinding. No real namespace can have this name.

@@ -12,6 +12,7 @@ SUFFIXES: dict[str, int | Fraction] = {"": 1, **BINARY, **DECIMAL, **FRACTIONS}
 
 MAX_LENGTH = 64
 MAX_EXPONENT = 30
+LARGEST = 2**63
 
 _QUANTITY = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+))(?:[eE]([+-]?\d+)|([A-Za-z]*))", re.ASCII)
 
@@ -54,7 +55,9 @@ def to_text(resource: str, amount: int) -> str:
         amount //= 1000
     # 2000 CPUs or pods read better as digits than as "2k".
     units = {**BINARY, **DECIMAL} if is_bytes(resource) else {s: n for s, n in DECIMAL.items() if s != "k"}
-    spellings = [f"{amount // size}{suffix}" for suffix, size in units.items() if amount and not amount % size]
+    spellings = [
+        f"{amount // size}{suffix}" for suffix, size in units.items() if amount and not amount % size
+    ]
     return min([*spellings, str(amount)], key=lambda text: sum(c.isdigit() for c in text))
 
 

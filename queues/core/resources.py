@@ -65,8 +65,12 @@ def in_order(names: Iterable[str]) -> list[str]:
 
 def read(raw: Mapping[str, object]) -> Resources:
     """A ResourceList from the API server."""
-    amounts = ((name, quantities.parse(name, str(text))) for name, text in raw.items())
-    return {name: value for name, value in amounts if value}
+    return {name: value for name, value in read_capacity(raw).items() if value}
+
+
+def read_capacity(raw: Mapping[str, object]) -> Resources:
+    """The same, keeping zeros: a capacity of zero is a limit."""
+    return {name: quantities.parse(name, str(text)) for name, text in raw.items()}
 
 
 def to_text(amount: Resources) -> dict[str, str]:

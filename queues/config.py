@@ -1,0 +1,94 @@
+"""The settings that come from the environment. Free of Django, as `uninstall` must work without it."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from queues.core import selectors
+from queues.core.errors import UserError
+from queues.core.scope import Scope
+from queues.core.world import GateSetup
+
+_SWITCH = {
+    **dict.fromkeys(("1", "true", "yes", "on"), True),
+    **dict.fromkeys(("0", "false", "no", "off"), False),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Config:
+    data_dir: Path
+    kubeconfig: str
+    observe_only: bool
+    gate: GateSetup
+    # A certificate that the gate was given, in place of one from our own CA, and the CA that signed it.
+    gate_cert: Path | None
+    gate_key: Path | None
+    gate_ca: Path | None
+    park_empty_workloads: bool
+    queue_keys: tuple[str, ...]
+    release_concurrency: int
+    lease_seconds: int
+    resync_seconds: int
+    history_days: int
+
+
+class Environment:
+    """Typed reads that name the setting when they fail. An empty value counts as unset."""
+
+    def __init__(self, values: Mapping[str, str] = os.environ) -> None:
+        self._values = values
+
+    def text(self, name: str, default: str = "") -> str:
+        return self._values.get(name, "").strip() or default
+
+    def words(self, name: str) -> tuple[str, ...]:
+        return tuple(self.text(name).replace(",", " ").split())
+
+    def switch(self, name: str, *, default: bool) -> bool:
+        if (text := self.text(name, str(default)).lower()) not in _SWITCH:
+            raise UserError(f"{name} is {text!r}; expected true or false.")
+        return _SWITCH[text]
+
+    def number(self, name: str, *, default: int, low: int, high: int) -> int:
+        text = self.text(name, str(default))
+        if not re.fullmatch(r"[0-9]{1,9}", text) or not low <= int(text) <= high:
+            raise UserError(f"{name} is {text!r}; expected a whole number from {low} to {high}.")
+        return int(text)
+
+    def path(self, name: str) -> Path | None:
+        return Path(text).expanduser().absolute() if (text := self.text(name)) else None
+
+
+def load(values: Mapping[str, str] = os.environ) -> Config:
+    env = Environment(values)
+    try:
+        selector = selectors.parse(env.text("KQ_NAMESPACE_SELECTOR"))
+    except ValueError as error:
+        raise UserError(f"KQ_NAMESPACE_SELECTOR: {error}.") from error
+    own_namespace = env.text("KQ_OWN_NAMESPACE")
+    if not re.fullmatch(r"[-a-z0-9]{0,63}", own_namespace):
+        raise UserError(f"KQ_OWN_NAMESPACE is {own_namespace!r}; expected the name of a namespace.")
+    data_home = env.path("XDG_DATA_HOME") or Path("~/.local/share").expanduser()
+    return Config(
+        data_dir=env.path("KQ_DATA_DIR") or data_home / "karmada-queues",
+        kubeconfig=env.text("KUBECONFIG"),
+        observe_only=env.switch("KQ_OBSERVE_ONLY", default=False),
+        gate=GateSetup(
+            scope=Scope(selector, own_namespace),
+            scale_ups=env.switch("KQ_GATE_SCALE_UPS", default=True),
+            all_kinds=env.switch("KQ_GATE_ALL_KINDS", default=False),
+            keep_empty=env.switch("KQ_KEEP_EMPTY_WORKLOADS", default=False),
+        ),
+        gate_cert=env.path("KQ_GATE_CERT"),
+        gate_key=env.path("KQ_GATE_KEY"),
+        gate_ca=env.path("KQ_GATE_CA"),
+        park_empty_workloads=env.switch("KQ_PARK_EMPTY_WORKLOADS", default=True),
+        queue_keys=env.words("KQ_QUEUE_KEYS"),
+        release_concurrency=env.number("KQ_RELEASE_CONCURRENCY", default=8, low=1, high=64),
+        lease_seconds=env.number("KQ_LEASE_SECONDS", default=10, low=2, high=300),
+        resync_seconds=env.number("KQ_RESYNC_SECONDS", default=600, low=1, high=86400),
+        history_days=env.number("KQ_HISTORY_DAYS", default=30, low=1, high=3650),
+    )

@@ -1,0 +1,294 @@
+"""Where one binding stands, and what should be done with it next."""
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+from queues.core import accounting, resources
+from queues.core.accounting import Account
+from queues.core.binding import Binding
+from queues.core.kinds import UNMETERED, Evidence
+from queues.core.reasons import Flag, Reason, State, Verdict
+from queues.core.template import Template
+from queues.core.ticket import Ticket
+from queues.core.world import Namespace, Override, World
+
+UNSEEN_NAMESPACE = Namespace()
+NO_OVERRIDE = Override()
+
+
+class Action(Enum):
+    NONE = auto()
+    # Wait for something other than room.
+    WAIT = auto()
+    # Wait for room and a turn.
+    QUEUE = auto()
+    # Wait for room only: an operator asked for it to go next.
+    QUEUE_FIRST = auto()
+    # Release at once, whatever room there is.
+    RELEASE = auto()
+    PARK = auto()
+
+
+class Decision(NamedTuple):
+    action: Action
+    verdict: Verdict | None = None
+    # Why a RELEASE may pass capacity.
+    exception: Flag | None = None
+
+
+class Judgement(NamedTuple):
+    decision: Decision
+    # None for what is not listed: other namespaces' bindings, and non-workloads that do not wait.
+    state: State | None = None
+    queue: str = ""
+    priority: int = 0
+    account: Account = Account()
+    evidence: Evidence | None = None
+    service: bool = False
+    flags: tuple[Flag, ...] = ()
+
+
+LEAVE = Decision(Action.NONE)
+LET_GO = Decision(Action.RELEASE)
+IGNORED = Judgement(LEAVE)
+
+
+def evidence_for(binding: Binding, world: World) -> Evidence | None:
+    # What has replicas is charged whatever a rule says, or a rule would be a way around every queue.
+    sized = bool(binding.parts) or binding.placed_replicas > 0
+    found = world.kinds.evidence(binding.kind, sized=sized)
+    return found or (Evidence.BINDING if binding.replicas or binding.placed_replicas else None)
+
+
+def is_managed(binding: Binding, world: World) -> bool:
+    return world.namespaces.get(binding.namespace, UNSEEN_NAMESPACE).managed
+
+
+def judge(binding: Binding, template: Template, ticket: Ticket, world: World) -> Judgement:
+    namespace = world.namespaces.get(binding.namespace, UNSEEN_NAMESPACE)
+    if not namespace.managed:
+        ours = namespace.draining and binding.suspended and not world.observe_only
+        return Judgement(LET_GO) if ours else IGNORED
+    evidence = evidence_for(binding, world)
+    if not (evidence or binding.suspended or binding.unreadable):
+        return IGNORED
+    return _Case(binding, template, ticket, world, namespace, evidence).judgement()
+
+
+class _Case:
+    def __init__(
+        self,
+        binding: Binding,
+        template: Template,
+        ticket: Ticket,
+        world: World,
+        namespace: Namespace,
+        evidence: Evidence | None,
+    ) -> None:
+        self.binding, self.template, self.ticket, self.world = binding, template, ticket, world
+        self.evidence = evidence
+        self.override = world.overrides.get(binding.workload_uid, NO_OVERRIDE)
+        self.flags: list[Flag] = []
+        self.account = accounting.account(
+            binding, world.members, holdable=world.kinds.can_hold_growth(binding.kind)
+        )
+        self.passes_growth = namespace.passes_scale_ups or not (
+            world.holds_scale_ups and (world.gate is None or world.gate.scale_ups)
+        )
+        self.unmetered = not binding.parts and evidence == Evidence.RUNS_PODS
+        self.unmetered |= not binding.parts and evidence == Evidence.RULE and binding.kind in UNMETERED
+        self.at_zero = bool(evidence) and not (
+            binding.replicas or binding.placed_replicas or self.unmetered or binding.unreadable
+        )
+        self.queue, self.unroutable = self._route()
+
+    def judgement(self) -> Judgement:
+        decision = self._decide_suspended() if self.binding.suspended else self._decide_unsuspended()
+        if self.world.observe_only and decision.action != Action.NONE:
+            decision = (
+                Decision(Action.WAIT, Verdict(Reason.OBSERVE_ONLY)) if self.binding.suspended else LEAVE
+            )
+        state = self._state(decision)
+        self._flag(state)
+        return Judgement(
+            decision=decision,
+            state=state,
+            queue=self.queue,
+            priority=self._priority(),
+            account=self.account,
+            evidence=self.evidence,
+            service=self.world.kinds.ending(self.binding.kind) is None,
+            flags=tuple(dict.fromkeys(self.flags)),
+        )
+
+    def _route(self) -> tuple[str, Verdict | None]:
+        binding, router = self.binding, self.world.router
+        if self.override.queue in router.queues:
+            return self.override.queue, None
+        # A wake from zero is charged nothing and is suspended, so it is routed afresh.
+        under_way = bool(self.account.charged) or binding.evicting or not (binding.suspended or self.at_zero)
+        if under_way and binding.released_to in router.queues:
+            return binding.released_to, None
+        home = router.by_namespace(binding.namespace)
+        asked = self.template.queue or home
+        refusal = router.refusal(binding.namespace, asked)
+        if self.template.absent or (self.template.error and under_way):
+            self.flags.append(Flag.ROUTED_BY_NAMESPACE)
+        if refusal and under_way:
+            self.flags.append(Flag.ROUTED_BY_NAMESPACE)
+            return home, None
+        return asked, refusal
+
+    def _priority(self) -> int:
+        if self.override.priority is not None:
+            return self.override.priority
+        sources = (
+            self.template.priority,
+            self.binding.priority,
+            self.world.priority_classes.get(self.template.priority_class),
+        )
+        priority = next((each for each in sources if each is not None), 0)
+        queue = self.world.router.queues.get(self.queue)
+        return priority if queue is None or queue.max_priority is None else min(priority, queue.max_priority)
+
+    def _decide_unsuspended(self) -> Decision:
+        binding = self.binding
+        if binding.unreadable:
+            return Decision(Action.NONE, Verdict(Reason.UNREADABLE, binding.unreadable))
+        if self.at_zero:
+            ready = binding.scheduled and binding.schedulable and not (binding.deleting or binding.ended)
+            return Decision(Action.PARK) if ready and self.world.parks and self.world.gate else LEAVE
+        if binding.unschedulable is not None and not binding.ended:
+            return Decision(Action.NONE, Verdict(Reason.UNSCHEDULABLE, binding.unschedulable))
+        return LEAVE
+
+    def _decide_suspended(self) -> Decision:
+        binding = self.binding
+        if binding.deleting:
+            return LEAVE
+        if binding.unreadable:
+            return _wait(Reason.UNREADABLE, binding.unreadable)
+        if self.at_zero and self._stays_parked():
+            return LEAVE
+        if not self.account.wants:
+            return self._decide_free()
+        if self._is_failover():
+            return self._decide_failover()
+        if self.passes_growth and not binding.is_new and not self.unroutable:
+            return Decision(Action.RELEASE, exception=Flag.SCALE_UP_PASSED)
+        return self._decide_growth()
+
+    def _stays_parked(self) -> bool:
+        gate = self.world.gate
+        if not self.world.gate_known:
+            return True
+        # With every kind gated, one that is born at zero has yet to reach the scheduler at all.
+        return bool(
+            gate and (self.world.parks or gate.keep_empty) and not (gate.all_kinds and self.binding.is_new)
+        )
+
+    def _decide_free(self) -> Decision:
+        """What costs nothing waits only if it is new and someone holds it."""
+        if not self.binding.is_new:
+            return LET_GO
+        if self._asked_to_release() and self.override.force:
+            return LET_GO
+        queue = self.world.router.queues.get(self.queue)
+        if self.template.error:
+            return _wait(Reason.READ_FAILED, self.template.error)
+        if self.world.federation.held:
+            return _wait(Reason.FEDERATION_HELD)
+        if queue and queue.held:
+            return _wait(Reason.QUEUE_HELD)
+        return self._hold() or LET_GO
+
+    def _is_failover(self) -> bool:
+        binding, members = self.binding, self.world.members
+        lost = members is not None and any(target.cluster in members.lost for target in binding.targets)
+        return binding.evicting or (lost and binding.placed_replicas > 0)
+
+    def _decide_failover(self) -> Decision:
+        capacities = (self.world.router.queues[self.queue].capacity, self.world.federation.capacity)
+        if all(resources.fits(self.account.demand, capacity) for capacity in capacities):
+            return Decision(Action.RELEASE, exception=Flag.FAILOVER)
+        if self._asked_to_release() and self.override.force:
+            return Decision(Action.RELEASE, exception=Flag.FORCED)
+        self.flags.append(Flag.FAILOVER_BLOCKED)
+        return _wait(Reason.NEVER_FITS)
+
+    def _decide_growth(self) -> Decision:
+        binding, world = self.binding, self.world
+        if not binding.schedulable:
+            return _wait(Reason.NO_POLICY)
+        if self.template.error:
+            return _wait(Reason.READ_FAILED, self.template.error)
+        if self.unroutable:
+            return Decision(Action.WAIT, self.unroutable)
+        if self._asked_to_release() and self.override.force:
+            return Decision(Action.RELEASE, exception=Flag.FORCED)
+        if world.members is None and (world.follows_clusters or self._depends_on_clusters()):
+            return _wait(Reason.CLUSTERS_UNKNOWN)
+        return self._hold() or Decision(Action.QUEUE_FIRST if self._asked_to_release() else Action.QUEUE)
+
+    def _depends_on_clusters(self) -> bool:
+        placement = self.binding.placement
+        return placement is not None and placement.duplicated and placement.most_clusters != 1
+
+    def _asked_to_release(self) -> bool:
+        asked, since = self.override.release_wait, self.ticket.waiting_since
+        same_wait = asked is not None and since is not None and abs(asked - since) < 1e-3
+        return same_wait and not resources.excess(self.account.wants, self.override.release_wants)
+
+    def _hold(self) -> Decision | None:
+        binding, world = self.binding, self.world
+        for reason, why in (
+            (Reason.WORKLOAD_HELD, world.held_workloads.get(binding.workload_uid)),
+            (Reason.WORKLOAD_HELD, by_annotation(self.template.hold)),
+            (Reason.POLICY_HELD, world.held_policies.get(binding.policy)),
+            (Reason.POLICY_HELD, by_annotation(world.annotated_policies.get(binding.policy))),
+            (Reason.GATED, ", ".join(self.template.gates) or None),
+        ):
+            if why is not None:
+                return _wait(reason, why)
+        return None
+
+    def _state(self, decision: Decision) -> State | None:
+        binding = self.binding
+        if binding.ended:
+            return State.FINISHED
+        if binding.deleting and not self.account.charged:
+            return None
+        if self.at_zero and not (decision.action == Action.WAIT and binding.is_new):
+            return State.ZERO
+        if binding.suspended and not binding.deleting:
+            return State.PENDING
+        wanted = binding.replicas * (len(binding.targets) if accounting.is_duplicated(binding) else 1)
+        placed = binding.targets and (binding.scheduled or binding.placed_replicas >= wanted)
+        return State.RUNNING if placed or binding.unreadable else State.RELEASED
+
+    def _flag(self, state: State | None) -> None:
+        charged, ticket = self.account.charged, self.ticket
+        outgrew = ticket.granted and not ticket.reservation and resources.excess(charged, ticket.granted)
+        self.flags.extend(
+            flag
+            for flag, applies in (
+                (Flag.ADOPTED, charged and not self.binding.released_to),
+                (ticket.exception, charged),
+                (Flag.SCALE_UP_PASSED if self.passes_growth else Flag.OUTGREW, outgrew),
+                (Flag.UNMETERED, self.unmetered and state != State.FINISHED),
+                (Flag.PARKED, state == State.ZERO and self.binding.suspended),
+                (Flag.BAD_PRIORITY, self.template.bad_priority),
+                (Flag.BAD_RUNTIME, self.template.bad_runtime),
+            )
+            if flag and applies
+        )
+
+
+def by_annotation(why: str | None) -> str | None:
+    if why is None:
+        return None
+    return f"by its annotation karmada-queues/hold: {why}" if why else "by its annotation karmada-queues/hold"
+
+
+def _wait(reason: Reason, detail: str = "") -> Decision:
+    return Decision(Action.WAIT, Verdict(reason, detail))

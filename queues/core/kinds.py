@@ -1,0 +1,163 @@
+"""What we know about kinds of object: which are workloads, and when one has ended.
+
+A kind is written as kubectl writes it: `Deployment.apps`, or plain `Pod` in the core group.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+
+def kind_id(api_version: str, kind: str) -> str:
+    group = api_version.rpartition("/")[0]
+    return f"{kind}.{group}" if group else kind
+
+
+@dataclass(frozen=True, slots=True)
+class Ending:
+    """Ended when one of `conditions` is True, or the status field at the dotted `path` is in `values`."""
+
+    conditions: tuple[str, ...] = ()
+    path: str = ""
+    values: tuple[str, ...] = ()
+
+    def met(self, status: Mapping[str, Any]) -> bool:
+        conditions = status.get("conditions") or ()
+        if any(c.get("type") in self.conditions and c.get("status") == "True" for c in conditions):
+            return True
+        found: Any = status
+        for step in self.path.split("."):
+            found = found.get(step) if isinstance(found, dict) else None
+        return found in self.values
+
+
+_KUBEFLOW = [f"{name}Job.kubeflow.org" for name in ("PyTorch", "TF", "MPI", "XGBoost", "Paddle", "JAX", "MX")]
+
+# Each reads only what Karmada's interpreter for the kind copies into aggregatedStatus.
+ENDINGS: Mapping[str, Ending] = {
+    "Job.batch": Ending(conditions=("Complete", "Failed")),
+    "Pod": Ending(path="phase", values=("Succeeded", "Failed")),
+    **dict.fromkeys(_KUBEFLOW, Ending(conditions=("Succeeded", "Failed"))),
+    "TrainJob.trainer.kubeflow.org": Ending(conditions=("Complete", "Failed")),
+    "Job.batch.volcano.sh": Ending(
+        path="state.phase", values=("Completed", "Failed", "Terminated", "Aborted")
+    ),
+    "RayJob.ray.io": Ending(path="jobDeploymentStatus", values=("Complete", "Failed", "ValidationFailed")),
+    "SparkApplication.sparkoperator.k8s.io": Ending(
+        path="applicationState.state", values=("COMPLETED", "FAILED")
+    ),
+    "Workflow.argoproj.io": Ending(path="phase", values=("Succeeded", "Failed", "Error")),
+}
+
+# Karmada counts these kinds' replicas with no configuration.
+NATIVE = frozenset({"Deployment.apps", "ReplicaSet.apps", "StatefulSet.apps", "Job.batch", "Pod"})
+
+# Karmada's bundled interpreters count these kinds' replicas, but cannot rewrite them.
+_NOT_REVISED = frozenset({"Notebook.kubeflow.org", "FlinkDeployment.flink.apache.org"})
+
+_COMPONENTS = "turn on Karmada's feature gate MultiplePodTemplatesScheduling"
+_INTERPRETER = "give Karmada a ResourceInterpreterCustomization that reports its replicas"
+_PER_NODE = "it runs on every node, so leave room for it outside the queues"
+_ON_MEMBERS = "its Jobs are made on the members, so leave room for them or submit Jobs to Karmada instead"
+
+# Kinds that run pods although their binding may have no size, with the remedy for each.
+UNMETERED: Mapping[str, str] = {
+    **dict.fromkeys(_KUBEFLOW[:3], _COMPONENTS),
+    **dict.fromkeys(_KUBEFLOW[3:], _INTERPRETER),
+    **dict.fromkeys(("Job.batch.volcano.sh", "RayJob.ray.io", "RayCluster.ray.io"), _COMPONENTS),
+    "SparkApplication.sparkoperator.k8s.io": _COMPONENTS,
+    **dict.fromkeys(("TrainJob.trainer.kubeflow.org", "ReplicationController"), _INTERPRETER),
+    **dict.fromkeys(("DaemonSet.apps", "DaemonSet.apps.kruise.io"), _PER_NODE),
+    **dict.fromkeys(("CronJob.batch", "AdvancedCronJob.apps.kruise.io"), _ON_MEMBERS),
+}
+
+
+class Evidence(StrEnum):
+    """The test that made an object a workload."""
+
+    RULE = "rule"
+    BINDING = "binding"
+    NATIVE = "native"
+    INTERPRETER = "interpreter"
+    SCALE = "scale"
+    RUNS_PODS = "runs-pods"
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    """An operator's word on a kind. None leaves the question to the other tests."""
+
+    workload: bool | None = None
+    ending: Ending | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Interpreted:
+    """Patterns, as (group, kind) with `*` for any, that custom interpreters count and rewrite."""
+
+    counted: frozenset[tuple[str, str]] = frozenset()
+    revised: frozenset[tuple[str, str]] = frozenset()
+
+
+def read_interpreter(raw: Mapping[str, Any]) -> Interpreted:
+    """From a ResourceInterpreterCustomization or a ResourceInterpreterWebhookConfiguration."""
+    spec = raw.get("spec") or {}
+    target, scripts = spec.get("target") or {}, spec.get("customizations") or {}
+    own = {(target.get("apiVersion", "").rpartition("/")[0], target.get("kind", ""))}
+    rules = [rule for hook in raw.get("webhooks") or () for rule in hook.get("rules") or ()]
+
+    def patterns(script: str, operation: str) -> frozenset[tuple[str, str]]:
+        served = [rule for rule in rules if {operation, "*"} & set(rule.get("operations") or ())]
+        pairs = {(g, k) for r in served for g in r.get("apiGroups") or () for k in r.get("kinds") or ()}
+        return frozenset(pairs | own if scripts.get(script) else pairs)
+
+    return Interpreted(
+        patterns("replicaResource", "InterpretReplica"), patterns("replicaRevision", "ReviseReplica")
+    )
+
+
+def merge(interpreters: Iterable[Interpreted]) -> Interpreted:
+    every = list(interpreters)
+    return Interpreted(
+        frozenset(pattern for each in every for pattern in each.counted),
+        frozenset(pattern for each in every for pattern in each.revised),
+    )
+
+
+def _named(patterns: frozenset[tuple[str, str]], kind: str) -> bool:
+    name, _, group = kind.partition(".")
+    return bool(patterns) and not patterns.isdisjoint({(group, name), (group, "*"), ("*", name), ("*", "*")})
+
+
+@dataclass(frozen=True, slots=True)
+class Kinds:
+    rules: Mapping[str, Rule] = field(default_factory=dict)
+    interpreted: Interpreted = field(default_factory=Interpreted)
+    # Those with a `scale` subresource.
+    scalable: frozenset[str] = frozenset()
+
+    def ending(self, kind: str) -> Ending | None:
+        rule = self.rules.get(kind)
+        return (rule and rule.ending) or ENDINGS.get(kind)
+
+    def evidence(self, kind: str, *, sized: bool) -> Evidence | None:
+        """Why this is a workload, or None if it is not. `sized`: its binding has a size or requests."""
+        rule = self.rules.get(kind)
+        if rule and rule.workload is not None:
+            return Evidence.RULE if rule.workload else None
+        if sized:
+            return Evidence.BINDING
+        if kind in NATIVE:
+            return Evidence.NATIVE
+        if _named(self.interpreted.counted, kind):
+            return Evidence.INTERPRETER
+        if kind in UNMETERED:
+            return Evidence.RUNS_PODS
+        return Evidence.SCALE if kind in self.scalable else None
+
+    def can_hold_growth(self, kind: str) -> bool:
+        """A suspension holds a scale-up only if Karmada can write the old count into the members' copies."""
+        if kind in NATIVE or _named(self.interpreted.revised, kind):
+            return True
+        return kind not in _NOT_REVISED and not _named(self.interpreted.counted, kind)

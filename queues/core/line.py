@@ -1,0 +1,119 @@
+"""One queue's use and waiting jobs."""
+
+from dataclasses import dataclass, field
+
+from sortedcontainers import SortedList
+
+from queues.core import resources
+from queues.core.orders import Rank
+from queues.core.queue import Job, Queue, Turn
+from queues.core.reasons import Reason, Verdict
+from queues.core.resources import NOTHING, Resources
+
+# A job's rank, how long it has waited, and its key: the order within a queue.
+Place = tuple[Rank, float, str]
+Shape = tuple[frozenset[tuple[str, int]], frozenset[tuple[str, int]]]
+
+
+@dataclass(slots=True)
+class Group:
+    """Jobs of one size. If the first cannot go then none can, so only the first is ever looked at."""
+
+    wants: Resources
+    demand: Resources
+    places: SortedList[Place] = field(default_factory=SortedList)
+    # Why they are not in line, if they are not.
+    excluded: Reason | None = None
+    verdict: Verdict | None = None
+
+
+def shape_of(job: Job) -> Shape:
+    return frozenset(job.wants.items()), frozenset(job.demand.items())
+
+
+class Line:
+    def __init__(self, queue: Queue) -> None:
+        self.queue = queue
+        self.used: dict[str, int] = {}
+        self.lasting: dict[str, int] = {}
+        self.groups: dict[Shape, Group] = {}
+        self._places: dict[str, tuple[Group, Place]] = {}
+
+        # The rest is worked out by `survey` and `settle`.
+        self.head: Job | None = None
+        self.turn: Turn | None = None
+        self.saved: Resources = NOTHING
+        self.free: Resources = NOTHING
+        # The first job of each group that the queue itself has room for, in order.
+        self.candidates: list[str] = []
+        self.head_verdict: tuple[str, Verdict] | None = None
+        self._firsts: list[tuple[Place, Group]] = []
+
+    def add(self, job: Job, rank: Rank) -> None:
+        shape = shape_of(job)
+        if shape not in self.groups:
+            self.groups[shape] = Group(job.wants, job.demand)
+        group, place = self.groups[shape], (rank, job.since, job.key)
+        group.places.add(place)
+        self._places[job.key] = (group, place)
+
+    def remove(self, job: Job) -> None:
+        group, place = self._places.pop(job.key)
+        group.places.remove(place)
+        if not group.places:
+            del self.groups[shape_of(job)]
+
+    def waiting(self) -> list[str]:
+        return list(self._places)
+
+    def group_of(self, key: str) -> Group:
+        return self._places[key][0]
+
+    def survey(self, hold: Reason | None, capacity: Resources, beside_services: Resources) -> str | None:
+        """Decide which groups are in line, given the federation's figures. Returns the first job's key."""
+        own = resources.left(self.queue.capacity, self.lasting)
+        hold = hold or (Reason.QUEUE_HELD if self.queue.held else None)
+        for group in self.groups.values():
+            if hold:
+                group.excluded = hold
+            elif not (
+                resources.fits(group.demand, self.queue.capacity) and resources.fits(group.demand, capacity)
+            ):
+                group.excluded = Reason.NEVER_FITS
+            elif not (resources.fits(group.wants, own) and resources.fits(group.wants, beside_services)):
+                group.excluded = Reason.BLOCKED_BY_SERVICES
+            else:
+                group.excluded = None
+        self._firsts = sorted(
+            (group.places[0], group) for group in self.groups.values() if not group.excluded
+        )
+        return self._firsts[0][0][2] if self._firsts else None
+
+    def settle(self, head: Job | None, turn: Turn | None, now: float) -> None:
+        """Save room for the head if its time has come, and find the jobs that fit in what is left."""
+        self.head, self.turn = head, turn
+        self.saved = head.wants if head and now >= self.saving_from() else NOTHING
+        self.free = resources.left(self.queue.capacity, self.used)
+        left_over = resources.left(self.free, self.saved)
+        self.candidates = [
+            place[2]
+            for index, (place, group) in enumerate(self._firsts)
+            if resources.fits(group.wants, left_over if index else self.free)
+        ]
+
+    def saving_from(self) -> float:
+        if self.turn is None:
+            return float("inf")
+        # With no passing allowed, a clock that steps back must not open a gap.
+        return self.turn.since + self.queue.backfill_seconds if self.queue.backfill_seconds else float("-inf")
+
+    def head_fits(self) -> bool:
+        return self.head is not None and self.candidates[:1] == [self.head.key]
+
+    def obstacle(self, wants: Resources, *, is_head: bool) -> Verdict | None:
+        """What in the queue itself stops a job that is in line."""
+        if not resources.fits(wants, self.free):
+            return Verdict(Reason.QUEUE_FULL)
+        if self.head and not is_head and not resources.fits(wants, resources.left(self.free, self.saved)):
+            return Verdict(Reason.ROOM_SAVED, self.head.key)
+        return None

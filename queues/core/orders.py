@@ -1,0 +1,117 @@
+"""The orders that jobs and queues can be served in. Other packages add more through entry points."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from typing import Any
+
+from queues.core.queue import Federation, Job, Queue
+from queues.core.resources import Resources
+
+log = logging.getLogger(__name__)
+
+JOB_ORDERS = "karmada_queues.job_orders"
+QUEUE_ORDERS = "karmada_queues.queue_orders"
+DEFAULTS = {JOB_ORDERS: "priority", QUEUE_ORDERS: "round-robin"}
+
+# Numbers only, so that any two ranks can be compared. Lowest goes first.
+Rank = tuple[float, ...]
+JobOrder = Callable[[Job], Rank]
+
+
+@dataclass(frozen=True, slots=True)
+class QueueOrder:
+    """`rank` gets a queue, what it uses and the federation. Ties go by name."""
+
+    rank: Callable[[Queue, Resources, Federation], Rank]
+    # Serve each queue at most once a round.
+    in_rounds: bool = False
+    # Let a higher-priority queue take room that is saved for a lower one, however long that has waited.
+    strict: bool = False
+
+
+def by_priority(job: Job) -> Rank:
+    return (-job.priority,)
+
+
+def fifo(job: Job) -> Rank:
+    """Ties go to the longer wait, so a rank with nothing in it is first in, first out."""
+    return ()
+
+
+def smallest(job: Job) -> Rank:
+    devices = sum(amount for name, amount in job.wants.items() if "/" in name)
+    return (devices, *(job.wants.get(name, 0) for name in ("cpu", "memory", "pods")), -job.priority)
+
+
+def _queue_priority(queue: Queue, used: Resources, federation: Federation) -> Rank:
+    return (-queue.priority,)
+
+
+def _dominant_share(queue: Queue, used: Resources, federation: Federation) -> Rank:
+    share = max((used.get(name, 0) / size for name, size in federation.size.items() if size), default=0)
+    return (share / queue.weight, used.get("pods", 0) / queue.weight, -queue.priority)
+
+
+round_robin = QueueOrder(_queue_priority, in_rounds=True)
+strict_priority = QueueOrder(_queue_priority, strict=True)
+fair_share = QueueOrder(_dominant_share)
+
+
+@cache
+def installed(group: str) -> dict[str, EntryPoint]:
+    """The orders of one group by name, ours included."""
+    return {point.name: point for point in sorted(entry_points(group=group), key=lambda point: point.name)}
+
+
+class Orders:
+    """Loads orders by name. One that fails is noted in `faults`, and the default serves from then on."""
+
+    def __init__(self) -> None:
+        self.faults: dict[str, str] = {}
+        self._loaded: dict[tuple[str, str], Any] = {}
+
+    def queue_order(self, name: str) -> QueueOrder:
+        order = self._load(QUEUE_ORDERS, name)
+        if not isinstance(order, QueueOrder):
+            self._fail(QUEUE_ORDERS, name, TypeError("its entry point is not a QueueOrder"))
+            return round_robin
+        return order
+
+    def rank_job(self, name: str, job: Job) -> Rank:
+        try:
+            return _numbers(self._load(JOB_ORDERS, name)(job))
+        except Exception as error:
+            self._fail(JOB_ORDERS, name, error)
+            return by_priority(job)
+
+    def rank_queue(self, queue: Queue, used: Resources, federation: Federation) -> Rank:
+        try:
+            return _numbers(self.queue_order(federation.order).rank(queue, used, federation))
+        except Exception as error:
+            self._fail(QUEUE_ORDERS, federation.order, error)
+            return round_robin.rank(queue, used, federation)
+
+    def _load(self, group: str, name: str) -> Any:
+        if (group, name) not in self._loaded:
+            try:
+                if name not in installed(group):
+                    raise LookupError("it is not installed where the worker runs")
+                self._loaded[group, name] = installed(group)[name].load()
+            except Exception as error:
+                self._fail(group, name, error)
+        return self._loaded[group, name]
+
+    def _fail(self, group: str, name: str, error: Exception) -> None:
+        log.error("The order %r failed, so %r serves in its place", name, DEFAULTS[group], exc_info=error)
+        self.faults[name] = f"{type(error).__name__}: {error}"[:500]
+        self._loaded[group, name] = by_priority if group == JOB_ORDERS else round_robin
+
+
+def _numbers(rank: Rank) -> Rank:
+    # NaN is the one number that differs from itself, and it would corrupt a sorted list.
+    if not isinstance(rank, tuple) or not all(isinstance(n, int | float) and n == n for n in rank):
+        raise TypeError(f"a rank must be a tuple of numbers, not {rank!r}")
+    return rank

@@ -1,0 +1,40 @@
+"""The folder that holds embedded state: the database, the broker's messages, keys and certificates."""
+
+import os
+import secrets
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from queues.core.errors import UserError
+
+
+def ensure(folder: Path) -> Path:
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise UserError(f"KQ_DATA_DIR: cannot use the folder {folder}: {error.strerror}.") from error
+    return folder
+
+
+def write_private(path: Path, content: bytes, *, replace: bool = True) -> None:
+    """Write a file that only we can read, whole or not at all. Without `replace`, the first writer wins."""
+    try:
+        handle, name = tempfile.mkstemp(dir=ensure(path.parent), prefix=".")
+        with os.fdopen(handle, "wb") as file:
+            file.write(content)
+        if replace:
+            Path(name).replace(path)
+            return
+        with suppress(FileExistsError):
+            path.hardlink_to(name)
+        Path(name).unlink()
+    except OSError as error:
+        raise UserError(f"KQ_DATA_DIR: cannot write {path}: {error.strerror}.") from error
+
+
+def secret_key(folder: Path) -> str:
+    path = folder / "secret-key"
+    if not path.exists():
+        write_private(path, secrets.token_urlsafe(50).encode(), replace=False)
+    return path.read_text()

@@ -1,0 +1,32 @@
+"""The database. People write `setup`, `decisions` and `access`; the leader writes `observed` and `leader`."""
+
+from queues.models import foresight, samples, zero
+from queues.models.access import Access, Role
+from queues.models.decisions import Hold, Override
+from queues.models.history import Event, Run
+from queues.models.leader import Lease, Ticket
+from queues.models.observed import Cluster, FederationStatus, Namespace, Policy, QueueStatus, Workload
+from queues.models.setup import Federation, KindRule, Queue
+
+__all__ = [
+    "Access",
+    "Cluster",
+    "Event",
+    "Federation",
+    "FederationStatus",
+    "Hold",
+    "KindRule",
+    "Lease",
+    "Namespace",
+    "Override",
+    "Policy",
+    "Queue",
+    "QueueStatus",
+    "Role",
+    "Run",
+    "Ticket",
+    "Workload",
+    "foresight",
+    "samples",
+    "zero",
+]

@@ -1,0 +1,53 @@
+"""What people decided about particular things. Keyed by uid, so that it outlives the workload rows."""
+
+from django.db import models
+from django.utils import timezone
+
+from queues.core import world
+
+
+class Hold(models.Model):
+    class Scope(models.TextChoices):
+        FEDERATION = "federation"
+        QUEUE = "queue"
+        POLICY = "policy"
+        WORKLOAD = "workload"
+
+    scope = models.CharField(max_length=16, choices=Scope)
+    # Empty for the federation; a queue's name; a policy's namespace/name; a workload's uid.
+    target = models.CharField(max_length=320, blank=True)
+    who = models.CharField(max_length=150)
+    why = models.CharField(max_length=500, blank=True)
+    since = models.DateTimeField(default=timezone.now)
+    until = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["scope", "target"], name="one_hold_per_target")]
+
+    def __str__(self) -> str:
+        return f"{self.scope} {self.target}".strip()
+
+    @property
+    def wording(self) -> str:
+        """What follows the word "held"."""
+        until = f" until {self.until:%Y-%m-%d %H:%M %Z}" if self.until else ""
+        return f"by {self.who}{until}: {self.why}" if self.why else f"by {self.who}{until}"
+
+
+class Override(models.Model):
+    uid = models.CharField(max_length=253, primary_key=True)
+    queue = models.CharField(max_length=63, blank=True)
+    priority = models.IntegerField(null=True, blank=True)
+    release_wait = models.DateTimeField(null=True, blank=True)
+    release_wants = models.JSONField(default=dict, blank=True)
+    force = models.BooleanField(default=False)
+    # The federation's revision when this was written, so that the leader loads only what is new.
+    revision = models.BigIntegerField(default=0, db_index=True)
+    changed = models.DateTimeField(auto_now=True)
+
+    def __str__(self) -> str:
+        return self.uid
+
+    def as_core(self) -> world.Override:
+        wait = self.release_wait.timestamp() if self.release_wait else None
+        return world.Override(self.queue, self.priority, wait, self.release_wants, self.force)

@@ -1,0 +1,39 @@
+from django.db import models
+from django.utils import timezone
+
+
+class Event(models.Model):
+    """The audit trail, and each workload's timeline."""
+
+    at = models.DateTimeField(default=timezone.now, db_index=True)
+    # Empty for the worker.
+    who = models.CharField(max_length=150, blank=True)
+    # The worker's are waiting, released, refused, finished, zero, parked and woke.
+    action = models.CharField(max_length=32)
+    # Empty for what concerns the whole federation.
+    queue = models.CharField(max_length=253, blank=True)
+    # A workload's key, if it concerns one.
+    workload = models.CharField(max_length=320, blank=True)
+    text = models.TextField(blank=True)
+    # For a release: the seconds that it waited.
+    waited = models.FloatField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["-id"]
+        indexes = [models.Index(fields=["workload", "id"]), models.Index(fields=["queue", "id"])]
+
+    def __str__(self) -> str:
+        return f"{self.action} {self.workload or self.queue}".strip()
+
+
+class Run(models.Model):
+    """How long a job ran, which forecasts of like jobs rest on."""
+
+    queue = models.CharField(max_length=253)
+    likeness = models.CharField(max_length=600)
+    seconds = models.FloatField()
+    expected = models.FloatField(null=True)
+    ended = models.DateTimeField(db_index=True)
+
+    def __str__(self) -> str:
+        return f"{self.likeness} in {self.queue}"

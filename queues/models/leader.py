@@ -1,0 +1,78 @@
+"""What the next leader must know to carry on exactly where this one stops."""
+
+from django.db import models
+from django.utils import timezone
+
+from queues.core import ticket
+from queues.core.queue import Turn
+from queues.core.reasons import Flag
+from queues.models.singleton import Singleton
+
+
+class Lease(Singleton):
+    holder = models.CharField(max_length=300, blank=True)
+    # Rises at each takeover. Every transaction of a leader checks that it is still its own.
+    epoch = models.BigIntegerField(default=0)
+    expires = models.DateTimeField(null=True)
+    round = models.BigIntegerField(default=0)
+    served = models.JSONField(default=list)
+
+    @property
+    def is_held(self) -> bool:
+        return self.expires is not None and self.expires > timezone.now()
+
+
+class Ticket(models.Model):
+    """`queues.core.ticket.Ticket`, stored. Times are seconds since the epoch."""
+
+    # The binding's: a binding that is made again starts a new wait.
+    uid = models.CharField(max_length=253, primary_key=True)
+    waiting_since = models.FloatField(null=True)
+    turn_since = models.FloatField(null=True)
+    turn_round = models.BigIntegerField(null=True)
+    reservation = models.JSONField(default=dict)
+    granted = models.JSONField(default=dict)
+    exception = models.CharField(max_length=32, blank=True)
+    zero_since = models.FloatField(null=True)
+    last_replicas = models.BigIntegerField(null=True)
+    ended_at = models.FloatField(null=True)
+
+    def __str__(self) -> str:
+        return self.uid
+
+    @staticmethod
+    def values_of(uid: str, source: ticket.Ticket) -> dict[str, object]:
+        held = source.reservation
+        return {
+            "uid": uid,
+            "waiting_since": source.waiting_since,
+            "turn_since": source.turn and source.turn.since,
+            "turn_round": source.turn and source.turn.round,
+            "reservation": {**held._asdict(), "amount": {**held.amount}, "wants": {**held.wants}}
+            if held
+            else {},
+            "granted": dict(source.granted),
+            "exception": source.exception or "",
+            "zero_since": source.zero_since,
+            "last_replicas": source.last_replicas,
+            "ended_at": source.ended_at,
+        }
+
+    def as_core(self) -> ticket.Ticket:
+        held = self.reservation
+        return ticket.Ticket(
+            waiting_since=self.waiting_since,
+            turn=None if self.turn_since is None else Turn(self.turn_since, self.turn_round or 0),
+            reservation=ticket.Reservation(**{**held, "exception": _flag(held["exception"])})
+            if held
+            else None,
+            granted=self.granted,
+            exception=_flag(self.exception),
+            zero_since=self.zero_since,
+            last_replicas=self.last_replicas,
+            ended_at=self.ended_at,
+        )
+
+
+def _flag(text: str | None) -> Flag | None:
+    return Flag(text) if text else None

@@ -1,0 +1,187 @@
+"""The leader's view of Karmada, for pages and the API. It can all be rebuilt from the bindings.
+
+Amounts are JSON objects of integers, as `queues.core.quantities` counts them.
+"""
+
+from datetime import timedelta
+
+from django.db import models
+from django.utils import timezone
+
+from queues.core.kinds import kind_id
+from queues.core.reasons import Reason, State
+from queues.models.singleton import Singleton
+
+# The leader reports every two seconds.
+STALE_AFTER = timedelta(seconds=15)
+
+
+class Workload(models.Model):
+    key = models.CharField(max_length=320, primary_key=True)
+    namespace = models.CharField(max_length=63)
+    binding = models.CharField(max_length=253)
+    binding_uid = models.CharField(max_length=253)
+    uid = models.CharField(max_length=253, db_index=True)
+    api_version = models.CharField(max_length=253)
+    kind = models.CharField(max_length=253)
+    name = models.CharField(max_length=253)
+    # As namespace/name; the namespace of a ClusterPropagationPolicy is "-".
+    policy = models.CharField(max_length=320, blank=True)
+    # The two are equal, unless it asked for a queue that it cannot have: `home` is then its namespace's.
+    queue = models.CharField(max_length=253)
+    home = models.CharField(max_length=63)
+    priority = models.IntegerField()
+    state = models.CharField(max_length=16, choices=[(each.value, each.value) for each in State])
+    reason = models.CharField(
+        max_length=32, blank=True, choices=[(each.value, each.value) for each in Reason]
+    )
+    detail = models.TextField(blank=True)
+    # Separated by spaces.
+    flags = models.CharField(max_length=200, blank=True)
+    evidence = models.CharField(max_length=16, blank=True)
+    service = models.BooleanField()
+    replicas = models.BigIntegerField()
+    placed_replicas = models.BigIntegerField()
+    demand = models.JSONField()
+    charged = models.JSONField()
+    wants = models.JSONField()
+    # What one more replica costs, on all the clusters that would run it.
+    replica_cost = models.JSONField()
+    # Each is {"name", "replicas", "ended"}.
+    clusters = models.JSONField()
+    created = models.DateTimeField()
+    # When it entered this state; for a pending workload, when its wait began.
+    since = models.DateTimeField()
+    released_at = models.DateTimeField(null=True)
+    expected_runtime = models.FloatField(null=True)
+    # At zero: the count that it had before, 0 if it was born there, or null if that was not seen.
+    last_replicas = models.BigIntegerField(null=True)
+    # Of the other fields, so that a restart rewrites only the rows that differ.
+    digest = models.BigIntegerField()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["state", "since", "key"]),
+            models.Index(fields=["queue", "state", "since"]),
+            models.Index(fields=["namespace", "state"]),
+        ]
+
+    def __str__(self) -> str:
+        return self.key
+
+    @property
+    def flag_list(self) -> list[str]:
+        return self.flags.split()
+
+    @property
+    def kind_id(self) -> str:
+        return kind_id(self.api_version, self.kind)
+
+
+class Totals(models.Model):
+    """Sums over workloads, kept by the leader so that no page has to add rows up."""
+
+    used = models.JSONField(default=dict)
+    # The part of `used` that will not end by itself.
+    lasting = models.JSONField(default=dict)
+    wanted = models.JSONField(default=dict)
+    # Workloads by state, by reason and by flag, whose codes do not overlap; and "HeldScaleUp".
+    counts = models.JSONField(default=dict)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def workloads(self) -> int:
+        return sum(self.counts.get(state, 0) for state in State)
+
+
+class QueueStatus(Totals):
+    """There is a row only while some workload has this queue, which need not exist."""
+
+    name = models.CharField(max_length=253, primary_key=True)
+    # The key of its first job in line, and whether the queue itself has room for any job in line.
+    head = models.CharField(max_length=320, blank=True)
+    has_room = models.BooleanField(default=False)
+
+    class Meta:
+        verbose_name_plural = "queue statuses"
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Namespace(Totals):
+    """A managed namespace, or one whose work is still being let go."""
+
+    name = models.CharField(max_length=63, primary_key=True)
+    managed = models.BooleanField(default=True)
+    passes_scale_ups = models.BooleanField(default=False)
+    # The most of each resource that it has used since it became managed.
+    peak = models.JSONField(default=dict)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class FederationStatus(Singleton, Totals):
+    # The last time that our view was known to be current. Null until the first full list.
+    synced_at = models.DateTimeField(null=True)
+    sync_error = models.TextField(blank=True)
+    clusters_read = models.BooleanField(default=False)
+    clusters_error = models.TextField(blank=True)
+    offered = models.JSONField(default=dict)
+    # Null while the registration cannot be read.
+    gate_registered = models.BooleanField(null=True)
+    gate_all_kinds = models.BooleanField(default=False)
+    gate_keeps_empty = models.BooleanField(default=False)
+    observe_only = models.BooleanField(default=False)
+    # The error of each order plugin that has failed, by name.
+    plugin_faults = models.JSONField(default=dict)
+    # The last revision of the settings that these figures reflect.
+    revision = models.BigIntegerField(default=0)
+
+    class Meta:
+        verbose_name_plural = "federation status"
+
+    @property
+    def is_current(self) -> bool:
+        return (
+            self.synced_at is not None
+            and not self.sync_error
+            and timezone.now() - self.synced_at < STALE_AFTER
+        )
+
+
+class Cluster(models.Model):
+    """The last Cluster list, kept so that a restart does not need that API. See `queues.core.clusters`."""
+
+    name = models.CharField(max_length=253, primary_key=True)
+    ready = models.BooleanField()
+    terminating = models.BooleanField()
+    allocatable = models.JSONField()
+    labels = models.JSONField()
+    topology = models.JSONField()
+    taints = models.JSONField()
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Policy(models.Model):
+    """A PropagationPolicy, or with the namespace "-" a ClusterPropagationPolicy."""
+
+    key = models.CharField(max_length=320, primary_key=True)
+    namespace = models.CharField(max_length=63)
+    name = models.CharField(max_length=253)
+    held_by_annotation = models.BooleanField(default=False)
+    why = models.CharField(max_length=500, blank=True)
+
+    class Meta:
+        verbose_name_plural = "policies"
+
+    def __str__(self) -> str:
+        return self.key

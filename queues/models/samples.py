@@ -1,0 +1,1 @@
+"""The sampled history behind the charts."""

@@ -1,0 +1,84 @@
+"""What operators configure. Write these through `queues.services`, which tells the leader."""
+
+from django.db import models
+
+from queues.core import kinds, queue, resources
+from queues.core.resources import Resources
+from queues.models.singleton import Singleton
+
+
+class Limited(models.Model):
+    # Quantity strings, which keep every digit on any database.
+    capacity = models.JSONField(default=dict, blank=True)
+    # Rises with each edit, so that a second editor can be told of the first.
+    version = models.PositiveIntegerField(default=1, editable=False)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def limits(self) -> Resources:
+        return resources.read_capacity(self.capacity)
+
+
+class Queue(Limited):
+    name = models.CharField(max_length=63, unique=True)
+    priority = models.IntegerField(default=0)
+    namespaces = models.JSONField(default=list, blank=True)
+    max_priority = models.IntegerField(null=True, blank=True)
+    backfill_seconds = models.PositiveIntegerField(default=600)
+    order = models.CharField(max_length=100, default="priority")
+    weight = models.PositiveIntegerField(default=1)
+
+    class Meta:
+        ordering = ["-priority", "name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def as_core(self, *, held: bool) -> queue.Queue:
+        return queue.Queue(
+            name=self.name,
+            priority=self.priority,
+            capacity=self.limits,
+            namespaces=tuple(self.namespaces),
+            max_priority=self.max_priority,
+            held=held,
+            backfill_seconds=self.backfill_seconds,
+            order=self.order,
+            weight=self.weight,
+        )
+
+
+class Federation(Singleton, Limited):
+    follow_clusters = models.BooleanField(default=False)
+    order = models.CharField(max_length=100, default="round-robin")
+    # The leader polls these two. Every edit raises the first, and beat raises the second.
+    revision = models.BigIntegerField(default=0, editable=False)
+    resyncs = models.BigIntegerField(default=0, editable=False)
+
+    class Meta:
+        verbose_name_plural = "federation"
+
+    def as_core(self, *, held: bool, offered: Resources) -> queue.Federation:
+        """`offered` is what the ready clusters have. A capacity that is set wins over it."""
+        size = {**offered, **self.limits}
+        return queue.Federation(size if self.follow_clusters else self.limits, held, self.order, size)
+
+
+class KindRule(models.Model):
+    kind = models.CharField(max_length=320, unique=True)
+    workload = models.BooleanField(null=True, blank=True)
+    ended_conditions = models.JSONField(default=list, blank=True)
+    ended_path = models.CharField(max_length=200, blank=True)
+    ended_values = models.JSONField(default=list, blank=True)
+
+    class Meta:
+        ordering = ["kind"]
+
+    def __str__(self) -> str:
+        return self.kind
+
+    def as_core(self) -> kinds.Rule:
+        ending = kinds.Ending(tuple(self.ended_conditions), self.ended_path, tuple(self.ended_values))
+        return kinds.Rule(self.workload, ending if ending.conditions or ending.values else None)

@@ -1,0 +1,1 @@
+"""Sleep counts, schedules and idle rules."""

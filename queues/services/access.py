@@ -1,0 +1,64 @@
+"""Who may see and do what: the one rule behind the pages and the API."""
+
+from dataclasses import dataclass
+
+from django.contrib.auth.models import AbstractBaseUser, AnonymousUser, User
+from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
+
+from queues.models import Access, Event, Queue, Role, Workload
+
+
+@dataclass(frozen=True, slots=True)
+class Actor:
+    name: str
+    role: str = Role.VIEWER
+    # The queues that a manager acts on; with `limited`, also the only ones that this actor sees.
+    named_queues: frozenset[str] = frozenset()
+    limited: bool = False
+
+    @property
+    def is_admin(self) -> bool:
+        return self.role == Role.ADMIN
+
+    def sees(self, queue: str) -> bool:
+        return not self.limited or queue in self.named_queues
+
+    def manages(self, queue: str) -> bool:
+        return self.is_admin or (self.role == Role.MANAGER and queue in self.named_queues)
+
+    def require_admin(self, action: str) -> None:
+        if not self.is_admin:
+            raise PermissionDenied(f"Only an admin can {action}.")
+
+    def require_manager(self, queue: str, action: str) -> None:
+        if not self.manages(queue):
+            raise PermissionDenied(f"Only an admin or a manager of the queue {queue} can {action}.")
+
+    def queues(self) -> QuerySet[Queue]:
+        return Queue.objects.filter(name__in=self.named_queues) if self.limited else Queue.objects.all()
+
+    def workloads(self) -> QuerySet[Workload]:
+        """A workload that asks for a queue it cannot have stays with the people of its namespace's queue."""
+        return Workload.objects.filter(home__in=self.named_queues) if self.limited else Workload.objects.all()
+
+    def events(self) -> QuerySet[Event]:
+        return Event.objects.filter(queue__in=self.named_queues) if self.limited else Event.objects.all()
+
+
+# For commands, which run with the database's own credentials, and for the worker.
+COMMAND_LINE = Actor("command line", Role.ADMIN)
+WORKER = Actor("", Role.ADMIN)
+
+
+def actor_for(user: AbstractBaseUser | AnonymousUser) -> Actor:
+    if not isinstance(user, User) or not user.is_active:
+        raise PermissionDenied("Sign in first.")
+    if user.is_superuser:
+        return Actor(user.username, Role.ADMIN)
+    rows = list(Access.objects.filter(user=user).values_list("role", "limited", "queues__name"))
+    if not rows:
+        return Actor(user.username)
+    role, limited, _ = rows[0]
+    named = frozenset(name for _, _, name in rows if name)
+    return Actor(user.username, role, named, limited and role != Role.ADMIN)

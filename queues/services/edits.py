@@ -1,0 +1,29 @@
+"""The frame around every edit."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.db import transaction
+from django.db.models import F
+
+from queues.models import Event, Federation
+from queues.services.access import Actor
+
+
+@contextmanager
+def editing() -> Iterator[int]:
+    """A transaction that tells the leader, and gives the new revision.
+
+    Raising the revision first locks its row, so edits run one at a time and commit in revision order.
+    """
+    with transaction.atomic():
+        Federation.objects.update(revision=F("revision") + 1)
+        yield Federation.objects.values_list("revision", flat=True).get()
+
+
+def record(actor: Actor, action: str, text: str = "", *, queue: str = "", workload: str = "") -> None:
+    Event.objects.create(who=actor.name, action=action, text=text, queue=queue, workload=workload)
+
+
+def request_resync() -> None:
+    Federation.objects.update(resyncs=F("resyncs") + 1)

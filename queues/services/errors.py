@@ -1,0 +1,10 @@
+class Conflict(Exception):
+    """The request is well formed, but cannot be done as things stand."""
+
+
+class Stale(Conflict):
+    """Someone else changed the object after the caller read it."""
+
+
+class Unavailable(Exception):
+    """Karmada could not be reached, or refused us."""

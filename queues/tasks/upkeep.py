@@ -1,0 +1,14 @@
+from django.conf import settings
+
+from queues.services import edits, pruning
+from queues.tasks.periodic import every
+
+
+@every(settings.KQ.resync_seconds)
+def resync() -> None:
+    edits.request_resync()
+
+
+@every(3600)
+def prune() -> None:
+    pruning.prune()
