@@ -47,12 +47,16 @@ def move(*, actor: Actor, workload: Workload, queue: object) -> None:
         if not (actor.sees(name) and Queue.objects.filter(name=name).exists()):
             raise ValidationError({"queue": f"There is no queue named {name}."})
         actor.require_manager(name, "move a workload into it")
-        _override(actor, workload, "moved", f"from {workload.queue} to {name}", queue=name)
+        # One event in each queue, so that neither's people learn of the other.
+        if name != workload.home:
+            record(actor, "moved", f"out of {workload.home}", queue=workload.home, workload=workload.key)
+        _override(actor, workload, "moved", f"into {name}", filed=name, queue=name)
 
 
-def release_now(*, actor: Actor, workload: Workload, force: bool = False) -> None:
+def release_now(*, actor: Actor, workload: Workload, force: object = False) -> None:
     """Out of turn, if there is room. With `force`: past capacity, holds and gates too."""
     actor.require_manager(workload.home, "release a workload")
+    force = fields.clean({"force": force}, {"force": fields.switch})["force"]
     if force:
         actor.require_admin("force a release")
     _require_waiting(workload, "Only work that waits can be released")
@@ -79,7 +83,9 @@ def _require_waiting(workload: Workload, rule: str) -> None:
         raise Conflict(f"{rule}, and the state of {workload.key} is {workload.state}.")
 
 
-def _override(actor: Actor, workload: Workload, action: str, text: str, **values: Any) -> None:
+def _override(
+    actor: Actor, workload: Workload, action: str, text: str, filed: str = "", **values: Any
+) -> None:
     with editing() as revision:
         Override.objects.update_or_create(uid=workload.uid, defaults={**values, "revision": revision})
-        record(actor, action, text, queue=workload.home, workload=workload.key)
+        record(actor, action, text, queue=filed or workload.home, workload=workload.key)

@@ -1,7 +1,11 @@
 """The rules for each value that people give. Each returns it in its stored form, or says what is wrong."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from difflib import get_close_matches
+from itertools import islice
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -12,23 +16,48 @@ from queues.core.binding import INT32
 
 MAX_NAMESPACES = 1000
 MAX_NOTE = 500
+MAX_UNKNOWN_REPORTED = 20
 
 Cleaner = Callable[[Any], Any]
 
 
+class Number(float):
+    """A JSON number that remembers its spelling, as a float would round a quantity or make it infinite."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    def __str__(self) -> str:
+        return self.text
+
+
 def clean(values: Mapping[str, Any], cleaners: Mapping[str, Cleaner]) -> dict[str, Any]:
     """Clean every value, and report all that are wrong at once."""
-    cleaned, errors = {}, {}
-    for name, value in values.items():
+    cleaned, errors = {}, _unknown(values, cleaners, "field")
+    for name in filter(cleaners.__contains__, values):
         try:
-            if name not in cleaners:
-                raise ValidationError(f"There is no such field. The fields are {', '.join(cleaners)}.")
-            cleaned[name] = cleaners[name](value)
+            cleaned[name] = cleaners[name](values[name])
         except ValidationError as error:
-            errors[str(name)[:80]] = error
+            errors[name] = error
     if errors:
         raise ValidationError(errors)
     return cleaned
+
+
+def refuse_unknown(given: Iterable[str], known: Collection[str], what: str) -> None:
+    if errors := _unknown(given, known, what):
+        raise ValidationError(errors)
+
+
+def _unknown(given: Iterable[str], known: Collection[str], what: str) -> dict[str, ValidationError]:
+    listed = f"The {what}s are {', '.join(known)}." if known else "There are none here."
+    errors = {}
+    for name in islice((str(name)[:80] for name in given if name not in known), MAX_UNKNOWN_REPORTED):
+        close = get_close_matches(name.lower(), known, n=1, cutoff=0.7)
+        errors[name] = ValidationError(
+            f"There is no such {what}. {f'Did you mean {close[0]}?' if close else listed}"
+        )
+    return errors
 
 
 def queue_name(value: object) -> str:
@@ -44,7 +73,8 @@ def queue_name(value: object) -> str:
 
 def whole_number(low: int, high: int) -> Cleaner:
     def cleaner(value: object) -> int:
-        text = str(value).strip() if isinstance(value, str | int | float) else ""
+        value = int(value) if isinstance(value, float) and value.is_integer() else value
+        text = str(value).strip() if isinstance(value, str | int) else ""
         match = re.fullmatch(r"([+-]?[0-9]{1,12})(\.0*)?", text)
         if not match or not low <= int(match[1]) <= high:
             raise ValidationError(f"Give a whole number from {low} to {high}.")
@@ -64,6 +94,15 @@ def switch(value: object) -> bool:
     if not isinstance(value, bool):
         raise ValidationError("Give true or false.")
     return value
+
+
+def moment(value: object) -> datetime:
+    """A time without a zone could mean many, so it is refused."""
+    with suppress(ValueError, OverflowError):
+        found = datetime.fromisoformat(value.strip().upper()) if isinstance(value, str) else value
+        if isinstance(found, datetime) and found.tzinfo:
+            return found.astimezone(UTC)
+    raise ValidationError("Give a date and time with its zone, such as 2030-01-31T18:00:00Z.")
 
 
 def capacity(value: object) -> dict[str, str]:

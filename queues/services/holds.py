@@ -1,29 +1,38 @@
 """Holds. A hold stops growth, and never touches what runs."""
 
 import re
-from datetime import datetime
+from collections.abc import Collection
 
 from django.core.exceptions import ValidationError
 from django.db.models import F
 from django.utils import timezone
 
-from queues.models import Federation, Hold, Queue, Workload
+from queues.core import names
+from queues.core.reasons import Reason
+from queues.models import Federation, Hold, Policy, Queue, Workload
 from queues.services import fields
 from queues.services.access import WORKER, Actor
 from queues.services.edits import editing, record
 from queues.services.errors import Conflict
 
+_ANNOTATED = f"This hold comes from the annotation {names.HOLD}. Remove that in Karmada."
 _POLICY = re.compile(r"(-|[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)/[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?")
 
 
-def hold(*, actor: Actor, scope: str, target: str = "", why: str = "", until: datetime | None = None) -> Hold:
+def on(scope: str, targets: Collection[str]) -> dict[str, Hold]:
+    """The holds on these targets, by target."""
+    return {row.target: row for row in Hold.objects.filter(scope=scope, target__in=targets)}
+
+
+def hold(*, actor: Actor, scope: str, target: str = "", why: object = "", until: object = None) -> Hold:
     """Hold, or change the hold that there is. `target` is as in `Hold`; a policy need not exist yet."""
-    why = fields.clean({"why": why}, {"why": fields.note})["why"]
-    if until is not None and until <= timezone.now():
+    cleaners = {"why": fields.note, "until": fields.optional(fields.moment)}
+    given = fields.clean({"why": why, "until": until}, cleaners)
+    if given["until"] and given["until"] <= timezone.now():
         raise ValidationError({"until": "Give a time in the future, or none."})
     with editing():
         subject = _authorise(actor, scope, target)
-        values = {"who": actor.name or "Karmada Queues", "why": why, "until": until, "since": timezone.now()}
+        values = {**given, "who": actor.name or "Karmada Queues", "since": timezone.now()}
         row, _ = Hold.objects.update_or_create(scope=scope, target=target, defaults=values)
         _changed(actor, "held", row, subject)
     return row
@@ -36,13 +45,19 @@ def resume(*, actor: Actor, scope: str, target: str = "") -> bool:
         if row := Hold.objects.filter(scope=scope, target=target).first():
             row.delete()
             _changed(actor, "resumed", row, subject)
+        elif scope == Hold.Scope.POLICY and Policy.objects.filter(key=target, held_by_annotation=True):
+            raise Conflict(_ANNOTATED)
     return row is not None
 
 
 def resume_workload(*, actor: Actor, workload: Workload) -> None:
     lifted = resume(actor=actor, scope=Hold.Scope.WORKLOAD, target=workload.uid)
-    if not lifted and workload.detail.startswith("by its annotation"):
-        raise Conflict("This hold comes from the annotation karmada-queues/hold. Remove that in Karmada.")
+    if (
+        not lifted
+        and workload.reason == Reason.WORKLOAD_HELD
+        and workload.detail.startswith("by its annotation")
+    ):
+        raise Conflict(_ANNOTATED)
 
 
 def set_held(*, actor: Actor, scope: str, target: str, held: bool) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 from django.core.exceptions import ValidationError
 
 from queues.core import orders
+from queues.core.binding import INT32
 from queues.core.names import DEFAULT_QUEUE
 from queues.core.reasons import State
 from queues.models import Federation, Hold, Override, Queue, Workload
@@ -53,7 +54,7 @@ def create(*, actor: Actor, values: Mapping[str, Any]) -> Queue:
     return queue
 
 
-def update(*, actor: Actor, name: str, values: Mapping[str, Any], version: int | None = None) -> Queue:
+def update(*, actor: Actor, name: str, values: Mapping[str, Any], version: object = None) -> Queue:
     """Change the fields given. With `version`, refuse if the queue has been edited since it was read."""
     actor.require_admin("change a queue")
     cleaned = fields.clean(values, QUEUE_FIELDS)
@@ -65,7 +66,7 @@ def update(*, actor: Actor, name: str, values: Mapping[str, Any], version: int |
     return queue
 
 
-def update_federation(*, actor: Actor, values: Mapping[str, Any], version: int | None = None) -> Federation:
+def update_federation(*, actor: Actor, values: Mapping[str, Any], version: object = None) -> Federation:
     actor.require_admin("change the federation")
     cleaned = fields.clean(values, FEDERATION_FIELDS)
     with editing():
@@ -112,12 +113,13 @@ def _apply(
     actor: Actor,
     row: Queue | Federation,
     values: dict[str, Any],
-    version: int | None,
+    version: object,
     *,
     scope: str,
     target: str,
 ) -> None:
-    if version is not None and version != row.version:
+    expected = fields.clean({"version": version}, {"version": fields.optional(fields.whole_number(0, INT32))})
+    if expected["version"] not in (None, row.version):
         raise Stale(f"Someone else changed {target or 'the federation'} after you opened it.")
     held = values.pop("held", None)
     if changed := {name: value for name, value in values.items() if getattr(row, name) != value}:

@@ -44,7 +44,7 @@ class Standing:
             detail, occupant = self._savers.get(detail, ("", ""))
         facts = Facts(
             queue=self.pool(workload.queue),
-            federation=self.federation,
+            federation=self._federation_as_seen(),
             namespace=workload.namespace,
             wants=workload.wants,
             demand=workload.demand,
@@ -52,6 +52,10 @@ class Standing:
             occupant=occupant,
         )
         return messages.word(workload.reason, facts)
+
+    def _federation_as_seen(self) -> Pool:
+        """What the federation has free would tell a limited actor what the other queues use."""
+        return self.federation._replace(used={}, lasting={}) if self._actor.limited else self.federation
 
     def _hold(self, name: str) -> str:
         return self.holds[name].wording if name in self.holds else ""

@@ -1,0 +1,65 @@
+"""Parts that several serializers share."""
+
+from collections.abc import Callable
+from typing import Any
+
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+from rest_framework.fields import Field
+
+from queues.core import resources
+from queues.core.binding import INT32
+from queues.core.resources import Resources
+from queues.services.fields import MAX_NOTE
+
+Shape = serializers.Serializer[Any]
+
+
+@extend_schema_field(
+    {"type": "object", "additionalProperties": {"type": "string"}, "example": {"cpu": "10", "memory": "32Gi"}}
+)
+class Quantities(Field[Any, Any, Any, Any]):
+    def to_representation(self, value: Resources) -> dict[str, str]:
+        return resources.to_text(value)
+
+
+def looked_up(field: Any, find: Callable[[Any, Any], Any]) -> Any:
+    """Give a field the value `find(row, context)`, in place of the row's attribute of the same name."""
+
+    class LookedUp(serializers.SerializerMethodField):
+        def to_representation(self, value: Any) -> Any:
+            found = find(value, self.context)
+            return None if found is None else field.to_representation(found)
+
+    return extend_schema_field(field)(LookedUp)(help_text=field.help_text, allow_null=field.allow_null)
+
+
+def priority(**options: Any) -> serializers.IntegerField:
+    return serializers.IntegerField(min_value=-INT32, max_value=INT32 - 1, **options)
+
+
+def words(**options: Any) -> serializers.ListField:
+    return serializers.ListField(child=serializers.CharField(), **options)
+
+
+def counts() -> serializers.DictField:
+    return serializers.DictField(
+        child=serializers.IntegerField(), help_text="Workloads by state, by reason and by flag."
+    )
+
+
+def version() -> serializers.IntegerField:
+    return serializers.IntegerField(
+        required=False, help_text="Send it back to be refused, with 409, if someone has edited it since."
+    )
+
+
+class HoldSerializer(Shape):
+    who = serializers.CharField(read_only=True)
+    why = serializers.CharField(required=False, allow_blank=True, max_length=MAX_NOTE)
+    since = serializers.DateTimeField(read_only=True)
+    until = serializers.DateTimeField(required=False, allow_null=True, help_text="When it lifts by itself.")
+
+
+class NoFields(Shape):
+    pass

@@ -1,0 +1,60 @@
+from django.contrib.auth.decorators import login_not_required
+from django.urls import URLPattern, path, re_path
+from drf_spectacular.views import SpectacularJSONAPIView
+
+from queues.api import errors, inventory, reference
+from queues.api.base import Endpoint
+from queues.api.federation import TheFederation
+from queues.api.kinds import Kinds
+from queues.api.policies import Policies
+from queues.api.queues import Queues
+from queues.api.workloads import Workloads
+
+app_name = "api"
+
+LIST = {"get": "list"}
+LIST_AND_ADD = {**LIST, "post": "create"}
+READ = {"get": "retrieve"}
+EDIT = {**READ, "put": "update", "patch": "partial_update"}
+EDIT_AND_DELETE = {**EDIT, "delete": "destroy"}
+
+
+def _routes(
+    route: str, view: type[Endpoint], methods: dict[str, str], name: str, *actions: str
+) -> list[URLPattern]:
+    """A route, and one below it for each action."""
+    below = [path(f"{route}{each}/", view.as_view({"post": each}), name=f"{name}-{each}") for each in actions]
+    return [path(route, view.as_view(dict(methods)), name=name), *below]
+
+
+routes = [
+    *_routes("queues/", Queues, LIST_AND_ADD, "queues"),
+    *_routes("queues/<str:name>/", Queues, EDIT_AND_DELETE, "queue", "hold", "resume"),
+    *_routes("workloads/", Workloads, LIST, "workloads"),
+    *_routes(
+        "workloads/<str:namespace>/<str:binding>/",
+        Workloads,
+        READ,
+        "workload",
+        *("hold", "resume", "release", "priority", "move"),
+    ),
+    *_routes("federation/", TheFederation, EDIT, "federation", "hold", "resume"),
+    *_routes("policies/", Policies, LIST, "policies"),
+    *_routes("policies/<str:namespace>/<str:name>/", Policies, READ, "policy", "hold", "resume"),
+    *_routes("holds/", inventory.Holds, LIST, "holds"),
+    *_routes("kinds/", Kinds, LIST_AND_ADD, "kinds"),
+    *_routes("kinds/<str:kind>/", Kinds, EDIT_AND_DELETE, "kind"),
+    *_routes("events/", inventory.Events, LIST, "events"),
+    *_routes("namespaces/", inventory.Namespaces, LIST, "namespaces"),
+    *_routes("namespaces/<str:name>/", inventory.Namespaces, READ, "namespace"),
+    *_routes("clusters/", inventory.Clusters, LIST, "clusters"),
+    *_routes("clusters/<str:name>/", inventory.Clusters, READ, "cluster"),
+    path("schema/", SpectacularJSONAPIView.as_view(), name="schema"),
+    path("docs/", reference.Docs.as_view(), name="docs"),
+]
+
+urlpatterns = [
+    path("", reference.Index.as_view(routes=tuple(str(each.pattern) for each in routes)), name="index"),
+    *routes,
+    re_path("", login_not_required(errors.unknown_route)),
+]
