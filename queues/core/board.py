@@ -1,22 +1,22 @@
-"""The release order. Every rule about who goes next is here, or in `line` and `savings`.
+"""The release order. Every rule about who goes next is here, or in `line`, `savings` and `ready`.
 
 A board is told of changes and looks again only at the queues they touch, so the worker keeps one for as long
 as it leads. It does no I/O and reads no clock. `plan` builds a fresh one to answer a question.
 """
 
 import heapq
+import math
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from sortedcontainers import SortedList
-
 from queues.core import resources
-from queues.core.line import Line
-from queues.core.orders import Orders, Rank
+from queues.core.line import Group, Line, Size
+from queues.core.orders import Orders
 from queues.core.queue import Charge, Federation, Job, Queue, Round, Turn
+from queues.core.ready import Ready
 from queues.core.reasons import Reason, Verdict
 from queues.core.resources import NOTHING, Resources
-from queues.core.savings import Precedence, Savings
+from queues.core.savings import FULL, Obstacle, Savings
 
 
 class Release(NamedTuple):
@@ -39,12 +39,13 @@ class Board:
 
         self._number, self._served = (round.number, set(round.served)) if round else (0, set())
         self._savings = Savings()
-        # Queues with a job that they have room for, in the order that they are served.
-        self._ready: SortedList[tuple[Rank, str]] = SortedList()
-        self._ranks: dict[str, Rank] = {}
+        self._ready = Ready()
         self._in_line: set[str] = set()
         self._stale: set[str] = set()
         self._unexplained: set[str] = set()
+        # Jobs put since the last `explain`, and what it found in the federation.
+        self._newcomers: set[str] = set()
+        self._obstacles: dict[Size, Obstacle | None] = {}
         self._alarms: list[tuple[float, str]] = []
         self._alarm_of: dict[str, float] = {}
         self._faults_seen = 0
@@ -79,6 +80,7 @@ class Board:
         line = self._line(job.queue)
         line.add(job, self.orders.rank_job(line.queue.order, job))
         self.jobs[job.key] = job
+        self._newcomers.add(job.key)
         if turn:
             self.turns[job.key] = turn
         self._stale.add(job.queue)
@@ -87,6 +89,7 @@ class Board:
         if job := self.jobs.pop(key, None):
             self.lines[job.queue].remove(job)
             self.turns.pop(key, None)
+            self._newcomers.discard(key)
             self._stale.add(job.queue)
 
     def charge(self, key: str, charge: Charge | None) -> None:
@@ -115,7 +118,7 @@ class Board:
         return Round(self._number, frozenset(self._served))
 
     def next_alarm(self) -> float | None:
-        """The next time that room may start being saved."""
+        """The next time that a verdict may change with nothing else happening."""
         return self._alarms[0][0] if self._alarms else None
 
     def release(self, now: float) -> Release | None:
@@ -124,10 +127,11 @@ class Board:
         job = self._next()
         if job is None:
             return None
-        order = self.orders.queue_order(self.federation.order)
-        if job.queue in self._served or not (order.in_rounds or order.strict):
+        in_rounds = self.orders.queue_order(self.federation.order).in_rounds
+        # Without rounds each release counts as one, so that turns still say who came first.
+        if job.queue in self._served or not in_rounds:
             self._start_round()
-        if order.in_rounds:
+        if in_rounds:
             self._served.add(job.queue)
         self.remove(job.key)
         placed = self.charges[job.key].amount if job.key in self.charges else NOTHING
@@ -146,11 +150,15 @@ class Board:
     def explain(self, now: float) -> set[str]:
         """Bring every verdict up to date, and return the keys of the jobs whose verdict may have changed."""
         self.refresh(now)
-        # A queue with no room of its own has its reasons, whatever the federation does.
-        if self._unexplained and self.federation.capacity:
-            self._unexplained.update(self._ranks)
         free = resources.left(self.federation.capacity, self.used)
-        changed = {key for name in self._unexplained for key in self._explain(self.lines[name], free)}
+        before, self._obstacles = self._obstacles, {}
+        # A queue with no room of its own has its reasons, whatever the federation does.
+        for size, names in self._ready.by_size.items():
+            self._obstacles[size] = self._savings.obstacle(dict(size), free)
+            if self._obstacles[size] != before.get(size):
+                self._unexplained.update(names)
+        changed, self._newcomers = self._newcomers, set()
+        changed.update(key for name in self._unexplained for key in self._explain(self.lines[name]))
         self._unexplained.clear()
         return changed
 
@@ -168,6 +176,8 @@ class Board:
                 del self._alarm_of[name]
                 self._stale.add(name)
         self._notice_services()
+        if self._served and not self.orders.queue_order(self.federation.order).in_rounds:
+            self._start_round()
         while self._stale:
             self._refresh(self.lines[self._stale.pop()], now)
             self._notice_faults()
@@ -179,28 +189,29 @@ class Board:
     def _next(self) -> Job | None:
         """The first job that fits, from the first queue not yet served; failing that, from a served one."""
         free = resources.left(self.federation.capacity, self.used)
+        found: dict[Size, Obstacle | None] = {}
+
+        def obstacle(size: Size) -> Obstacle | None:
+            if size not in found:
+                found[size] = self._savings.obstacle(dict(size), free)
+            return found[size]
+
+        if all(obstacle(size) is FULL for size in self._ready.by_size):
+            return None
         from_served = None
-        for _, name in self._ready:
+        for name in self._ready:
             served = name in self._served
             if served and from_served:
                 continue
             line = self.lines[name]
-            for key in line.candidates:
-                job = self.jobs[key]
-                if not self._federation_obstacle(line, job.wants, free, is_head=job is line.head):
+            for key, size in line.candidates:
+                job, stop = self.jobs[key], obstacle(size)
+                if not (stop and stop.stops(line.precedence if job is line.head else None)):
                     if not served:
                         return job
                     from_served = job
                     break
         return from_served
-
-    def _federation_obstacle(
-        self, line: Line, wants: Resources, free: Resources, *, is_head: bool
-    ) -> Verdict | None:
-        if not resources.fits(wants, free):
-            return Verdict(Reason.FEDERATION_FULL)
-        saver = self._savings.in_the_way(wants, free, _precedence(line) if is_head else None)
-        return Verdict(Reason.ROOM_SAVED, saver.key) if saver else None
 
     def _refresh(self, line: Line, now: float) -> None:
         name = line.queue.name
@@ -208,25 +219,31 @@ class Board:
         first = line.survey(hold, self.federation.capacity, self._beside_services)
         head = self.jobs[first] if first else None
         line.settle(head, self._turn_of(head, now) if head else None, now)
-
         self._savings.forget(name)
-        if head and line.saved and line.head_fits() and (precedence := _precedence(line)):
-            self._savings.save(precedence, head)
-        # An alarm that is early only causes another look, so one for each queue is enough.
-        if head and not line.saved and (due := line.saving_from()) < self._alarm_of.get(name, float("inf")):
-            self._alarm_of[name] = due
-            heapq.heappush(self._alarms, (due, name))
-
-        if name in self._ranks:
-            self._ready.remove((self._ranks.pop(name), name))
-        if line.candidates:
-            self._ranks[name] = self.orders.rank_queue(line.queue, line.used, self.federation)
-            self._ready.add((self._ranks[name], name))
+        self._ready.discard(name)
+        if head:
+            self._contend(line, head, now)
         (self._in_line.add if head else self._in_line.discard)(name)
         self._unexplained.add(name)
         for group in line.groups.values() if self.federation.capacity else ():
             if group.excluded in (None, Reason.BLOCKED_BY_SERVICES):
                 self._biggest = resources.larger(self._biggest, group.wants)
+
+    def _contend(self, line: Line, head: Job, now: float) -> None:
+        """Enter a queue that has a job in line for the federation's room."""
+        name, turn = line.queue.name, self.turns[head.key]
+        rank = self.orders.rank_queue(line.queue, line.used, self.federation)
+        patience = self.orders.queue_order(self.federation.order).patience
+        precedence = line.take_precedence(turn, rank, patience, now)
+        if line.saved and line.head_fits():
+            self._savings.save(precedence, head)
+        if line.candidates:
+            self._ready.add(line.queue, rank, (size for _, size in line.candidates))
+        due = min((at for at in (line.saving_from(), turn.since + patience) if at > now), default=math.inf)
+        # An alarm that is early only causes another look, so one for each queue is enough.
+        if due < self._alarm_of.get(name, math.inf):
+            self._alarm_of[name] = due
+            heapq.heappush(self._alarms, (due, name))
 
     def _turn_of(self, head: Job, now: float) -> Turn:
         if head.key not in self.turns:
@@ -247,8 +264,8 @@ class Board:
 
     def _notice_faults(self) -> None:
         """Ranks from an order that has since failed cannot be compared with the default's."""
-        while self._faults_seen != len(self.orders.faults):
-            self._faults_seen = len(self.orders.faults)
+        while self._faults_seen != self.orders.failures:
+            self._faults_seen = self.orders.failures
             for line in self.lines.values():
                 self._rank_again(line)
 
@@ -258,21 +275,21 @@ class Board:
             line.add(job, self.orders.rank_job(line.queue.order, job))
         self._stale.add(line.queue.name)
 
-    def _explain(self, line: Line, free: Resources) -> Iterator[str]:
-        def verdict(wants: Resources, *, is_head: bool) -> Verdict:
-            return (
-                line.obstacle(wants, is_head=is_head)
-                or self._federation_obstacle(line, wants, free, is_head=is_head)
-                or Verdict(Reason.AWAITING_TURN)
-            )
+    def _explain(self, line: Line) -> Iterator[str]:
+        def verdict(group: Group, *, is_head: bool) -> Verdict:
+            if own := line.obstacle(group.wants, is_head=is_head):
+                return own
+            stop = self._obstacles[group.size]
+            stopped = stop and stop.stops(line.precedence if is_head else None)
+            return stop.verdict if stop and stopped else Verdict(Reason.AWAITING_TURN)
 
         for group in line.groups.values():
             before = group.verdict
-            group.verdict = Verdict(group.excluded) if group.excluded else verdict(group.wants, is_head=False)
+            group.verdict = Verdict(group.excluded) if group.excluded else verdict(group, is_head=False)
             if group.verdict != before:
                 yield from (place[2] for place in group.places)
-        was = line.head_verdict
-        line.head_verdict = (line.head.key, verdict(line.head.wants, is_head=True)) if line.head else None
+        was, first = line.head_verdict, line.head and line.head.key
+        line.head_verdict = (first, verdict(line.group_of(first), is_head=True)) if first else None
         if was != line.head_verdict:
             yield from (each[0] for each in (was, line.head_verdict) if each and each[0] in self.jobs)
 
@@ -284,7 +301,3 @@ class Board:
         if name not in self.lines:
             self.lines[name] = Line(Queue(name, held=True))
         return self.lines[name]
-
-
-def _precedence(line: Line) -> Precedence | None:
-    return (line.turn.round, -line.queue.priority, line.queue.name) if line.turn else None

@@ -1,6 +1,7 @@
 """One queue's use and waiting jobs."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from sortedcontainers import SortedList
 
@@ -12,7 +13,19 @@ from queues.core.resources import NOTHING, Resources
 
 # A job's rank, how long it has waited, and its key: the order within a queue.
 Place = tuple[Rank, float, str]
-Shape = tuple[frozenset[tuple[str, int]], frozenset[tuple[str, int]]]
+Size = frozenset[tuple[str, int]]
+Shape = tuple[Size, Size]
+
+
+class Precedence(NamedTuple):
+    """Which of two queues' first jobs may take room that is saved for the other. Lowest goes first."""
+
+    patient: bool
+    # Its queue's rank while it is patient, and then empty.
+    rank: Rank
+    round: int
+    negated_priority: int
+    queue: str
 
 
 @dataclass(slots=True)
@@ -21,6 +34,7 @@ class Group:
 
     wants: Resources
     demand: Resources
+    size: Size
     places: SortedList[Place] = field(default_factory=SortedList)
     # Why they are not in line, if they are not.
     excluded: Reason | None = None
@@ -42,17 +56,18 @@ class Line:
         # The rest is worked out by `survey` and `settle`.
         self.head: Job | None = None
         self.turn: Turn | None = None
+        self.precedence: Precedence | None = None
         self.saved: Resources = NOTHING
         self.free: Resources = NOTHING
         # The first job of each group that the queue itself has room for, in order.
-        self.candidates: list[str] = []
+        self.candidates: list[tuple[str, Size]] = []
         self.head_verdict: tuple[str, Verdict] | None = None
         self._firsts: list[tuple[Place, Group]] = []
 
     def add(self, job: Job, rank: Rank) -> None:
         shape = shape_of(job)
         if shape not in self.groups:
-            self.groups[shape] = Group(job.wants, job.demand)
+            self.groups[shape] = Group(job.wants, job.demand, shape[0])
         group, place = self.groups[shape], (rank, job.since, job.key)
         group.places.add(place)
         self._places[job.key] = (group, place)
@@ -96,7 +111,7 @@ class Line:
         self.free = resources.left(self.queue.capacity, self.used)
         left_over = resources.left(self.free, self.saved)
         self.candidates = [
-            place[2]
+            (place[2], group.size)
             for index, (place, group) in enumerate(self._firsts)
             if resources.fits(group.wants, left_over if index else self.free)
         ]
@@ -107,8 +122,16 @@ class Line:
         # With no passing allowed, a clock that steps back must not open a gap.
         return self.turn.since + self.queue.backfill_seconds if self.queue.backfill_seconds else float("-inf")
 
+    def take_precedence(self, turn: Turn, rank: Rank, patience: float, now: float) -> Precedence:
+        patient = bool(patience) and now < turn.since + patience
+        queue = self.queue
+        self.precedence = Precedence(
+            patient, rank if patient else (), turn.round, -queue.priority, queue.name
+        )
+        return self.precedence
+
     def head_fits(self) -> bool:
-        return self.head is not None and self.candidates[:1] == [self.head.key]
+        return self.head is not None and bool(self.candidates) and self.candidates[0][0] == self.head.key
 
     def obstacle(self, wants: Resources, *, is_head: bool) -> Verdict | None:
         """What in the queue itself stops a job that is in line."""

@@ -1,10 +1,12 @@
 """The orders that jobs and queues can be served in. Other packages add more through entry points."""
 
 import logging
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
+from types import MappingProxyType
 from typing import Any
 
 from queues.core.queue import Federation, Job, Queue
@@ -23,13 +25,13 @@ JobOrder = Callable[[Job], Rank]
 
 @dataclass(frozen=True, slots=True)
 class QueueOrder:
-    """`rank` gets a queue, what it uses and the federation. Ties go by name."""
+    """`rank` gets a queue, what it uses and the federation. Ties go by priority, then name."""
 
     rank: Callable[[Queue, Resources, Federation], Rank]
     # Serve each queue at most once a round.
     in_rounds: bool = False
-    # Let a higher-priority queue take room that is saved for a lower one, however long that has waited.
-    strict: bool = False
+    # For so many seconds at the front of its queue, a job gives up its saved room to better-ranked queues.
+    patience: float = 0
 
 
 def by_priority(job: Job) -> Rank:
@@ -52,12 +54,14 @@ def _queue_priority(queue: Queue, used: Resources, federation: Federation) -> Ra
 
 def _dominant_share(queue: Queue, used: Resources, federation: Federation) -> Rank:
     share = max((used.get(name, 0) / size for name, size in federation.size.items() if size), default=0)
-    return (share / queue.weight, used.get("pods", 0) / queue.weight, -queue.priority)
+    # With no size known to measure against, pods are all there is to compare.
+    return ((share if federation.size else used.get("pods", 0)) / queue.weight,)
 
 
 round_robin = QueueOrder(_queue_priority, in_rounds=True)
-strict_priority = QueueOrder(_queue_priority, strict=True)
-fair_share = QueueOrder(_dominant_share)
+strict_priority = QueueOrder(_queue_priority, patience=math.inf)
+# With no patience, saved room would even out the weights whenever waits are longer than `backfill_seconds`.
+fair_share = QueueOrder(_dominant_share, patience=86400)
 
 
 @cache
@@ -71,6 +75,7 @@ class Orders:
 
     def __init__(self) -> None:
         self.faults: dict[str, str] = {}
+        self.failures = 0
         self._loaded: dict[tuple[str, str], Any] = {}
 
     def queue_order(self, name: str) -> QueueOrder:
@@ -89,7 +94,8 @@ class Orders:
 
     def rank_queue(self, queue: Queue, used: Resources, federation: Federation) -> Rank:
         try:
-            return _numbers(self.queue_order(federation.order).rank(queue, used, federation))
+            order = self.queue_order(federation.order)
+            return _numbers(order.rank(queue, MappingProxyType(used), federation))
         except Exception as error:
             self._fail(QUEUE_ORDERS, federation.order, error)
             return round_robin.rank(queue, used, federation)
@@ -106,6 +112,7 @@ class Orders:
 
     def _fail(self, group: str, name: str, error: Exception) -> None:
         log.error("The order %r failed, so %r serves in its place", name, DEFAULTS[group], exc_info=error)
+        self.failures += 1
         self.faults[name] = f"{type(error).__name__}: {error}"[:500]
         self._loaded[group, name] = by_priority if group == JOB_ORDERS else round_robin
 

@@ -1,13 +1,29 @@
 """Room in the federation that is saved for the first jobs of queues."""
 
+from typing import NamedTuple
+
 from sortedcontainers import SortedList
 
 from queues.core import resources
+from queues.core.line import Precedence
 from queues.core.queue import Job
+from queues.core.reasons import Reason, Verdict
 from queues.core.resources import Resources
 
-# The round of a job's turn, its queue's priority negated, and its queue's name. Lowest is earliest.
-Precedence = tuple[int, int, str]
+
+class Obstacle(NamedTuple):
+    """What in the federation stops the jobs of one size."""
+
+    verdict: Verdict
+    # The precedence of the job that the room is saved for, if that is the trouble.
+    saver: Precedence | None = None
+
+    def stops(self, precedence: Precedence | None) -> bool:
+        """A queue's first job passes its `precedence`, and gives way only to earlier ones."""
+        return self.saver is None or precedence is None or self.saver < precedence
+
+
+FULL = Obstacle(Verdict(Reason.FEDERATION_FULL))
 
 
 class Savings:
@@ -26,18 +42,15 @@ class Savings:
             self._in_turn.remove(saving[0])
             resources.add_into(self._total, saving[1].wants, -1)
 
-    def in_the_way(self, wants: Resources, free: Resources, precedence: Precedence | None) -> Job | None:
-        """The job whose saved room `wants` would eat into, given that it fits in `free`.
-
-        A queue's first job passes its `precedence`, and gives way only to earlier turns.
-        """
+    def obstacle(self, wants: Resources, free: Resources) -> Obstacle | None:
+        """Too little free room, or else the earliest job whose saved room `wants` would eat into."""
+        if not resources.fits(wants, free):
+            return FULL
         if not self._total or resources.fits(wants, resources.left(free, self._total)):
             return None
-        for earlier in self._in_turn:
-            if precedence is not None and earlier >= precedence:
-                break
-            job = self._by_queue[earlier[2]][1]
+        for precedence in self._in_turn:
+            job = self._by_queue[precedence.queue][1]
             free = resources.left(free, job.wants)
             if not resources.fits(wants, free):
-                return job
+                return Obstacle(Verdict(Reason.ROOM_SAVED, job.key), precedence)
         return None
