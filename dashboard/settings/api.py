@@ -28,6 +28,8 @@ REST_FRAMEWORK = {
 }
 
 REST_KNOX = {"AUTH_HEADER_PREFIX": "Bearer", "TOKEN_TTL": None}
+# Knox has a default for this, but a migration that refers to its model reads the setting itself.
+KNOX_TOKEN_MODEL = "knox.AuthToken"
 
 SPECTACULAR_SETTINGS = {
     "TITLE": "Karmada Queues",
