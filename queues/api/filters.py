@@ -9,6 +9,7 @@ from django.db.models.functions import Concat
 
 from queues.core.reasons import Flag, Reason, State
 from queues.models import Event, Hold, Queue, Workload
+from queues.services.fields import moment, optional
 
 MAX_TEXT = 320
 MAX_SEARCH_WORDS = 10
@@ -33,6 +34,15 @@ def _any_of(codes: Any, **options: Any) -> Any:
     return filters.MultipleChoiceFilter(
         choices=choices, distinct=False, widget=_SeveralWidget, error_messages=cause, **options
     )
+
+
+class _MomentField(forms.DateTimeField):
+    def to_python(self, value: Any) -> Any:
+        return optional(moment)(value)
+
+
+class Moment(filters.IsoDateTimeFilter):
+    field_class = _MomentField
 
 
 class Ordering(filters.ChoiceFilter):
@@ -119,8 +129,8 @@ class EventFilter(filters.FilterSet):
     action = _text()
     queue = _text()
     workload = _text(help_text="As namespace/binding.")
-    after = filters.IsoDateTimeFilter("at", lookup_expr="gte")
-    before = filters.IsoDateTimeFilter("at", lookup_expr="lt")
+    after = Moment("at", lookup_expr="gte")
+    before = Moment("at", lookup_expr="lt")
     search = Search("who", "action", "queue", "workload", "text")
     ordering = Ordering("at", unique="id")
 

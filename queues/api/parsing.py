@@ -38,8 +38,10 @@ class BodyParser(BaseParser):
             body = json.loads(raw, parse_float=Number, object_pairs_hook=_without_repeats)
         except RecursionError as error:
             raise _bad_body(too_deep) from error
-        except ValueError as error:
+        except (json.JSONDecodeError, UnicodeDecodeError) as error:
             raise _bad_body(f"This is not JSON: {error}.") from error
+        except ValueError as error:
+            raise _bad_body("A number has too many digits.") from error
         if not isinstance(body, dict):
             raise _bad_body('Send a JSON object, such as {"name": "research"}.')
         if _deeper_than(body, MAX_DEPTH):
