@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from dashboard.settings.api import API_APPS
 from queues.config import Environment
 
 _package = Path(__file__).resolve().parent.parent
@@ -19,14 +20,14 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.messages",
     "django.contrib.staticfiles",
-    "django.contrib.admin",
+    "django.contrib.admin.apps.SimpleAdminConfig",
     "allauth",
     "allauth.account",
     "allauth.socialaccount",
     "allauth.socialaccount.providers.openid_connect",
     "django_htmx",
     "template_partials",
-    "knox",
+    *API_APPS,
     "queues",
     "dashboard",
 ]
@@ -55,6 +56,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "dashboard.pages.frame.context",
             ],
         },
     }

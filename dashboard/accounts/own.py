@@ -1,0 +1,59 @@
+"""One's own API tokens and password."""
+
+from typing import cast
+
+from allauth.core import ratelimit
+from django import forms
+from django.contrib import messages
+from django.contrib.auth import update_session_auth_hash
+from django.contrib.auth.forms import PasswordChangeForm
+from django.contrib.auth.models import User
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+
+from dashboard.pages.forms import errors_on, posted, render_form, text
+from dashboard.pages.frame import page
+from dashboard.pages.paging import paged
+from queues.services import accounts
+from queues.services.access import Actor
+from queues.services.edits import record
+from queues.services.errors import Conflict
+
+
+class TokenForm(forms.Form):
+    name = text("What it is for", placeholder="deploy pipeline")
+    days = text("Days until it expires", "Empty for never.", inputmode="numeric")
+
+
+@page
+def tokens(request: HttpRequest, actor: Actor) -> HttpResponse:
+    user = cast(User, request.user)
+    if key := request.POST.get("revoke"):
+        if accounts.revoke_token(user=user, token_key=key):
+            messages.success(request, "The token is revoked.")
+        return redirect("tokens")
+    form, secret = TokenForm(posted(request), initial={"days": 90}), ""
+    if form.is_valid():
+        with errors_on(form):
+            secret = accounts.create_token(user=user, **form.cleaned_data)
+            form = TokenForm(initial=form.initial)
+    listed = paged(request, accounts.tokens_of(user))
+    return render_form(request, "accounts/tokens.html", form, secret=secret, page=listed)
+
+
+@page
+def password(request: HttpRequest, actor: Actor) -> HttpResponse:
+    user = cast(User, request.user)
+    if not user.has_usable_password():
+        raise Conflict("This account has no password: it signs in through the provider.")
+    # The form tests the old password, so it is limited as sign-in is.
+    refusal: HttpResponse | None = ratelimit.consume_or_429(request, action="change_password")
+    if refusal:
+        return refusal
+    form = PasswordChangeForm(user, posted(request))
+    if form.is_valid():
+        update_session_auth_hash(request, form.save())
+        record(actor, "password set", actor.name)
+        messages.success(request, "Your password is changed, and your other logins have ended.")
+        return redirect("overview")
+    return render_form(request, "form_page.html", form, title="Change your password", submit="Change it")

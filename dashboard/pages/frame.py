@@ -1,0 +1,115 @@
+"""What every page shares: the login, the actor, polling, and the services' errors as pages."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import wraps
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth.views import redirect_to_login
+from django.core.exceptions import ObjectDoesNotExist, PermissionDenied, ValidationError
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseNotAllowed
+from django.http.response import HttpResponseBase
+from django.shortcuts import render
+from django.utils.cache import add_never_cache_headers
+from django.utils.crypto import salted_hmac
+
+from queues.models import Event, Federation, FederationStatus, Lease
+from queues.services.access import Actor, actor_for
+from queues.services.errors import Conflict, Unavailable
+
+# A poll sends the stamp of what it shows in this header, and gets the new one back in it.
+STAMP = "KQ-Stamp"
+# Forecasts and charts change without a trace in the stamp, so it also changes this often.
+REDRAW_SECONDS = 15
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    actor: Actor
+    status: FederationStatus
+    lease: Lease
+
+    @property
+    def is_current(self) -> bool:
+        return self.lease.is_held and self.status.is_current
+
+    def stamp(self) -> str:
+        """Differs whenever a page might, so that polling a quiet federation renders nothing."""
+        status = self.status
+        facts = (
+            Federation.objects.values_list("revision").get(),
+            Event.objects.values_list("id").first(),
+            (status.revision, status.used, status.wanted, status.counts, self.is_current, self.actor.name),
+            time.time() // REDRAW_SECONDS,
+        )
+        return salted_hmac(STAMP, repr(facts), algorithm="sha256").hexdigest()[:16]
+
+
+def frame_of(request: HttpRequest) -> Frame:
+    if "frame" not in vars(request):
+        vars(request)["frame"] = Frame(actor_for(request.user), FederationStatus.load(), Lease.load())
+    frame: Frame = vars(request)["frame"]
+    return frame
+
+
+def context(request: HttpRequest) -> dict[str, Any]:
+    """The context processor behind base.html."""
+    found = {"banner": settings.BANNER, "is_poll": STAMP in request.headers}
+    if hasattr(request, "user") and request.user.is_authenticated:
+        frame = frame_of(request)
+        return found | {"frame": frame, "actor": frame.actor}
+    return found
+
+
+def page(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBase]:
+    """Make `view(request, actor, ...)` a page for those signed in, which answers GET and POST."""
+
+    @wraps(view)
+    def answer(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
+        if request.method not in ("GET", "HEAD", "POST"):
+            return HttpResponseNotAllowed(["GET", "HEAD", "POST"])
+        if not request.user.is_authenticated:
+            # A redirect would put the sign-in form inside the page.
+            in_page = "HX-Request" in request.headers
+            return HttpResponse(status=401) if in_page else redirect_to_login(request.get_full_path())
+        if not request.path.isprintable():
+            raise Http404
+        frame = frame_of(request)
+        stamp = frame.stamp() if STAMP in request.headers else None
+        if stamp and stamp == request.headers[STAMP]:
+            response: HttpResponseBase = HttpResponse(status=204)
+        else:
+            response = _explained(request, lambda: view(request, frame.actor, **arguments))
+        if stamp:
+            response[STAMP] = stamp
+        add_never_cache_headers(response)
+        return response
+
+    return answer
+
+
+def problem(request: HttpRequest, status: int, title: str, text: str) -> HttpResponse:
+    return render(request, "problem.html", {"title": title, "text": text}, status=status)
+
+
+def _explained(request: HttpRequest, view: Callable[[], HttpResponseBase]) -> HttpResponseBase:
+    try:
+        return view()
+    except ObjectDoesNotExist as error:
+        raise Http404 from error
+    except PermissionDenied as error:
+        return problem(request, 403, "Not allowed", str(error))
+    except ValidationError as error:
+        return problem(request, 400, "That cannot be used", " ".join(error.messages))
+    except Conflict as error:
+        return problem(request, 409, "That cannot be done now", str(error))
+    except Unavailable as error:
+        return problem(request, 503, "Karmada did not answer", str(error))
+
+
+@page
+def pulse(request: HttpRequest, actor: Actor) -> HttpResponse:
+    """What a page with nothing live of its own polls, for the age of the data and the state of the login."""
+    return render(request, "base.html")

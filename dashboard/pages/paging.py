@@ -1,0 +1,52 @@
+"""Pages of rows, without counting all the rows."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from django.db.models import Model, QuerySet
+from django.http import HttpRequest
+
+Row = TypeVar("Row", bound=Model)
+
+PER_PAGE = 50
+# Counting stops this far past the page, so that a page costs the same however many rows there are.
+COUNT_AHEAD = 1000
+
+
+@dataclass(frozen=True)
+class Page(Generic[Row]):
+    rows: list[Row]
+    number: int
+    first: int
+    total: int
+    # There are more than `total`.
+    more: bool
+    problem: str
+
+    @property
+    def last(self) -> int:
+        return self.first + len(self.rows) - 1
+
+    @property
+    def has_next(self) -> bool:
+        return self.last < self.total
+
+
+def paged(request: HttpRequest, rows: QuerySet[Row] | Sequence[Row], size: int = PER_PAGE) -> Page[Row]:
+    """The page that `?page=` names; failing that the nearest, with a `problem` that says why."""
+    asked = request.GET.get("page", "").strip() or "1"
+    number, problem = 1, ""
+    if re.fullmatch(r"0*[1-9][0-9]{0,6}", asked[:20]):
+        number = int(asked)
+    else:
+        problem = f"{asked[:20]!r} is not a page number, so this is the first page."
+    limit = (number - 1) * size + COUNT_AHEAD
+    found = rows.order_by()[: limit + 1].count() if isinstance(rows, QuerySet) else len(rows)
+    if number > (last := max(1, -(-found // size))):
+        number, problem = last, f"There is no page {number}, so this is the last page."
+    start = (number - 1) * size
+    return Page(
+        list(rows[start : start + size]), number, start + 1, min(found, limit), found > limit, problem
+    )

@@ -1,0 +1,161 @@
+"""`{% load console %}`. What every row shows is built here, as an include for each cell is slow."""
+
+from datetime import datetime
+from typing import Any
+
+from django import template
+from django.forms import BoundField
+from django.urls import NoReverseMatch, reverse
+from django.utils import timezone
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
+
+from queues.core import messages, quantities, resources
+from queues.core.reasons import Flag, Reason, State
+from queues.core.resources import Resources
+from queues.models import Workload
+
+register = template.Library()
+
+_WRONG = (
+    Reason.NEVER_FITS,
+    Reason.UNKNOWN_QUEUE,
+    Reason.NAMESPACE_NOT_ALLOWED,
+    Reason.NO_POLICY,
+    Reason.UNREADABLE,
+    Reason.RELEASE_REFUSED,
+    Reason.UNSCHEDULABLE,
+    Flag.FAILOVER_BLOCKED,
+    Flag.UNMETERED,
+)
+TONES: dict[str, str] = {
+    **dict.fromkeys(_WRONG, "bad"),
+    State.PENDING: "warn",
+    State.RELEASED: "info",
+    State.RUNNING: "good",
+}
+
+
+@register.filter
+def amounts(amount: Resources) -> str:
+    return messages.amounts(amount) if amount else ""
+
+
+@register.filter
+def amount_of(amount: Resources, resource: str) -> str:
+    return quantities.to_words(resource, amount.get(resource, 0))
+
+
+@register.filter
+def number(value: int | None) -> str:
+    return f"{value or 0:,}"
+
+
+@register.filter
+def duration(seconds: float) -> str:
+    """Such as 45s, 12m, 3h 5m or 2d 4h. live.js words ages in the same way."""
+    minutes, hours = int(seconds // 60), int(seconds // 3600)
+    if hours >= 24:
+        return f"{hours // 24}d {hours % 24}h".removesuffix(" 0h")
+    if hours:
+        return f"{hours}h {minutes % 60}m".removesuffix(" 0m")
+    return f"{minutes}m" if minutes > 0 else f"{max(int(seconds), 0)}s"
+
+
+@register.filter
+def age(moment: datetime | None) -> str:
+    """The time since, which the browser keeps counting."""
+    if not moment:
+        return ""
+    seconds = (timezone.now() - moment).total_seconds()
+    return format_html(
+        '<time data-age="{}" datetime="{}" title="{}">{}</time>',
+        int(seconds),
+        moment.isoformat(timespec="seconds"),
+        utc(moment),
+        duration(seconds),
+    )
+
+
+@register.filter
+def utc(moment: datetime) -> str:
+    return f"{moment:%Y-%m-%d %H:%M:%S} UTC"
+
+
+@register.filter
+def badge(word: str, tone: str = "") -> str:
+    """A state, reason or flag in its colour; or any word in the tone given: good, info, warn or bad."""
+    return format_html('<span class="badge {}">{}</span>', tone or TONES.get(word, ""), word) if word else ""
+
+
+@register.filter
+def queue_link(name: str) -> str:
+    return _link("queue", [name], name)
+
+
+@register.filter
+def workload_link(workload: Workload | str) -> str:
+    """Of a workload, its name; of a key, the key."""
+    key, label = (workload, workload) if isinstance(workload, str) else (workload.key, workload.name)
+    return _link("workload", key.split("/", 1), label)
+
+
+@register.filter
+def policy_link(key: str) -> str:
+    return _link("policy", key.split("/", 1), key.removeprefix("-/"))
+
+
+def _link(route: str, arguments: list[str], label: str) -> str:
+    try:
+        return format_html('<a class="name" href="{}">{}</a>', reverse(route, args=arguments), label)
+    except NoReverseMatch:
+        # A tenant can ask for a queue by a name that no queue could have.
+        return label
+
+
+@register.simple_tag
+def meter(resource: str, used: Resources, capacity: Resources, wanted: Resources | None = None) -> SafeString:
+    """Use against capacity, with waiting demand after it. SVG, as the CSP allows no inline widths."""
+    taken, limit, waiting = used.get(resource, 0), capacity.get(resource), (wanted or {}).get(resource, 0)
+    words = [quantities.to_words(resource, amount) for amount in (taken, limit or 0, waiting)]
+    more = format_html('<span class="wanted">+{}<i> waiting</i></span>', words[2]) if waiting else ""
+    if limit is None:
+        return format_html(
+            '<div class="meter"><span>{} <small>no limit</small></span>{}</div>', words[0], more
+        )
+    share = min(100 * taken / limit, 100) if limit else 100 * bool(taken)
+    behind = min(100 * waiting / limit, 100 - share) if limit else 0
+    return format_html(
+        '<div class="meter {}"><span>{} <small>/ {}</small>{}</span>{}<svg aria-hidden="true">'
+        '<rect class="used" width="{}%"/><rect class="behind" x="{}%" width="{}%"/></svg></div>',
+        "over" if taken > limit else "",
+        words[0],
+        words[1],
+        " over" if taken > limit else "",
+        more,
+        *(f"{percent:.1f}" for percent in (share, share, behind)),
+    )
+
+
+@register.simple_tag
+def meters(used: Resources, capacity: Resources, wanted: Resources | None = None) -> SafeString:
+    names = resources.in_order({*used, *capacity, *(wanted or {})})
+    items = ((name, meter(name, used, capacity, wanted)) for name in names)
+    return format_html(
+        '<dl class="meters">{}</dl>', format_html_join("", "<div><dt>{}</dt><dd>{}</dd></div>", items)
+    )
+
+
+@register.inclusion_tag("components/field.html")
+def field(bound: BoundField) -> dict[str, Any]:
+    return {"field": bound}
+
+
+@register.simple_tag(takes_context=True)
+def nav(context: template.Context, route: str, label: str) -> SafeString:
+    url, path = reverse(route), context["request"].path
+    here = path == url or (url != "/" and path.startswith(url))
+    return format_html('<a href="{}" aria-current="{}">{}</a>', url, "page" if here else "false", label)
+
+
+register.filter(resources.in_order)

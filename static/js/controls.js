@@ -1,0 +1,49 @@
+// The few controls that HTML does not have.
+"use strict";
+
+(() => {
+  const root = document.documentElement;
+  const theme = document.getElementById("theme");
+  if (theme) {
+    const label = () => (theme.textContent = `Theme: ${root.dataset.theme}`);
+    label();
+    theme.addEventListener("click", () => {
+      root.dataset.theme = { system: "dark", dark: "light" }[root.dataset.theme] ?? "system";
+      localStorage.setItem("theme", root.dataset.theme);
+      label();
+    });
+  }
+
+  document.querySelector(".menu")?.addEventListener("click", ({ target }) => {
+    target.ariaExpanded = String(target.ariaExpanded === "false");
+  });
+
+  document.addEventListener("keydown", (event) => {
+    if (event.key !== "/" || event.ctrlKey || event.metaKey) return;
+    if (event.target.matches("input:not([type=checkbox]), textarea, select")) return;
+    event.preventDefault();
+    document.getElementById("find")?.focus();
+  });
+
+  const boxes = () => [...document.querySelectorAll("tbody input[type=checkbox]")];
+  function countSelected() {
+    const [count, all] = [boxes().filter((box) => box.checked).length, document.getElementById("select-all")];
+    for (const label of document.querySelectorAll("[data-selected]")) label.textContent = `${count} selected`;
+    if (all) Object.assign(all, { checked: count > 0, indeterminate: count > 0 && count < boxes().length });
+  }
+  document.addEventListener("change", ({ target }) => {
+    if (target.id === "select-all") for (const box of boxes()) box.checked = target.checked;
+    countSelected();
+  });
+  document.addEventListener("live:updated", countSelected);
+  window.addEventListener("pageshow", countSelected);
+
+  // Only a table that overflows is a stop for the keyboard.
+  function reachOverflow() {
+    for (const box of document.querySelectorAll(".scroll")) if (box.scrollWidth > box.clientWidth) box.tabIndex = 0;
+  }
+  document.addEventListener("live:updated", reachOverflow);
+  window.addEventListener("pageshow", reachOverflow);
+
+  document.querySelector("[aria-invalid=true]")?.focus();
+})();
