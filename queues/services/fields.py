@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from difflib import get_close_matches
+from fractions import Fraction
 from itertools import islice
 from typing import Any
 
@@ -73,12 +74,11 @@ def queue_name(value: object) -> str:
 
 def whole_number(low: int, high: int) -> Cleaner:
     def cleaner(value: object) -> int:
-        value = int(value) if isinstance(value, float) and value.is_integer() else value
-        text = str(value).strip() if isinstance(value, str | int) else ""
-        match = re.fullmatch(r"([+-]?[0-9]{1,12})(\.0*)?", text)
-        if not match or not low <= int(match[1]) <= high:
+        text = str(value).strip() if isinstance(value, str | int | float) else ""
+        plain = re.fullmatch(r"[+-]?[0-9]{1,12}(\.[0-9]{0,12})?([eE][+-]?[0-9]{1,2})?", text)
+        if not plain or (number := Fraction(text)).denominator != 1 or not low <= number <= high:
             raise ValidationError(f"Give a whole number from {low} to {high}.")
-        return int(match[1])
+        return int(number)
 
     return cleaner
 

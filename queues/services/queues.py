@@ -48,7 +48,7 @@ def create(*, actor: Actor, values: Mapping[str, Any]) -> Queue:
         if Queue.objects.count() >= MAX_QUEUES:
             raise Conflict(f"There can be at most {MAX_QUEUES} queues.")
         queue = Queue.objects.create(**cleaned)
-        given = "; ".join(f"{name} {_shown(value)}" for name, value in cleaned.items() if name != "name")
+        given = "; ".join(f"{name} {shown(value)}" for name, value in cleaned.items() if name != "name")
         record(actor, "queue created", given, queue=queue.name)
         holds.set_held(actor=actor, scope=Hold.Scope.QUEUE, target=queue.name, held=held)
     return queue
@@ -124,7 +124,7 @@ def _apply(
     held = values.pop("held", None)
     if changed := {name: value for name, value in values.items() if getattr(row, name) != value}:
         text = "; ".join(
-            f"{name} {_shown(getattr(row, name))} to {_shown(new)}" for name, new in changed.items()
+            f"{name} {shown(getattr(row, name))} to {shown(new)}" for name, new in changed.items()
         )
         for name, value in changed.items():
             setattr(row, name, value)
@@ -136,5 +136,5 @@ def _apply(
         row.refresh_from_db(fields=["version"])
 
 
-def _shown(value: object) -> str:
+def shown(value: object) -> str:
     return json.dumps(value).replace('"', "")

@@ -1,0 +1,22 @@
+import json
+from argparse import ArgumentParser, Namespace
+
+import yaml
+
+from dashboard.cli.django import database
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--format", choices=("yaml", "json"), default="yaml", help="yaml unless given")
+
+
+def run(arguments: Namespace) -> None:
+    with database(migrate=True):
+        from queues.services import declarative
+        from queues.services.access import COMMAND_LINE
+
+        document = declarative.export(COMMAND_LINE)
+    if arguments.format == "json":
+        print(json.dumps(document, indent=2))
+    else:
+        print(yaml.safe_dump(document, sort_keys=False), end="")
