@@ -1,0 +1,123 @@
+"""Keeping the stored prospects fresh, without slowing the leader that shares this process and database."""
+
+import hashlib
+import os
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any, NamedTuple
+
+from django.db import transaction
+from django.db.models import Count, F, Max, Sum
+
+from queues.core.forecast import forecast
+from queues.core.forecast_replay import Replay
+from queues.core.reasons import State
+from queues.models import Federation, FederationStatus, Lease, Run, bulk
+from queues.models.foresight import Forecaster, Prospect
+from queues.services import pruning
+from queues.services.snapshot import ON_BOARD, Snapshot, active
+
+# With more workloads than this, the replay gets a process of its own.
+MOST_IN_PROCESS = 500
+# Seconds of processor time for the replays.
+BUDGET_IN_PROCESS = 0.25
+BUDGET_PER_WORKLOAD = 0.0005
+LEAST_BUDGET, MOST_BUDGET = 1, 40
+# It rests this many times as long as it worked.
+REST = 14
+# A forecaster that dies is replaced after this long.
+CLAIM_SECONDS = 20
+LEAST_GOOD_SECONDS = 30
+
+
+class Made(NamedTuple):
+    at: float
+    rows: Iterator[dict[str, Any]]
+    good_until: float | None
+
+
+def refresh() -> None:
+    """Work the prospects out again, if something has changed and the rest since the last time is over."""
+    state, _ = Forecaster.objects.get_or_create(pk=1)
+    now, began = time.time(), time.thread_time()
+    # Further ahead than any rest, it can only be that the clock was set back.
+    if now < state.not_before < now + 2 * REST * MOST_BUDGET:
+        return
+    fingerprint, size = _survey()
+    if fingerprint == state.fingerprint and (state.good_until is None or now < state.good_until):
+        return
+    if not Forecaster.objects.filter(not_before=state.not_before).update(not_before=now + CLAIM_SECONDS):
+        return
+    if size > MOST_IN_PROCESS:
+        _start_process(fingerprint, min(LEAST_BUDGET + size * BUDGET_PER_WORKLOAD, MOST_BUDGET))
+    else:
+        made = make(BUDGET_IN_PROCESS) if size else Made(now, iter(()), None)
+        store(made)
+        finish(fingerprint, made, time.thread_time() - began)
+
+
+def make(budget: float) -> Made:
+    snapshot, now = Snapshot(), time.time()
+    replay = Replay(snapshot.scene(), now)
+    first_end, deadline = replay.next_end, time.thread_time() + budget
+    prospects = forecast(replay, lambda: time.thread_time() > deadline).prospects
+    rows = (
+        {"workload": key, "queue": row.queue, "since": row.since.timestamp(), "made": now, **found._asdict()}
+        for key, found in prospects.items()
+        for row in [snapshot.rows[key]]
+    )
+    return Made(now, rows, max(first_end, now + LEAST_GOOD_SECONDS) if first_end and prospects else None)
+
+
+def store(made: Made) -> None:
+    while batch := list(islice(made.rows, pruning.BATCH)):
+        began = time.monotonic()
+        with transaction.atomic():
+            bulk.insert(Prospect, batch, replace=True)
+            extend_claim()
+        # SQLite has no line for its write lock: a writer that waits gets it only if it is mostly free.
+        if len(batch) == pruning.BATCH:
+            time.sleep(min(4 * (time.monotonic() - began), 0.2))
+    pruning.delete_in_batches(Prospect.objects.exclude(made=made.at))
+
+
+def extend_claim() -> None:
+    Forecaster.objects.update(not_before=time.time() + CLAIM_SECONDS)
+
+
+def finish(fingerprint: str, made: Made, worked: float) -> None:
+    rested = time.time() + REST * worked
+    Forecaster.objects.update(fingerprint=fingerprint, good_until=made.good_until, not_before=rested)
+
+
+def _survey() -> tuple[str, int]:
+    """A digest of all that a forecast rests on, and how many workloads a replay would have."""
+    if not active().filter(state=State.PENDING, reason__in=ON_BOARD).exists():
+        return "", 0
+    # Each is cut down, since SQLite refuses a sum past 64 bits.
+    workloads = active().aggregate(count=Count("*"), digests=Sum(F("digest") % (2**40 - 87)))
+    facts = (
+        workloads,
+        Federation.objects.values_list("revision").get(),
+        FederationStatus.objects.values_list("offered", "plugin_faults").get(),
+        Lease.objects.values_list("round", "served").get(),
+        Run.objects.aggregate(Max("id")),
+    )
+    return hashlib.sha256(repr(facts).encode()).hexdigest(), workloads["count"]
+
+
+def _start_process(fingerprint: str, budget: float) -> None:
+    command = [sys.executable, "-P", "-m", "queues.services.forecaster_process", fingerprint, str(budget)]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    # Nothing is written to the pipe. It closes when this process ends, and the child then ends too.
+    child = subprocess.Popen(command, stdin=subprocess.PIPE, env=environment)
+    threading.Thread(target=_reap, args=[child], name="forecaster", daemon=True).start()
+
+
+def _reap(child: subprocess.Popen[bytes]) -> None:
+    with child:
+        child.wait()

@@ -1,0 +1,38 @@
+"""One large forecast, in a process of its own so that the leader loses neither memory nor Python's lock."""
+
+import gc
+import os
+import signal
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor, wait
+
+import django
+
+
+def main(fingerprint: str, budget: float) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    # On Linux only this one thread gives way. The writes stay in the main thread, since a writer that is
+    # starved while it has SQLite's lock would stall the leader.
+    with ThreadPoolExecutor(1, initializer=os.nice, initargs=(19,)) as humble:
+        humble.submit(django.setup).result()
+        from queues.services import forecaster
+
+        gc.freeze()
+        making = humble.submit(forecaster.make, budget)
+        forecaster.extend_claim()
+        while wait([making], timeout=forecaster.CLAIM_SECONDS / 4).not_done:
+            forecaster.extend_claim()
+    forecaster.store(making.result())
+    forecaster.finish(fingerprint, making.result(), time.process_time())
+
+
+def _end_with_parent() -> None:
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], float(sys.argv[2]))

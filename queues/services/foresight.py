@@ -1,0 +1,99 @@
+"""Where a waiting workload stands in line, and when it is likely to go. `forecaster` keeps these fresh."""
+
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from django.db.models import Case, F, QuerySet, When
+
+from queues.core import forecast
+from queues.core.forecast import Basis, Prospect
+from queues.core.reasons import Reason, State
+from queues.models import Workload
+from queues.models import foresight as stored
+from queues.services.access import Actor
+from queues.services.actions import IN_LINE
+
+
+@dataclass(frozen=True, slots=True)
+class Eta:
+    """The three times are all set, or all None. Either way `basis` says why, in a sentence or two."""
+
+    earliest: datetime | None
+    likely: datetime | None
+    latest: datetime | None
+    basis: str
+    # A value of `queues.core.forecast.Basis`.
+    code: str
+    # The key of the workload that `basis` names, if it names one.
+    holder: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Outlook:
+    """Positions count from 1. They are None for what is not in line, or has not been placed yet."""
+
+    position: int | None
+    queue_position: int | None
+    eta: Eta
+    as_of: datetime | None = None
+
+
+def outlooks(actor: Actor, workloads: Iterable[Workload]) -> dict[str, Outlook]:
+    """An outlook for each that is pending, by key, in two queries at most."""
+    pending = {each.key: each for each in workloads if each.state == State.PENDING and actor.sees(each.home)}
+    rows = {
+        row.pk: row
+        for row in stored.Prospect.objects.filter(pk__in=pending)
+        if _applies(row, pending[row.pk])
+    }
+    holders = {row.holder for row in rows.values() if row.holder}
+    if actor.limited:
+        holders = set(actor.workloads().filter(key__in=holders).values_list("key", flat=True))
+    found = {}
+    for key, workload in pending.items():
+        if row := rows.get(key):
+            prospect = Prospect._make(getattr(row, name) for name in Prospect._fields)
+            found[key] = outlook_of(prospect, row.made, sees_holder=row.holder in holders)
+        else:
+            found[key] = outlook_of(Prospect(_without_prospect(workload.reason)), None, sees_holder=False)
+    return found
+
+
+def line(actor: Actor, queue: str) -> QuerySet[Workload]:
+    """The queue's pending workloads in release order. Those with no position come last."""
+    position = When(
+        reason__in=IN_LINE, prospect__since=F("since"), prospect__queue=F("queue"), then="prospect__position"
+    )
+    pending = actor.workloads().filter(queue=queue, state=State.PENDING)
+    return pending.order_by(Case(position).asc(nulls_last=True), "-priority", "since", "key")
+
+
+def outlook_of(prospect: Prospect, made: float | None, *, sees_holder: bool) -> Outlook:
+    holder = prospect.holder if sees_holder else ""
+    name = holder or (prospect.holder and "a workload in another queue")
+    # What has not been released yet will not be released in the past.
+    now = time.time()
+    earliest, likely, latest = (
+        _moment(at and max(at, now)) for at in (prospect.earliest, prospect.likely, prospect.latest)
+    )
+    eta = Eta(earliest, likely, latest, forecast.word(prospect.basis, name), str(prospect.basis), holder)
+    return Outlook(prospect.position, prospect.queue_position, eta, _moment(made))
+
+
+def _applies(row: stored.Prospect, workload: Workload) -> bool:
+    blocked = row.basis == Basis.NO_END and workload.reason == Reason.BLOCKED_BY_SERVICES
+    return (row.since, row.queue) == (workload.since, workload.queue) and (
+        blocked or workload.reason in IN_LINE
+    )
+
+
+def _without_prospect(reason: str) -> Basis:
+    if reason == Reason.RELEASING:
+        return Basis.NOW
+    return Basis.NOT_YET if reason in (*IN_LINE, Reason.BLOCKED_BY_SERVICES) else Basis.NOT_IN_LINE
+
+
+def _moment(seconds: float | None) -> datetime | None:
+    return None if seconds is None else datetime.fromtimestamp(round(seconds), UTC)

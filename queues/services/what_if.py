@@ -1,0 +1,161 @@
+"""What a change would release now, and when the rest would go. Nothing is written."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from queues.core import messages
+from queues.core.board import Board
+from queues.core.forecast import Basis, Prospect, forecast
+from queues.core.forecast_replay import Replay, Scene, Stop
+from queues.core.messages import Facts, Pool
+from queues.services import what_if_question
+from queues.services.access import Actor
+from queues.services.actions import IN_LINE
+from queues.services.foresight import Eta, outlook_of
+from queues.services.snapshot import Snapshot
+
+MAX_LISTED = 100
+# For the replays, counted from the end of reading.
+SECONDS = 1.5
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    key: str
+    queue: str
+    # It is one of the question's own workloads.
+    hypothetical: bool
+    # Why it would wait. Both are empty if it would be released now.
+    reason: str
+    message: str
+    position: int | None
+    queue_position: int | None
+    eta: Eta
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """Counts cover all that the actor may see; `released` and `waiting` list the first `MAX_LISTED`."""
+
+    summary: str
+    released_count: int
+    # Against what would be released now with no change, which is nothing once the leader has caught up.
+    newly_released_count: int
+    no_longer_released_count: int
+    waiting_count: int
+    released: list[Entry]
+    waiting: list[Entry]
+    # The question's own workloads, and then those whose priority it changes.
+    asked: list[Entry]
+    # When the last of the rest would go. None unless there is a time for every one of them.
+    last_release: datetime | None
+    # False if time ran out. `summary` then says what is missing.
+    complete: bool
+
+
+def what_if(*, actor: Actor, question: Mapping[str, Any]) -> Answer:
+    cleaned = what_if_question.clean(question)
+    what_if_question.authorise(actor, cleaned)
+    snapshot, now = Snapshot(), time.time()
+    unchanged = Scene(snapshot.situation())
+    asked = what_if_question.apply(actor, cleaned, snapshot)
+    today, replay = Replay(unchanged, now), Replay(snapshot.scene(), now)
+    stop = _after(SECONDS)
+    counted = today.settle(_after(SECONDS / 2)) & replay.settle(stop)
+    reader = _Reader(actor, snapshot, replay)
+    anyway = {step.job.key for step in today.steps if reader.sees(step.job.key)}
+    released = [step.job.key for step in replay.steps if reader.sees(step.job.key)]
+    prospects, finished = forecast(replay, stop)
+
+    waiting = [key for key in {**prospects, **reader.reasons} if key in reader.reasons and reader.sees(key)]
+    gained, lost = len(set(released) - anyway), len(anyway.difference(released))
+    timed = waiting and all(key in prospects and prospects[key].likely for key in waiting)
+    last = max(waiting, key=lambda key: prospects[key].likely or 0) if timed else None
+    return Answer(
+        summary=_summary(gained, lost, len(waiting), counted=counted, finished=finished),
+        released_count=len(released),
+        newly_released_count=gained,
+        no_longer_released_count=lost,
+        waiting_count=len(waiting),
+        released=[reader.entry(key, prospects) for key in released[:MAX_LISTED]],
+        waiting=[reader.entry(key, prospects) for key in waiting[:MAX_LISTED]],
+        asked=[reader.entry(key, prospects) for key in asked],
+        last_release=reader.entry(last, prospects).eta.likely if last else None,
+        complete=counted and finished,
+    )
+
+
+class _Reader:
+    """Notes why each job waits once all that can go now has gone, before the replay moves on."""
+
+    def __init__(self, actor: Actor, snapshot: Snapshot, replay: Replay) -> None:
+        self._actor, self._rows, self._now = actor, snapshot.rows, replay.began
+        board = replay.board
+        board.explain(replay.now)
+        self._verdicts = {key: board.verdict(key) for key in board.jobs}
+        self.reasons = {key: verdict.reason for key, verdict in self._verdicts.items()}
+        self._pools = _pools(board)
+
+    def sees(self, key: str) -> bool:
+        return key in self._rows and self._actor.sees(self._rows[key].home)
+
+    def entry(self, key: str, prospects: Mapping[str, Prospect]) -> Entry:
+        row = self._rows[key]
+        reason, message = "", ""
+        if verdict := self._verdicts.get(key):
+            saver = verdict.detail if self.sees(verdict.detail) else ""
+            facts = Facts(
+                self._pools[row.queue], self._pools[""], row.namespace, row.wants, row.demand, saver
+            )
+            reason, message = str(verdict.reason), messages.word(verdict.reason, facts)
+        elif key not in prospects:
+            reason, message = str(row.reason), "it waits for something other than room"
+        prospect = prospects.get(key) or Prospect(Basis.NOT_YET if reason in IN_LINE else Basis.NOT_IN_LINE)
+        found = outlook_of(prospect, self._now, sees_holder=self.sees(prospect.holder))
+        return Entry(
+            key,
+            row.queue,
+            not row.binding_uid,
+            reason,
+            message,
+            found.position,
+            found.queue_position,
+            found.eta,
+        )
+
+
+def _pools(board: Board) -> dict[str, Pool]:
+    queues = {
+        name: Pool(name, line.queue.capacity, dict(line.used), dict(line.lasting))
+        for name, line in board.lines.items()
+    }
+    return queues | {"": Pool("the federation", board.federation.capacity, {**board.used}, {**board.lasting})}
+
+
+def _after(seconds: float) -> Stop:
+    deadline = time.monotonic() + seconds
+    return lambda: time.monotonic() > deadline
+
+
+def _summary(gained: int, lost: int, waiting: int, *, counted: bool, finished: bool) -> str:
+    if not counted:
+        return (
+            f"Releases at least {_jobs(gained)} now. Time ran out before all were counted."
+            if gained
+            else "Time ran out before the releases were counted."
+        )
+    sentences = [f"Releases {_jobs(gained)} now." if gained else "Releases nothing more now."]
+    if lost:
+        sentences.append(f"Stops {_jobs(lost)} that would have gone.")
+    if waiting:
+        sentences.append(f"{waiting:,} would still wait.")
+    if not finished:
+        sentences.append("Time ran out before all of those had a position and a time.")
+    return " ".join(sentences)
+
+
+def _jobs(count: int) -> str:
+    return f"{count:,} waiting job{'' if count == 1 else 's'}"
