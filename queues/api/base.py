@@ -10,6 +10,7 @@ from rest_framework.response import Response
 from rest_framework.serializers import Serializer
 from rest_framework.viewsets import GenericViewSet
 
+from queues.api.shapes import read_only_in
 from queues.services import fields
 from queues.services.access import Actor, actor_for
 
@@ -49,9 +50,9 @@ class Endpoint(GenericViewSet[Any]):
 
     def body(self, shape: type[Serializer[Any]]) -> dict[str, Any]:
         """The values sent, for a service to check. Read-only ones are dropped, so a GET can be sent back."""
-        read_only = {name: field.read_only for name, field in shape().fields.items()}
-        given = {name: value for name, value in self.request.data.items() if not read_only.get(name)}
-        fields.refuse_unknown(given, [name for name in read_only if not read_only[name]], "field")
+        read_only = read_only_in(shape)
+        given = {name: value for name, value in dict(self.request.data).items() if name not in read_only}
+        fields.refuse_unknown(given, [name for name in shape().fields if name not in read_only], "field")
         return given
 
     def found(self, what: str, **lookup: str) -> Any:

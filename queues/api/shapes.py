@@ -34,6 +34,10 @@ def looked_up(field: Any, find: Callable[[Any, Any], Any]) -> Any:
     return extend_schema_field(field)(LookedUp)(help_text=field.help_text, allow_null=field.allow_null)
 
 
+def read_only_in(shape: type[Shape]) -> set[str]:
+    return {name for name, field in shape().fields.items() if field.read_only}
+
+
 def priority(**options: Any) -> serializers.IntegerField:
     return serializers.IntegerField(min_value=-INT32, max_value=INT32 - 1, **options)
 
@@ -59,6 +63,15 @@ class HoldSerializer(Shape):
     why = serializers.CharField(required=False, allow_blank=True, max_length=MAX_NOTE)
     since = serializers.DateTimeField(read_only=True)
     until = serializers.DateTimeField(required=False, allow_null=True, help_text="When it lifts by itself.")
+
+
+class EtaSerializer(Shape):
+    earliest = serializers.DateTimeField(allow_null=True)
+    likely = serializers.DateTimeField(allow_null=True, help_text="The three times are all set, or all null.")
+    latest = serializers.DateTimeField(allow_null=True)
+    basis = serializers.CharField(help_text="What the times rest on, or why there are none.")
+    code = serializers.CharField(help_text="The basis, as a fixed code.")
+    holder = serializers.CharField(help_text="The workload that the basis names, if it names one.")
 
 
 class NoFields(Shape):

@@ -8,6 +8,7 @@ from queues.api.federation import TheFederation
 from queues.api.kinds import Kinds
 from queues.api.policies import Policies
 from queues.api.queues import Queues
+from queues.api.what_if import WhatIf
 from queues.api.workloads import Workloads
 
 app_name = "api"
@@ -49,6 +50,7 @@ routes = [
     *_routes("namespaces/<str:name>/", inventory.Namespaces, READ, "namespace"),
     *_routes("clusters/", inventory.Clusters, LIST, "clusters"),
     *_routes("clusters/<str:name>/", inventory.Clusters, READ, "cluster"),
+    *_routes("what-if/", WhatIf, {"post": "ask"}, "what-if"),
     path("schema/", SpectacularJSONAPIView.as_view(), name="schema"),
     path("docs/", reference.Docs.as_view(), name="docs"),
 ]

@@ -11,12 +11,16 @@ from queues.api import shapes
 from queues.api.base import Listing
 from queues.api.filters import WorkloadFilter
 from queues.api.holding import Holdable
-from queues.api.shapes import HoldSerializer, NoFields, Quantities, Shape, looked_up
+from queues.api.shapes import EtaSerializer, HoldSerializer, NoFields, Quantities, Shape, looked_up
 from queues.core.names import key_of
 from queues.core.reasons import Reason, State
 from queues.models import Hold, Workload
-from queues.services import actions, holds
+from queues.services import actions, foresight, holds
 from queues.services.standing import Standing
+
+
+def _outlook(field: Any, name: str) -> Any:
+    return looked_up(field, lambda row, context: getattr(context["outlooks"].get(row.key), name, None))
 
 
 class PlacementSerializer(Shape):
@@ -39,6 +43,12 @@ class WorkloadSerializer(Shape):
     reason = serializers.ChoiceField([reason.value for reason in Reason], allow_blank=True)
     message = looked_up(serializers.CharField(), lambda row, c: c["standing"].message(row))
     flags = shapes.words(source="flag_list")
+    position = _outlook(
+        serializers.IntegerField(allow_null=True, help_text="From 1, in the order that release would take."),
+        "position",
+    )
+    queue_position = _outlook(serializers.IntegerField(allow_null=True), "queue_position")
+    eta = _outlook(EtaSerializer(allow_null=True, help_text="Null unless it is pending."), "eta")
     hold = looked_up(HoldSerializer(allow_null=True), lambda row, c: c["holds"].get(row.uid))
     replicas = serializers.IntegerField(help_text="As asked for.")
     placed_replicas = serializers.IntegerField()
@@ -83,6 +93,7 @@ class Workloads(Listing, Holdable):
     def context_for(self, rows: Sequence[Workload]) -> dict[str, Any]:
         return {
             "standing": Standing(self.actor, rows),
+            "outlooks": foresight.outlooks(self.actor, rows),
             "holds": holds.on(Hold.Scope.WORKLOAD, [row.uid for row in rows]),
         }
 

@@ -1,0 +1,106 @@
+"""Every route against every role."""
+
+import pytest
+from django.db import transaction
+from django.urls import URLResolver, reverse
+
+from queues.api import urls
+from queues.models import KindRule
+from tests import rows
+from tests.api.support import Api, client_for
+
+USERS = {
+    "viewer": {},
+    "outsider": {"role": "manager", "queues": ["batch"], "limited": True},
+    "other manager": {"role": "manager", "queues": ["batch"]},
+    "manager": {"role": "manager", "queues": ["research", "batch"]},
+    "admin": {"role": "admin"},
+}
+
+# The status for each of the users above. Everything that is asked about belongs to the queue research.
+ANYONE = (200, 200, 200, 200, 200)
+WHO_SEES_IT = (200, 404, 200, 200, 200)
+ITS_MANAGER = (403, 404, 403, 200, 200)
+
+
+def admin_only(status=200, *, outsider=403):
+    return (403, outsider, 403, 403, status)
+
+
+QUEUE, WORKLOAD, POLICY = ["research"], ["team", "job-job"], ["team", "spread"]
+KIND = ["Widget.example.com"]
+
+# Method, route, its arguments, the body, and the statuses.
+TABLE = [
+    *[("get", name, [], "", ANYONE) for name in ("index", "schema", "docs", "federation", "holds", "events")],
+    *[("get", name, [], "", ANYONE) for name in ("queues", "workloads", "policies", "kinds")],
+    *[("get", name, [], "", ANYONE) for name in ("namespaces", "clusters")],
+    ("get", "cluster", ["member1"], "", ANYONE),
+    ("get", "namespace", ["team"], "", WHO_SEES_IT),
+    ("post", "what-if", [], {}, ANYONE),
+    ("post", "queues", [], {"name": "new"}, admin_only(201)),
+    ("get", "queue", QUEUE, "", WHO_SEES_IT),
+    ("put", "queue", QUEUE, {"name": "research"}, admin_only(outsider=404)),
+    ("patch", "queue", QUEUE, {"capacity": {"cpu": "9"}}, admin_only(outsider=404)),
+    ("delete", "queue", ["empty"], "", admin_only(204, outsider=404)),
+    ("post", "queue-hold", QUEUE, "", admin_only(outsider=404)),
+    ("post", "queue-resume", QUEUE, "", admin_only(outsider=404)),
+    ("get", "workload", WORKLOAD, "", WHO_SEES_IT),
+    ("post", "workload-hold", WORKLOAD, "", ITS_MANAGER),
+    ("post", "workload-resume", WORKLOAD, "", ITS_MANAGER),
+    ("post", "workload-release", WORKLOAD, "", ITS_MANAGER),
+    ("post", "workload-release", WORKLOAD, {"force": True}, admin_only(outsider=404)),
+    ("post", "workload-priority", WORKLOAD, {"priority": 1}, ITS_MANAGER),
+    ("post", "workload-move", WORKLOAD, {"queue": "batch"}, ITS_MANAGER),
+    ("put", "federation", [], {}, admin_only()),
+    ("patch", "federation", [], {"held": True}, admin_only()),
+    ("post", "federation-hold", [], "", admin_only()),
+    ("post", "federation-resume", [], "", admin_only()),
+    ("get", "policy", POLICY, "", WHO_SEES_IT),
+    ("post", "policy-hold", POLICY, "", admin_only()),
+    ("post", "policy-resume", POLICY, "", admin_only()),
+    ("post", "kinds", [], {"kind": "New.example.com"}, admin_only(201)),
+    ("get", "kind", KIND, "", ANYONE),
+    ("put", "kind", KIND, {"workload": True}, admin_only()),
+    ("patch", "kind", KIND, {"workload": True}, admin_only()),
+    ("delete", "kind", KIND, "", admin_only(204)),
+]
+
+
+@pytest.fixture
+def clients():
+    rows.queue()
+    rows.queue("empty")
+    rows.workload(queue="research", policy="team/spread")
+    rows.policy()
+    rows.namespace()
+    rows.cluster()
+    KindRule.objects.create(kind=KIND[0])
+    return [client_for(rows.user(name.replace(" ", "-"), **access)) for name, access in USERS.items()]
+
+
+@pytest.mark.parametrize(
+    ("method", "name", "arguments", "body", "expected"), TABLE, ids=[f"{row[0]} {row[1]}" for row in TABLE]
+)
+def test_each_role_gets_its_due(clients, method, name, arguments, body, expected):
+    def status(client):
+        with transaction.atomic():
+            reply = getattr(client, method)(reverse(f"api:{name}", args=arguments), body)
+            transaction.set_rollback(True)
+        return reply.status_code
+
+    assert dict(zip(USERS, map(status, clients), strict=True)) == dict(zip(USERS, expected, strict=True))
+    assert status(Api()) == (302 if name == "docs" else 401)
+
+
+def served(patterns):
+    for pattern in patterns:
+        if isinstance(pattern, URLResolver):
+            yield from served(pattern.url_patterns)
+        elif pattern.callback is not urls.errors.unknown_route:
+            methods = getattr(pattern.callback, "actions", None) or dir(pattern.callback.cls)
+            yield from ((m, pattern.name) for m in ("get", "post", "put", "patch", "delete") if m in methods)
+
+
+def test_the_table_has_every_route():
+    assert {(method, name) for method, name, *_ in TABLE} == set(served(urls.urlpatterns))
