@@ -9,6 +9,12 @@ HOLD = "karmada-queues/hold"
 GATES = "karmada-queues/gates"
 EXPECTED_RUNTIME = "karmada-queues/expected-runtime"
 
+# The gate's paths, which its registration names.
+GATE_GROWTH = "/hold/growth"
+GATE_EVERYTHING = "/hold/everything"
+GATE_KEEP = "/keep"
+GATE_PROBE = "/probe/"
+
 DEFAULT_QUEUE = "default"
 # Stands in for the namespace of a ClusterResourceBinding. No real namespace can have this name.
 CLUSTER_SCOPE = "-"

@@ -22,6 +22,9 @@ Json = dict[str, Any]
 PAGE_SIZE = 500
 WATCH_SECONDS = 60
 
+JSON = "application/json"
+METADATA = f"{JSON};g=meta.k8s.io;v=v1;as=PartialObjectMetadata"
+
 
 class ApiError(Exception):
     """A request that failed. `status` is 0 when no answer came."""
@@ -94,21 +97,24 @@ class Client:
             raise
         return True
 
-    def pages(self, path: str, **query: object) -> Iterator[Json]:
+    def pages(self, path: str, *, metadata_only: bool = False, **query: object) -> Iterator[Json]:
         """A consistent list, page by page. Every page carries the list's `resourceVersion`."""
-        token = ""
+        token, accept = "", f"{METADATA}List" if metadata_only else JSON
         while True:
-            page = self.request("GET", path, query={**query, "limit": PAGE_SIZE, "continue": token})
+            query |= {"limit": PAGE_SIZE, "continue": token}
+            page = self.request("GET", path, query=query, accept=accept)
             page["items"] = page.get("items") or []
             yield page
             if not (token := page["metadata"].get("continue")):
                 return
 
-    def items(self, path: str, **query: object) -> Iterator[Json]:
+    def items(self, path: str, **query: Any) -> Iterator[Json]:
         for page in self.pages(path, **query):
             yield from page["items"]
 
-    def watch(self, path: str, version: str, **query: object) -> Iterator[tuple[str, Json]]:
+    def watch(
+        self, path: str, version: str, *, metadata_only: bool = False, **query: object
+    ) -> Iterator[tuple[str, Json]]:
         """Events after `version`, bookmarks included, until the server ends the watch."""
         query |= {
             "watch": "true",
@@ -117,7 +123,8 @@ class Client:
             "timeoutSeconds": WATCH_SECONDS,
         }
         # timeoutSeconds binds only the server, so a dead connection needs a limit of our own.
-        reply = self._send("GET", path, query, None, "application/json", WATCH_SECONDS + 10, stream=True)
+        headers = {"Accept": METADATA if metadata_only else JSON}
+        reply = self._send("GET", path, query, None, headers, WATCH_SECONDS + 10, stream=True)
         try:
             rest = b""
             for chunk in reply.stream(1 << 16):
@@ -140,11 +147,14 @@ class Client:
         *,
         body: object = None,
         query: Mapping[str, object] | None = None,
-        content_type: str = "application/json",
+        content_type: str = JSON,
+        accept: str = JSON,
         timeout: float = 30,
     ) -> Json:
         data = None if body is None else orjson.dumps(body)
-        reply = self._send(method, path, query or {}, data, content_type, timeout)
+        reply = self._send(
+            method, path, query or {}, data, {"Accept": accept, "Content-Type": content_type}, timeout
+        )
         try:
             answer: Json = orjson.loads(reply.data)
         except orjson.JSONDecodeError as error:
@@ -157,12 +167,12 @@ class Client:
         path: str,
         query: Mapping[str, object],
         body: bytes | None,
-        content_type: str,
+        headers: dict[str, str],
         timeout: float,
         *,
         stream: bool = False,
     ) -> urllib3.BaseHTTPResponse:
-        headers = {"Accept": "application/json", "Content-Type": content_type, "User-Agent": "karmada-queues"}
+        headers["User-Agent"] = "karmada-queues"
         if token := self._settings.auth_settings().get("BearerToken"):
             headers["Authorization"] = str(token["value"])
         if given := {name: value for name, value in query.items() if value}:

@@ -63,7 +63,7 @@ class Feed(Generic[T]):
         path: str,
         read: Callable[[Json], T],
         post: Callable[[Message], None],
-        **query: object,
+        **query: Any,
     ) -> None:
         self.name = name
         self._client, self._path, self._read, self._post, self._query = client, path, read, post, query

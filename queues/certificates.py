@@ -1,0 +1,97 @@
+"""Our own CA, and the gate's certificate from it. The gate reads its file anew for each connection."""
+
+import ipaddress
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
+
+from queues.data_folder import write_private
+
+CA_LIFE = timedelta(days=30 * 365)
+GATE_LIFE = timedelta(days=365)
+RENEW_BEFORE = timedelta(days=90)
+
+
+def gate_file(folder: Path) -> Path:
+    """The key and the certificate share a file, so that one rename replaces both."""
+    return folder / "gate.pem"
+
+
+def ca_bundle(folder: Path) -> bytes:
+    return _authority(folder)[1].public_bytes(serialization.Encoding.PEM)
+
+
+def ensure_gate(folder: Path, hosts: Iterable[str] = ()) -> Path:
+    """Issue the gate's certificate if it lacks a host or is due. It keeps the hosts that it had."""
+    path, wanted = gate_file(folder), {_name(host) for host in ("localhost", "127.0.0.1", *hosts)}
+    ca_key, ca = _authority(folder)
+    if path.exists():
+        current = x509.load_pem_x509_certificate(path.read_bytes())
+        had = set(current.extensions.get_extension_for_class(x509.SubjectAlternativeName).value)
+        fresh = current.not_valid_after_utc - datetime.now(UTC) > RENEW_BEFORE
+        if fresh and wanted <= had and current.issuer == ca.subject:
+            return path
+        wanted |= had
+    key = ec.generate_private_key(ec.SECP256R1())
+    certificate = (
+        _builder(_subject("karmada-queues gate"), ca.subject, key, GATE_LIFE)
+        .add_extension(x509.SubjectAlternativeName(sorted(wanted, key=repr)), critical=False)
+        .add_extension(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]), critical=False)
+        .add_extension(
+            x509.AuthorityKeyIdentifier.from_issuer_public_key(ca_key.public_key()), critical=False
+        )
+        .sign(ca_key, hashes.SHA256())
+    )
+    write_private(path, _pem(key, certificate))
+    return path
+
+
+def _authority(folder: Path) -> tuple[ec.EllipticCurvePrivateKey, x509.Certificate]:
+    path = folder / "ca.pem"
+    if not path.exists():
+        key = ec.generate_private_key(ec.SECP256R1())
+        subject = _subject(f"karmada-queues CA {x509.random_serial_number() % 16**8:08x}")
+        signs_only = x509.KeyUsage(False, False, False, False, False, True, True, False, False)
+        certificate = (
+            _builder(subject, subject, key, CA_LIFE)
+            .add_extension(x509.BasicConstraints(ca=True, path_length=0), critical=True)
+            .add_extension(signs_only, critical=True)
+            .sign(key, hashes.SHA256())
+        )
+        write_private(path, _pem(key, certificate), replace=False)
+    stored = serialization.load_pem_private_key(path.read_bytes(), password=None)
+    assert isinstance(stored, ec.EllipticCurvePrivateKey)
+    return stored, x509.load_pem_x509_certificate(path.read_bytes())
+
+
+def _builder(
+    subject: x509.Name, issuer: x509.Name, key: ec.EllipticCurvePrivateKey, life: timedelta
+) -> x509.CertificateBuilder:
+    # An hour's grace for the API server's clock.
+    start = datetime.now(UTC) - timedelta(hours=1)
+    builder = x509.CertificateBuilder(
+        issuer, subject, key.public_key(), x509.random_serial_number(), start, start + life
+    )
+    return builder.add_extension(x509.SubjectKeyIdentifier.from_public_key(key.public_key()), critical=False)
+
+
+def _subject(name: str) -> x509.Name:
+    return x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, name)])
+
+
+def _name(host: str) -> x509.GeneralName:
+    try:
+        return x509.IPAddress(ipaddress.ip_address(host))
+    except ValueError:
+        return x509.DNSName(host)
+
+
+def _pem(key: ec.EllipticCurvePrivateKey, certificate: x509.Certificate) -> bytes:
+    pem = serialization.Encoding.PEM
+    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    return private + certificate.public_bytes(pem)

@@ -1,0 +1,91 @@
+"""Putting the gate in front of Karmada, and taking it away again. Neither needs the database."""
+
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+
+from queues.core import binding as bindings
+from queues.core.binding import Binding
+from queues.core.errors import UserError
+from queues.core.kinds import Kinds
+from queues.core.names import CLUSTER_SCOPE
+from queues.core.scope import Scope
+from queues.core.world import GateSetup
+from queues.karmada import paths, probe, registration, suspension
+from queues.karmada.client import ApiError, Client
+from queues.karmada.registration import Address
+
+# Long enough for the API server to stop calling a gate that has just been removed.
+PAUSE_BETWEEN_LISTS = 1.0
+MOST_ROUNDS = 20
+
+
+def install(client: Client, setup: GateSetup, address: Address) -> list[str]:
+    """Register the gate, only if the API server can reach it. Returns the managed namespaces."""
+    require_karmada(client)
+    if problem := probe.why_unreachable(client, address):
+        raise UserError(f"Karmada cannot reach the gate at {address.url}, so nothing was changed: {problem}")
+    registration.put(client, registration.build(setup, address))
+    managed = managed_namespaces(client, [setup.scope])
+    if managed and (problem := probe.why_ungated(client, managed[0])):
+        raise UserError(f"The gate is registered, but is not holding new work in {managed[0]}: {problem}")
+    return managed
+
+
+def require_karmada(client: Client) -> None:
+    if client.find(paths.WORK) is None:
+        raise UserError(
+            f"{client.server} serves no ResourceBindings. Use the kubeconfig of Karmada's API server."
+        )
+
+
+def registered(client: Client) -> GateSetup | None:
+    raw = client.find(registration.PATH)
+    return registration.read(raw) if raw else None
+
+
+def unregister(client: Client) -> bool:
+    client.delete(f"{paths.WEBHOOKS}/{probe.PROBE}")
+    return client.delete(registration.PATH)
+
+
+def managed_namespaces(client: Client, scopes: Iterable[Scope]) -> list[str]:
+    """Sorted, with the cluster scope first if it is managed."""
+    labels: dict[str, dict[str, str]] = {
+        raw["metadata"]["name"]: raw["metadata"].get("labels") or {}
+        for raw in client.items(paths.NAMESPACES, metadata_only=True)
+        if "deletionTimestamp" not in raw["metadata"]
+    } | {CLUSTER_SCOPE: {}}
+    return sorted({name for scope in scopes for name in labels if scope.covers(name, labels[name])})
+
+
+def suspended(client: Client, scopes: Iterable[Scope]) -> list[Binding]:
+    managed = set(managed_namespaces(client, scopes))
+    listed = (raw for path in (paths.BINDINGS, paths.CLUSTER_BINDINGS) for raw in client.items(path))
+    held = (bindings.read(raw, Kinds()) for raw in listed if bindings.is_suspended(raw))
+    return [binding for binding in held if binding.namespace in managed]
+
+
+def release_all(client: Client, scopes: list[Scope], report: Callable[[list[Binding]], None]) -> None:
+    """Release until two lists in a row find nothing suspended. `report` is given each batch that went."""
+
+    def release(binding: Binding) -> ApiError | None:
+        try:
+            suspension.release(client, binding)
+        except ApiError as error:
+            return error
+        return None
+
+    clean_lists, problem = 0, ""
+    for _ in range(MOST_ROUNDS):
+        held = suspended(client, scopes)
+        clean_lists = 0 if held else clean_lists + 1
+        if clean_lists == 2:
+            return
+        with ThreadPoolExecutor(8) as pool:
+            outcomes = list(zip(held, pool.map(release, held), strict=True))
+        report([binding for binding, error in outcomes if error is None])
+        problem = next((f"{binding.key}: {error}" for binding, error in outcomes if error), problem)
+        time.sleep(PAUSE_BETWEEN_LISTS)
+    cause = problem or "something keeps suspending them"
+    raise UserError(f"The gate is removed, but some bindings are still suspended. Run this again. {cause}")
