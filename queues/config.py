@@ -33,6 +33,7 @@ class Config:
     lease_seconds: int
     resync_seconds: int
     history_days: int
+    events_per_second: int
 
 
 class Environment:
@@ -91,4 +92,5 @@ def load(values: Mapping[str, str] = os.environ) -> Config:
         lease_seconds=env.number("KQ_LEASE_SECONDS", default=10, low=2, high=300),
         resync_seconds=env.number("KQ_RESYNC_SECONDS", default=600, low=1, high=86400),
         history_days=env.number("KQ_HISTORY_DAYS", default=30, low=1, high=3650),
+        events_per_second=env.number("KQ_EVENTS_PER_SECOND", default=10, low=0, high=1000),
     )

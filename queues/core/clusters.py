@@ -129,11 +129,16 @@ def _toleration(raw: Mapping[str, Any]) -> Toleration:
 
 
 class Members:
-    """The last Cluster list that was read. `gone` names clusters that a fresh list showed to be absent."""
+    """The last Cluster list that was read.
 
-    def __init__(self, clusters: Iterable[Cluster], gone: Iterable[str] = ()) -> None:
+    `gone` names clusters that a fresh list showed to be absent. It is None while the Cluster API is failing,
+    and then no cluster counts as lost.
+    """
+
+    def __init__(self, clusters: Iterable[Cluster], gone: Iterable[str] | None = None) -> None:
         self.by_name = {cluster.name: cluster for cluster in clusters}
-        self.lost = frozenset(gone).union(c.name for c in self.by_name.values() if c.terminating)
+        leaving = [cluster.name for cluster in self.by_name.values() if cluster.terminating]
+        self.lost = frozenset(() if gone is None else (*gone, *leaving))
         self._choices: dict[Placement, int] = {}
 
     def choices(self, placement: Placement) -> int:

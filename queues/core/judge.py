@@ -6,7 +6,7 @@ from typing import NamedTuple
 from queues.core import accounting, resources
 from queues.core.accounting import Account
 from queues.core.binding import Binding
-from queues.core.kinds import UNMETERED, Evidence
+from queues.core.kinds import Evidence
 from queues.core.reasons import Flag, Reason, State, Verdict
 from queues.core.template import Template
 from queues.core.ticket import Ticket
@@ -41,6 +41,8 @@ class Judgement(NamedTuple):
     # None for what is not listed: other namespaces' bindings, and non-workloads that do not wait.
     state: State | None = None
     queue: str = ""
+    # It asked for a queue that it cannot have.
+    unroutable: bool = False
     priority: int = 0
     account: Account = Account()
     evidence: Evidence | None = None
@@ -58,6 +60,12 @@ def evidence_for(binding: Binding, world: World) -> Evidence | None:
     sized = bool(binding.parts) or binding.placed_replicas > 0
     found = world.kinds.evidence(binding.kind, sized=sized)
     return found or (Evidence.BINDING if binding.replicas or binding.placed_replicas else None)
+
+
+def hides_its_size(binding: Binding, evidence: Evidence | None, world: World) -> bool:
+    """Whether a binding with no size may still run pods, as nothing shows that Karmada can count them."""
+    unsized = bool(evidence) and not (binding.parts or binding.placed_replicas or binding.unreadable)
+    return unsized and world.kinds.may_go_uncounted(binding.kind)
 
 
 def is_managed(binding: Binding, world: World) -> bool:
@@ -95,8 +103,7 @@ class _Case:
         self.passes_growth = namespace.passes_scale_ups or not (
             world.holds_scale_ups and (world.gate is None or world.gate.scale_ups)
         )
-        self.unmetered = not binding.parts and evidence == Evidence.RUNS_PODS
-        self.unmetered |= not binding.parts and evidence == Evidence.RULE and binding.kind in UNMETERED
+        self.unmetered = hides_its_size(binding, evidence, world) and template.replicas != 0
         self.at_zero = bool(evidence) and not (
             binding.replicas or binding.placed_replicas or self.unmetered or binding.unreadable
         )
@@ -114,6 +121,7 @@ class _Case:
             decision=decision,
             state=state,
             queue=self.queue,
+            unroutable=self.unroutable is not None,
             priority=self._priority(),
             account=self.account,
             evidence=self.evidence,

@@ -73,6 +73,10 @@ UNMETERED: Mapping[str, str] = {
 }
 
 
+def remedy_for_unmetered(kind: str) -> str:
+    return UNMETERED.get(kind, _INTERPRETER)
+
+
 class Evidence(StrEnum):
     """The test that made an object a workload."""
 
@@ -155,6 +159,10 @@ class Kinds:
         if kind in UNMETERED:
             return Evidence.RUNS_PODS
         return Evidence.SCALE if kind in self.scalable else None
+
+    def may_go_uncounted(self, kind: str) -> bool:
+        counted = kind in NATIVE or _named(self.interpreted.counted, kind)
+        return not counted and (kind in UNMETERED or kind in self.scalable)
 
     def can_hold_growth(self, kind: str) -> bool:
         """A suspension holds a scale-up only if Karmada can write the old count into the members' copies."""

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from queues.core import names, resources
-from queues.core.kinds import UNMETERED
+from queues.core.kinds import remedy_for_unmetered
 from queues.core.quantities import to_words
 from queues.core.reasons import Flag, Reason
 from queues.core.resources import NOTHING, Resources
@@ -43,9 +43,7 @@ def word(reason: str, facts: Facts) -> str:
 
 def word_flag(flag: str, kind: str) -> str:
     if flag == Flag.UNMETERED:
-        return (
-            f"Runs pods but reports no size, so it is neither queued nor charged: {UNMETERED.get(kind, '')}."
-        )
+        return f"Runs pods but reports no size, so it is neither queued nor charged: {remedy_for_unmetered(kind)}."
     return FLAGS[Flag(flag)]
 
 

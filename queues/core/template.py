@@ -24,6 +24,8 @@ class Template:
     hold: str | None = None
     gates: tuple[str, ...] = ()
     expected_runtime: float | None = None
+    # Its own count, read only for a kind that can be scaled though its binding has no size.
+    replicas: int | None = None
     bad_priority: bool = False
     bad_runtime: bool = False
     # Set when the object is gone, or is of a kind that we may not read.

@@ -1,6 +1,6 @@
 """The database. People write `setup`, `decisions` and `access`; the leader writes `observed` and `leader`."""
 
-from queues.models import foresight, samples, zero
+from queues.models import foresight, samples, tokens, zero
 from queues.models.access import Access, Role
 from queues.models.decisions import Hold, Override
 from queues.models.history import Event, Run
@@ -28,5 +28,6 @@ __all__ = [
     "Workload",
     "foresight",
     "samples",
+    "tokens",
     "zero",
 ]

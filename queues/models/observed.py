@@ -64,6 +64,9 @@ class Workload(models.Model):
             models.Index(fields=["state", "since", "key"]),
             models.Index(fields=["queue", "state", "since"]),
             models.Index(fields=["namespace", "state"]),
+            models.Index(fields=["since", "key"]),
+            models.Index(fields=["home", "state", "since"]),
+            models.Index(fields=["policy"]),
         ]
 
     def __str__(self) -> str:
@@ -116,6 +119,8 @@ class Namespace(Totals):
 
     name = models.CharField(max_length=63, primary_key=True)
     managed = models.BooleanField(default=True)
+    # Whether a worker that was not just observing has managed it, so that its work must be let go afterwards.
+    owned = models.BooleanField(default=False)
     passes_scale_ups = models.BooleanField(default=False)
     # The most of each resource that it has used since it became managed.
     peak = models.JSONField(default=dict)
@@ -127,6 +132,8 @@ class Namespace(Totals):
 class FederationStatus(Singleton, Totals):
     # The last time that our view was known to be current. Null until the first full list.
     synced_at = models.DateTimeField(null=True)
+    # Set at the first full list, which is when a lost database is noticed.
+    has_listed = models.BooleanField(default=False)
     sync_error = models.TextField(blank=True)
     clusters_read = models.BooleanField(default=False)
     clusters_error = models.TextField(blank=True)

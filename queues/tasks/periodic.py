@@ -13,6 +13,6 @@ def every(seconds: float) -> Callable[[Callable[[], None]], Callable[[], None]]:
         name = f"{function.__module__}.{function.__name__}"
         # A request that no worker took in time is dropped, so that none pile up during an outage.
         SCHEDULE[name] = {"task": name, "schedule": seconds, "options": {"expires": max(seconds, 10)}}
-        return shared_task(function, name=name, ignore_result=True)
+        return shared_task(name=name, ignore_result=True)(function)
 
     return register

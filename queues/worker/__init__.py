@@ -1,0 +1,1 @@
+"""The leader: the one Celery worker that follows Karmada and releases work."""

@@ -1,0 +1,116 @@
+"""Following what people change in the database."""
+
+from dataclasses import replace
+
+from django.utils import timezone
+
+from queues.core.clusters import Members
+from queues.core.judge import Action
+from queues.core.routing import Router
+from queues.models import Federation, FederationStatus, Hold, KindRule, Override, Queue
+from queues.services import holds
+from queues.services.access import WORKER
+from queues.worker.ledger import Ledger
+from queues.worker.sync import Sync
+
+NEW_DATABASE = (
+    "this database is new, but Karmada has work that was released before. "
+    "Restore or recreate the queues, then resume the federation"
+)
+
+
+class Edits:
+    def __init__(self, ledger: Ledger, sync: Sync) -> None:
+        self._ledger, self._sync = ledger, sync
+        self.revision = -1
+        self._resyncs = Federation.load().resyncs
+        self._settings = Federation()
+        self._holds: list[Hold] = []
+        self._members: Members | None = None
+
+    def follow(self) -> bool:
+        """Apply what has changed, and say whether anything has."""
+        if any(hold.until and hold.until <= timezone.now() for hold in self._holds):
+            holds.expire()
+        changed = False
+        # Several queries read one state only if no edit came between them.
+        while (marks := Federation.objects.values_list("revision", "resyncs").get())[0] != self.revision:
+            self._load()
+            self.revision, changed = marks[0], True
+        if marks[1] != self._resyncs:
+            self._resyncs = marks[1]
+            self._sync.resync()
+        if changed or self._members is not self._ledger.world.members:
+            self._configure_board()
+            return True
+        return False
+
+    def guard_new_database(self) -> None:
+        """A lost database has lost its queues, and all that waits would flood out through `default`."""
+        world, entries = self._ledger.world, self._ledger.entries.values()
+        if not FederationStatus.load().has_listed:
+            namespaces = {entry.binding.namespace for entry in entries if entry.binding.released_at}
+            if any(name in world.namespaces and world.namespaces[name].managed for name in namespaces):
+                holds.hold(actor=WORKER, scope=Hold.Scope.FEDERATION, why=NEW_DATABASE)
+            FederationStatus.objects.update(has_listed=True)
+
+    def _load(self) -> None:
+        self._settings, self._holds = Federation.load(), list(Hold.objects.all())
+        held = self._held(Hold.Scope.QUEUE)
+        self._route(Router(queue.as_core(held=queue.name in held) for queue in Queue.objects.all()))
+        self._apply_decisions()
+        known = self._ledger.world.kinds
+        rules = {rule.kind: rule.as_core() for rule in KindRule.objects.all()}
+        if rules != known.rules:
+            self._sync.catalog.set(replace(known, rules=rules))
+            if self.revision >= 0:
+                # Whether a job has ended is worked out as its binding is read.
+                self._sync.resync()
+
+    def _held(self, scope: str) -> dict[str, str]:
+        return {hold.target: hold.wording for hold in self._holds if hold.scope == scope}
+
+    def _route(self, router: Router) -> None:
+        world = self._ledger.world
+        before, world.router = world.router, router
+
+        def terms(of: Router) -> set[tuple[object, ...]]:
+            return {(queue.name, queue.namespaces, queue.max_priority) for queue in of.queues.values()}
+
+        queues = {term[0] for term in terms(before) ^ terms(router)}
+        namespaces = {name for name in world.namespaces if before.listing(name) != router.listing(name)}
+        if queues or namespaces:
+            self._ledger.reconsider(
+                lambda entry: (
+                    entry.binding.namespace in namespaces
+                    or not queues.isdisjoint(
+                        (entry.judgement.queue, entry.template.queue, entry.binding.released_to)
+                    )
+                )
+            )
+
+    def _apply_decisions(self) -> None:
+        world = self._ledger.world
+        overrides = {row.uid: row.as_core() for row in Override.objects.filter(revision__gt=self.revision)}
+        workloads, policies = self._held(Hold.Scope.WORKLOAD), self._held(Hold.Scope.POLICY)
+        uids = {*overrides, *(uid for uid, _ in workloads.items() ^ world.held_workloads.items())}
+        keys = {key for key, _ in policies.items() ^ world.held_policies.items()}
+        world.overrides |= overrides
+        world.held_workloads, world.held_policies = workloads, policies
+        if uids or keys:
+            self._ledger.reconsider(lambda e: e.binding.workload_uid in uids or e.binding.policy in keys)
+
+    def _configure_board(self) -> None:
+        world = self._ledger.world
+        self._members = world.members
+        offered = world.members.allocatable() if world.members else {}
+        world.federation = self._settings.as_core(
+            held=bool(self._held(Hold.Scope.FEDERATION)), offered=offered
+        )
+        follows, world.follows_clusters = world.follows_clusters, self._settings.follow_clusters
+        if follows != world.follows_clusters and world.members is None:
+            self._ledger.reconsider(lambda entry: entry.binding.suspended)
+        self._ledger.board.configure(world.router.queues.values(), world.federation)
+        # These are not on the board, but holds and capacities bear on some of them.
+        for action in (Action.WAIT, Action.RELEASE):
+            self._ledger.changed.update(self._ledger.due[action])

@@ -1,0 +1,100 @@
+"""The leader's loop."""
+
+import threading
+import time
+from contextlib import ExitStack, closing
+from queue import Empty, SimpleQueue
+
+from queues.config import Config
+from queues.core.board import Board
+from queues.karmada.client import Client
+from queues.karmada.feed import Message
+from queues.karmada.objects import Reader
+from queues.worker.edits import Edits
+from queues.worker.lease import Term
+from queues.worker.ledger import Ledger
+from queues.worker.notices import Notices
+from queues.worker.parking import Parking
+from queues.worker.patches import Outcome, Patcher
+from queues.worker.records import Records
+from queues.worker.releases import Releases
+from queues.worker.sync import Sync
+from queues.worker.templates import Templates
+
+POLL = 0.2
+MOST_MESSAGES = 2000
+
+
+class Leader:
+    """One thread owns all of the state. Watches and patches run in others, and report through the inbox."""
+
+    def __init__(self, client: Client, term: Term, config: Config) -> None:
+        term.prepare_connection()
+        self._inbox: SimpleQueue[Message | Outcome] = SimpleQueue()
+        self._threads = ExitStack()
+        self.ledger = Ledger(Board(term.stored_round()), config)
+        reader = self._threads.enter_context(closing(Reader(client)))
+        patcher = Patcher(client, self.ledger.world, self._inbox.put, config.release_concurrency)
+        self._threads.callback(patcher.close)
+        self.sync = Sync(client, reader, self.ledger, config, self._inbox.put)
+        self._threads.callback(self.sync.stop)
+        notices = self._threads.enter_context(closing(Notices(client, self.ledger, config)))
+        self.edits = Edits(self.ledger, self.sync)
+        self.templates = Templates(reader, self.ledger, self.sync.policies, config)
+        self.records = Records(term, self.ledger, self.sync, notices)
+        self.releases = Releases(self.ledger, patcher, self.records, config.release_concurrency)
+        self.parking = Parking(self.ledger, patcher)
+
+    def run(self, over: threading.Event) -> None:
+        with self._threads:
+            self.edits.follow()
+            self.sync.start()
+            while not over.is_set():
+                self._pass()
+            self.records.store_tickets()
+
+    def _pass(self) -> None:
+        self._take_messages()
+        if self.sync.is_whole():
+            if not self.ledger.is_open:
+                self._open()
+            self._judge_what_changed()
+            # After the reads, so that an edit made before a workload arrived always applies to it.
+            if self.edits.follow():
+                self._judge_what_changed()
+            if self.releases.settle():
+                self._judge_what_changed()
+            self.releases.reserve_and_send()
+            self.parking.park(idle=self.releases.idle)
+        self.records.write(self.edits.revision)
+
+    def _open(self) -> None:
+        """The first full list is in."""
+        self.edits.guard_new_database()
+        self.ledger.open()
+        self.releases.take_over()
+
+    def _judge_what_changed(self) -> None:
+        self.sync.catch_up()
+        self.ledger.wake_due()
+        self.templates.read_changed()
+        self.ledger.judge_changed()
+
+    def _take_messages(self) -> None:
+        due = min(self.records.due(), self.releases.due() if self.sync.is_whole() else float("inf"))
+        try:
+            message = self._inbox.get(timeout=min(max(due - time.monotonic(), 0), POLL))
+            for _ in range(MOST_MESSAGES):
+                self._take(message)
+                message = self._inbox.get_nowait()
+            self._take(message)
+        except Empty:
+            return
+
+    def _take(self, message: Message | Outcome) -> None:
+        if not isinstance(message, Outcome):
+            self.sync.take(message)
+            return
+        if message.binding:
+            self.ledger.hear(message.binding, may_be_new=False)
+        (self.parking if message.parking else self.releases).take(message)

@@ -1,0 +1,70 @@
+"""The right to lead. Its times are the database's, so the workers' clocks need not agree."""
+
+import os
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from django.db import connection, transaction
+from django.db.models import F, Q, QuerySet
+from django.db.models.functions import Now
+
+from queues.core.queue import Round
+from queues.models import Lease
+
+
+class LeaseLost(Exception):
+    """Another worker has taken over."""
+
+
+class Term:
+    """One unbroken time as leader."""
+
+    def __init__(self, epoch: int, seconds: int) -> None:
+        self.epoch, self.seconds = epoch, seconds
+
+    @classmethod
+    def begin(cls, seconds: int) -> "Term | None":
+        lapsed = Lease.objects.filter(Q(expires=None) | Q(expires__lt=Now()))
+        epoch = lapsed.values_list("epoch", flat=True).first()
+        if epoch is None:
+            return None
+        taken = lapsed.filter(epoch=epoch).update(
+            epoch=F("epoch") + 1,
+            holder=f"{socket.gethostname()}:{os.getpid()}",
+            expires=Now() + timedelta(seconds=seconds),
+        )
+        return cls(epoch + 1, seconds) if taken else None
+
+    def renew(self) -> None:
+        if not self._ours().update(expires=Now() + timedelta(seconds=self.seconds)):
+            raise LeaseLost
+
+    def end(self) -> None:
+        """Let a standby take over at once. The epoch rises, so nothing more of this term can commit."""
+        self._ours().update(epoch=F("epoch") + 1, holder="", expires=None)
+
+    def prepare_connection(self) -> None:
+        """A leader that freezes inside a transaction must not keep the lease's row locked against a standby."""
+        if connection.vendor == "postgresql":
+            with connection.cursor() as cursor:
+                cursor.execute(
+                    "SELECT set_config('idle_in_transaction_session_timeout', %s, false)",
+                    [f"{self.seconds}s"],
+                )
+
+    def stored_round(self) -> Round:
+        lease = Lease.load()
+        return Round(lease.round, frozenset(lease.served))
+
+    @contextmanager
+    def transaction(self, round: Round) -> Iterator[None]:
+        """Commits only while this term lasts, and stores the round. The update holds off a takeover."""
+        with transaction.atomic():
+            if not self._ours().update(round=round.number, served=sorted(round.served)):
+                raise LeaseLost
+            yield
+
+    def _ours(self) -> QuerySet[Lease]:
+        return Lease.objects.filter(epoch=self.epoch)

@@ -1,0 +1,86 @@
+"""The Celery bootstep that stands by for the lease, and leads while it holds it."""
+
+import logging
+import threading
+from contextlib import suppress
+
+from celery import bootsteps
+from django.conf import settings
+from django.db import DatabaseError, InterfaceError, connection
+
+from queues.karmada.client import Client
+from queues.worker.leader import Leader
+from queues.worker.lease import LeaseLost, Term
+
+log = logging.getLogger(__name__)
+
+STANDBY_POLL = 0.25
+PAUSE_AFTER_FAILURE = 1.0
+
+
+class Candidate:
+    """Any failure ends the term. The next starts from the database and a full list, so no state is suspect."""
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="lease", daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self._thread.join(timeout=10)
+
+    def _run(self) -> None:
+        while not self._stopping.is_set():
+            pause = STANDBY_POLL
+            try:
+                if term := Term.begin(settings.KQ.lease_seconds):
+                    pause = PAUSE_AFTER_FAILURE
+                    self._hold(term)
+            except LeaseLost:
+                log.warning("Another worker has taken over; standing by")
+            except (DatabaseError, InterfaceError) as error:
+                log.error("Nothing is released, as the database cannot be used: %s", error)
+                connection.close()
+                pause = PAUSE_AFTER_FAILURE
+            self._stopping.wait(pause)
+        connection.close()
+
+    def _hold(self, term: Term) -> None:
+        log.info("Leading, in epoch %d", term.epoch)
+        over = threading.Event()
+        leading = threading.Thread(target=self._lead, args=(term, over), name="leader", daemon=True)
+        leading.start()
+        try:
+            while not self._stopping.wait(min(term.seconds / 5, 1)) and leading.is_alive():
+                term.renew()
+        finally:
+            over.set()
+            leading.join(timeout=3)
+            with suppress(DatabaseError, InterfaceError):
+                term.end()
+
+    def _lead(self, term: Term, over: threading.Event) -> None:
+        try:
+            Leader(self._client, term, settings.KQ).run(over)
+        except LeaseLost:
+            log.warning("Another worker has taken over; standing by")
+        except (DatabaseError, InterfaceError) as error:
+            log.error("Nothing is released, as the database cannot be used: %s", error)
+        except Exception:
+            log.exception("The leader failed, and will start again")
+        finally:
+            connection.close()
+
+
+class LeaderStep(bootsteps.StartStopStep):
+    def start(self, parent: object) -> None:
+        config = settings.KQ
+        self._candidate = Candidate(Client(config.kubeconfig, connections=config.release_concurrency + 24))
+        self._candidate.start()
+
+    def stop(self, parent: object) -> None:
+        self._candidate.stop()
