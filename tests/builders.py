@@ -54,7 +54,7 @@ def binding(
     annotations=None,
     **given,
 ):
-    """As the API server returns one. `on` maps clusters to replicas; `scheduled` is the condition's status."""
+    """As the API server returns one. `on` maps clusters to replicas; `scheduled` is a status."""
     raw = new_binding(name, **given)
     raw["metadata"] |= {
         "uid": str(uuid.uuid4()),

@@ -1,0 +1,22 @@
+"""The embedded broker: Kombu's filesystem transport, made safe for a reader that is polling."""
+
+import time
+import uuid
+from pathlib import Path
+from typing import Any
+
+from kombu.transport import filesystem
+from kombu.utils.json import dumps
+
+from queues.data_folder import write_private
+
+
+class Channel(filesystem.Channel):
+    def _put(self, queue: str, message: object, **_: Any) -> None:
+        # Kombu's own writes in place, and a worker that reads half a message dies.
+        name = f"{time.time_ns() // 1_000_000}_{uuid.uuid4()}.{queue}.msg"
+        write_private(Path(self.data_folder_out) / name, dumps(message).encode())
+
+
+class Transport(filesystem.Transport):
+    Channel = Channel

@@ -1,0 +1,46 @@
+"""The Celery application. Its worker also leads, in a bootstep."""
+
+import pkgutil
+from importlib import import_module
+from typing import Any
+
+import django
+from celery import Celery
+from django.conf import settings
+
+from queues import data_folder, tasks
+from queues.tasks.periodic import SCHEDULE
+
+
+def _broker() -> dict[str, Any]:
+    if settings.BROKER_URL:
+        return {"broker_url": settings.BROKER_URL, "broker_transport_options": {"socket_connect_timeout": 5}}
+    messages = str(data_folder.ensure(settings.KQ.data_dir / "messages"))
+    return {
+        "broker_url": "filesystem://",
+        "broker_transport": "dashboard.broker:Transport",
+        "broker_transport_options": {
+            "data_folder_in": messages,
+            "data_folder_out": messages,
+            "control_folder": str(data_folder.ensure(settings.KQ.data_dir / "exchanges")),
+            "polling_interval": 0.25,
+        },
+    }
+
+
+django.setup()
+for module in pkgutil.iter_modules(tasks.__path__):
+    import_module(f"{tasks.__name__}.{module.name}")
+
+app = Celery("karmada-queues")
+app.conf.update(
+    **_broker(),
+    beat_schedule=SCHEDULE,
+    # The broker is not on the release path, so a worker outlives any outage of it.
+    broker_connection_retry_on_startup=True,
+    broker_connection_max_retries=None,
+    worker_enable_remote_control=False,
+    worker_hijack_root_logger=False,
+    worker_redirect_stdouts=False,
+)
+app.steps["worker"].add(import_module("queues.worker.step").LeaderStep)

@@ -1,0 +1,97 @@
+import os
+import secrets
+import signal
+import socket
+import tempfile
+from argparse import ArgumentParser, Namespace
+from contextlib import ExitStack
+from pathlib import Path
+
+from dashboard.cli import options
+from dashboard.cli.django import database
+from dashboard.cli.run import require_free
+from dashboard.cli.serve import serving
+from queues import certificates, config
+from queues.karmada import installation
+from queues.karmada.registration import Address
+from queues.sandbox import tenants
+from queues.sandbox.controlplane import ControlPlane
+from queues.sandbox.standin import StandIn
+
+HOST = "127.0.0.1"
+LOGIN = "admin"
+BANNER = "Sandbox: the API server is real, but a stand-in plays Karmada's scheduler and members. No pod runs."
+# Whatever the shell has set, the demo must never touch a real database or federation.
+ELSEWHERE = (
+    "KQ_DATABASE_URL",
+    "KQ_BROKER_URL",
+    "KQ_PUBLIC_URL",
+    "KQ_GATE_CERT",
+    "KQ_GATE_KEY",
+    "KQ_OBSERVE_ONLY",
+)
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--port",
+        type=options.port,
+        default=options.WEB_PORT,
+        help="for the pages and the API (default: %(default)s)",
+    )
+
+
+def run(arguments: Namespace) -> None:
+    require_free(HOST, arguments.port)
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="karmada-queues-demo-")))
+        print("Starting the sandbox...", flush=True)
+        plane = stack.enter_context(ControlPlane(folder / "sandbox"))
+        tenants.populate(plane.client)
+        stack.enter_context(StandIn(plane.client))
+        for name in ELSEWHERE:
+            os.environ.pop(name, None)
+        os.environ.update(
+            KQ_DATA_DIR=str(folder / "data"), KUBECONFIG=str(plane.kubeconfig), KQ_BANNER=BANNER
+        )
+        print("Starting Karmada Queues...", flush=True)
+        password, token = _set_up()
+        gate_port = _free_port()
+        supervisor = stack.enter_context(serving(HOST, arguments.port, gate_port))
+        settings = config.load()
+        address = Address(f"https://{HOST}:{gate_port}", certificates.ca_bundle(settings.data_dir))
+        installation.install(plane.client, settings.gate, address)
+        stack.enter_context(tenants.Tenants(plane.client))
+        print(
+            f"\n  URL:         http://{HOST}:{arguments.port}/"
+            f"\n  Login:       {LOGIN}"
+            f"\n  Password:    {password}"
+            f"\n  API token:   {token}"
+            f"\n  Kubeconfig:  {plane.kubeconfig}\n"
+            f"\nQueue a job of your own:"
+            f"\n  kubectl --kubeconfig {plane.kubeconfig} -n research create job mine --image=busybox"
+            f"\nCtrl-C stops everything and deletes the sandbox.",
+            flush=True,
+        )
+        supervisor.watch()
+
+
+def _set_up() -> tuple[str, str]:
+    """Create the queues and an admin. Returns the admin's password and a token."""
+    with database(migrate=True):
+        from queues.services import accounts, queues
+        from queues.services.access import COMMAND_LINE
+
+        for values in tenants.QUEUES:
+            queues.create(actor=COMMAND_LINE, values=values)
+        queues.update_federation(actor=COMMAND_LINE, values={"capacity": tenants.FEDERATION_CAPACITY})
+        password = secrets.token_hex(8)
+        user = accounts.set_password(LOGIN, password, admin=True)
+        return password, accounts.create_token(user=user, name="demo")
+
+
+def _free_port() -> int:
+    with socket.create_server((HOST, 0)) as probe:
+        return int(probe.getsockname()[1])

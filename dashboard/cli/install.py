@@ -1,0 +1,70 @@
+import sys
+from argparse import ArgumentParser, Namespace
+from urllib.parse import urlsplit
+
+from dashboard.cli import options
+from queues import certificates, config
+from queues.core.errors import UserError
+from queues.core.names import CLUSTER_SCOPE
+from queues.karmada import installation
+from queues.karmada.client import Client
+from queues.karmada.registration import Address
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--gate-url",
+        metavar="URL",
+        required=True,
+        help="where Karmada's API server reaches the gate, such as https://queues.example:8443",
+    )
+    options.add_kubeconfig(parser)
+
+
+def run(arguments: Namespace) -> None:
+    settings = config.load()
+    if settings.observe_only:
+        raise UserError(
+            "KQ_OBSERVE_ONLY is on, so nothing would release what the gate holds. Turn it off first."
+        )
+    url = arguments.gate_url.strip().rstrip("/")
+    host = _host_of(url)
+    with options.karmada(arguments) as client:
+        first_time = installation.registered(client) is None
+        managed = installation.install(client, settings.gate, Address(url, _ca_bundle(settings, host)))
+        count = len(set(managed) - {CLUSTER_SCOPE})
+        print(f"The gate is registered at {url}. Managed namespaces: {count}.")
+        if first_time:
+            _warn_of_suspended(client, settings)
+
+
+def _host_of(url: str) -> str:
+    try:
+        parts = urlsplit(url)
+        plain = url.isascii() and parts.port != 0 and not (parts.query or parts.fragment or parts.username)
+        if parts.scheme == "https" and parts.hostname and plain:
+            return parts.hostname
+    except ValueError:
+        pass
+    raise UserError(f"--gate-url is {url!r}; expected https://HOST:PORT.")
+
+
+def _ca_bundle(settings: config.Config, host: str) -> bytes:
+    if not (settings.gate_cert or settings.gate_ca):
+        certificates.ensure_gate(settings.data_dir, [host])
+        return certificates.ca_bundle(settings.data_dir)
+    try:
+        # With no CA named, the API server trusts its system's own.
+        return settings.gate_ca.read_bytes() if settings.gate_ca else b""
+    except OSError as error:
+        raise UserError(f"KQ_GATE_CA: cannot read {settings.gate_ca}: {error.strerror}.") from error
+
+
+def _warn_of_suspended(client: Client, settings: config.Config) -> None:
+    if found := installation.suspended(client, [settings.gate.scope]):
+        sample = ", ".join(binding.key for binding in found[:5]) + (", ..." if len(found) > 5 else "")
+        print(
+            f"Warning: bindings already suspended in managed namespaces: {len(found)} ({sample}). "
+            "They now wait in their queues, and will be released whoever suspended them.",
+            file=sys.stderr,
+        )

@@ -1,0 +1,114 @@
+"""Each of the four processes. `serve` supervises these; Compose and Helm run them one to a container."""
+
+import os
+import socket
+import ssl
+import sys
+import threading
+import time
+from argparse import ArgumentParser, Namespace
+from importlib import import_module
+from pathlib import Path
+
+from dashboard.cli import options, supervisor
+from queues import certificates, config
+from queues.core.errors import UserError
+
+CELERY_THREADS = 4
+RENEWAL_CHECK = 24 * 3600
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("process", choices=["web", "gate", "worker", "beat"])
+    parser.add_argument("--host", default="127.0.0.1", help="the address that web or gate listens on")
+    parser.add_argument(
+        "--port", type=options.port, help=f"default: {options.WEB_PORT}, or {options.GATE_PORT} for gate"
+    )
+    parser.add_argument("extra", nargs="*", metavar="-- ARGUMENT", help="passed on to gunicorn or Celery")
+    options.add_kubeconfig(parser)
+
+
+def run(arguments: Namespace) -> None:
+    os.environ["KUBECONFIG"] = arguments.kubeconfig
+    supervisor.end_with_supervisor()
+    {"web": _web, "gate": _gate, "worker": _worker, "beat": _beat}[arguments.process](arguments)
+
+
+def require_free(host: str, port: int, flag: str = "--port") -> None:
+    try:
+        family = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0][0]
+        socket.create_server((host, port), family=family).close()
+    except (OSError, UnicodeError) as error:
+        cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
+        raise UserError(f"Cannot listen on {host} port {port}: {cause}. See --host and {flag}.") from error
+
+
+def authority(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def gate_certificate(settings: config.Config) -> tuple[Path, Path]:
+    if settings.gate_cert is None:
+        own = certificates.ensure_gate(settings.data_dir)
+        return own, own
+    cert, key = settings.gate_cert, settings.gate_key or settings.gate_cert
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(cert, key)
+    except OSError as error:
+        raise UserError(
+            f"KQ_GATE_CERT and KQ_GATE_KEY: cannot use {cert} with {key}: {error.strerror}."
+        ) from error
+    return cert, key
+
+
+def _web(arguments: Namespace) -> None:
+    # Loading first turns a bad setting into one line, where gunicorn would print a traceback.
+    import_module("dashboard.wsgi")
+    _gunicorn("dashboard.wsgi:application", arguments, options.WEB_PORT, "--threads=8")
+
+
+def _gate(arguments: Namespace) -> None:
+    settings = config.load()
+    cert, key = gate_certificate(settings)
+    if settings.gate_cert is None:
+        threading.Thread(target=_keep_renewed, args=(settings.data_dir,), daemon=True).start()
+    flags = (f"--certfile={cert}", f"--keyfile={key}", "--threads=16", "--keep-alive=120")
+    _gunicorn("queues.gate.wsgi:application", arguments, options.GATE_PORT, *flags)
+
+
+def _keep_renewed(folder: Path) -> None:
+    while True:
+        time.sleep(RENEWAL_CHECK)
+        certificates.ensure_gate(folder)
+
+
+def _gunicorn(application: str, arguments: Namespace, default_port: int, *flags: str) -> None:
+    from gunicorn.app.wsgiapp import run as gunicorn
+
+    port = arguments.port or default_port
+    require_free(arguments.host, port)
+    common = ("--worker-class=gthread", "--no-control-socket", "--log-level=warning", "--graceful-timeout=3")
+    sys.argv = [
+        "gunicorn",
+        f"--bind={authority(arguments.host, port)}",
+        *common,
+        *flags,
+        *arguments.extra,
+        application,
+    ]
+    gunicorn()
+
+
+def _worker(arguments: Namespace) -> None:
+    with options.karmada(arguments):
+        alone = ("--without-gossip", "--without-mingle", "--without-heartbeat")
+        _celery("worker", "--pool=threads", f"--concurrency={CELERY_THREADS}", *alone, *arguments.extra)
+
+
+def _beat(arguments: Namespace) -> None:
+    # Every task is periodic and may be missed, so there is no state worth keeping.
+    _celery("beat", "--scheduler=celery.beat:Scheduler", *arguments.extra)
+
+
+def _celery(*words: str) -> None:
+    import_module("dashboard.celery").app.start(["--quiet", *words])
