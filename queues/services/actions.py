@@ -15,7 +15,7 @@ from queues.services.standing import Standing
 
 # Waiting for room or a turn, and for nothing else.
 IN_LINE = (Reason.QUEUE_FULL, Reason.FEDERATION_FULL, Reason.ROOM_SAVED, Reason.AWAITING_TURN)
-# Not even force helps: there is no queue to charge, no size to charge it, or no way to release it.
+# Not even force helps: there is no queue to charge, no size to charge it, or no release left to send.
 BEYOND_FORCE = (
     Reason.UNKNOWN_QUEUE,
     Reason.NAMESPACE_NOT_ALLOWED,
@@ -23,6 +23,7 @@ BEYOND_FORCE = (
     Reason.READ_FAILED,
     Reason.NO_POLICY,
     Reason.OBSERVE_ONLY,
+    Reason.RELEASING,
 )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from django.core.exceptions import ValidationError
+from django.template.defaultfilters import pluralize
 
 from queues.core import orders
 from queues.core.binding import INT32
@@ -86,10 +87,9 @@ def delete(*, actor: Actor, name: str, move_to: str | None = None) -> None:
             raise ValidationError({"move_to": f"Name another queue that exists, not {move_to[:80]!r}."})
         work = Workload.objects.filter(queue=name, home=name).exclude(state=State.FINISHED)
         uids = set(work.values_list("uid", flat=True))
+        counted = f"{len(uids)} workload{pluralize(len(uids))}"
         if uids and not move_to:
-            raise Conflict(
-                f"The queue {name} has {len(uids)} workloads. Name a queue to take them, in move_to."
-            )
+            raise Conflict(f"The queue {name} has {counted}. Name a queue to take its work, in move_to.")
         Override.objects.filter(queue=name).update(queue=move_to or "", revision=revision)
         moved = [Override(uid=uid, queue=move_to or "", revision=revision) for uid in uids]
         Override.objects.bulk_create(
@@ -100,9 +100,7 @@ def delete(*, actor: Actor, name: str, move_to: str | None = None) -> None:
         )
         Hold.objects.filter(scope=Hold.Scope.QUEUE, target=name).delete()
         queue.delete()
-        record(
-            actor, "queue deleted", f"{len(uids)} workloads moved to {move_to}" if uids else "", queue=name
-        )
+        record(actor, "queue deleted", f"{counted} moved to {move_to}" if uids else "", queue=name)
 
 
 def _exists(name: str) -> bool:

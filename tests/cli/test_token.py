@@ -1,0 +1,22 @@
+import re
+
+import pytest
+from knox.crypto import hash_token
+
+from tests.cli.commands import Command
+
+
+@pytest.fixture(scope="module")
+def command(tmp_path_factory):
+    return Command(tmp_path_factory.mktemp("token") / "not yet made")
+
+
+def test_on_a_new_machine_it_prints_only_a_token_that_never_expires(command):
+    printed = command.output("token", "ada", "--admin")
+    assert re.fullmatch(r"[0-9a-f]{64}\n", printed)
+    query = "SELECT digest, expiry, username, is_superuser FROM knox_authtoken JOIN auth_user ON id = user_id"
+    assert command.rows(query) == [(hash_token(printed.strip()), None, "ada", 1)]
+
+
+def test_a_bad_name_gets_one_line(command):
+    assert re.fullmatch(r"karmada-queues: An account's name is .*\n", command.refusal("token", "two words"))
