@@ -73,7 +73,7 @@ class Board:
             self._stale.add(name)
 
     def put(self, job: Job) -> None:
-        if self.jobs.get(job.key) == job:
+        if job.key in self.jobs and self.jobs[job.key] == job:
             return
         turn = job.turn or self.turns.get(job.key)
         self.remove(job.key)

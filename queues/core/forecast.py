@@ -17,6 +17,7 @@ from queues.core.reasons import Reason
 # The truth lies between the least and the most of 19 fair draws nine times in ten.
 DRAWS = 19
 FEWEST_DRAWS = 5
+MOST_RELEASES_DRAWN = 7500
 HORIZON = 10 * 366 * 86400
 
 
@@ -134,7 +135,8 @@ class _Ranges:
             hopeful = Replay(scene, self._now, unknown=0)
             hopeful.finish(stop)
             self._soonest = {step.job.key: step.at - self._now for step in hopeful.steps}
-        for seed in range(DRAWS):
+        draws = min(DRAWS, MOST_RELEASES_DRAWN // len(self._central.steps))
+        for seed in range(draws if draws >= FEWEST_DRAWS else 0):
             if stop() or not (replay := Replay(scene, self._now, random.Random(seed))).finish(stop):
                 return
             for step in replay.steps:
@@ -144,22 +146,21 @@ class _Ranges:
 
 def _kept_out(board: Board, now: float) -> Iterator[tuple[str, Prospect]]:
     """Name the largest holder of what each job lacks, among the work that does not end."""
-    board.explain(now)
+    board.refresh(now)
     largest: dict[tuple[str, str], tuple[int, str]] = {}
     for key, charge in board.charges.items():
         for name, amount in charge.amount.items() if charge.lasting else ():
             for pool in (charge.queue, ""):
                 largest[pool, name] = max(largest.get((pool, name), (0, "")), (amount, key))
-    for key, job in board.jobs.items():
-        if board.verdict(key).reason == Reason.BLOCKED_BY_SERVICES:
-            line = board.lines[job.queue]
-            pools = (
-                (job.queue, line.queue.capacity, line.lasting),
-                ("", board.federation.capacity, board.lasting),
-            )
-            lacks = next(
-                (pool, name)
-                for pool, capacity, lasting in pools
-                for name in resources.short_of(job.wants, resources.left(capacity, lasting))
-            )
-            yield key, Prospect(Basis.NO_END, holder=largest.get(lacks, (0, ""))[1])
+    for queue, line in board.lines.items():
+        rooms = {
+            queue: resources.left(line.queue.capacity, line.lasting),
+            "": resources.left(board.federation.capacity, board.lasting),
+        }
+        for group in line.groups.values():
+            if group.excluded == Reason.BLOCKED_BY_SERVICES:
+                lacks = [
+                    (pool, name) for pool in rooms for name in resources.short_of(group.wants, rooms[pool])
+                ]
+                prospect = Prospect(Basis.NO_END, holder=largest[lacks[0]][1])
+                yield from ((place[2], prospect) for place in group.places)

@@ -66,9 +66,9 @@ class Line:
 
     def add(self, job: Job, rank: Rank) -> None:
         shape = shape_of(job)
-        if shape not in self.groups:
-            self.groups[shape] = Group(job.wants, job.demand, shape[0])
-        group, place = self.groups[shape], (rank, job.since, job.key)
+        if (group := self.groups.get(shape)) is None:
+            group = self.groups[shape] = Group(job.wants, job.demand, shape[0])
+        place = (rank, job.since, job.key)
         group.places.add(place)
         self._places[job.key] = (group, place)
 

@@ -118,7 +118,10 @@ class Orders:
 
 
 def _numbers(rank: Rank) -> Rank:
-    # NaN is the one number that differs from itself, and it would corrupt a sorted list.
-    if not isinstance(rank, tuple) or not all(isinstance(n, int | float) and n == n for n in rank):
+    if not isinstance(rank, tuple):
         raise TypeError(f"a rank must be a tuple of numbers, not {rank!r}")
+    for number in rank:
+        # NaN is the one number that differs from itself, and it would corrupt a sorted list.
+        if not isinstance(number, (int, float)) or number != number:
+            raise TypeError(f"a rank must be a tuple of numbers, and {number!r} is not one")
     return rank

@@ -26,9 +26,9 @@ MOST_IN_PROCESS = 500
 # Seconds of processor time for the replays.
 BUDGET_IN_PROCESS = 0.25
 BUDGET_PER_WORKLOAD = 0.0005
-LEAST_BUDGET, MOST_BUDGET = 1, 40
+LEAST_BUDGET, MOST_BUDGET = 2, 40
 # It rests this many times as long as it worked.
-REST = 14
+REST = 12
 # A forecaster that dies is replaced after this long.
 CLAIM_SECONDS = 20
 LEAST_GOOD_SECONDS = 30

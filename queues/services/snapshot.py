@@ -85,6 +85,13 @@ class Snapshot:
         if self.federation.order in self.status.plugin_faults:
             self.federation.order = orders.DEFAULTS[orders.QUEUE_ORDERS]
 
+    @property
+    def is_settled(self) -> bool:
+        """The leader has seen every edit, and has found nothing that could go."""
+        return self.status.revision == self.federation.revision and not any(
+            row.reason == Reason.AWAITING_TURN for row in self.rows.values()
+        )
+
     def situation(self) -> Situation:
         rows = self.rows.values()
         return Situation(

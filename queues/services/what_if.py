@@ -1,8 +1,9 @@
 """What a change would release now, and when the rest would go. Nothing is written."""
 
+import gc
 import time
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
@@ -11,6 +12,7 @@ from queues.core.board import Board
 from queues.core.forecast import Basis, Prospect, forecast
 from queues.core.forecast_replay import Replay, Scene, Stop
 from queues.core.messages import Facts, Pool
+from queues.core.plan import Situation
 from queues.services import what_if_question
 from queues.services.access import Actor
 from queues.services.actions import IN_LINE
@@ -18,8 +20,8 @@ from queues.services.foresight import Eta, outlook_of
 from queues.services.snapshot import Snapshot
 
 MAX_LISTED = 100
-# For the replays, counted from the end of reading.
-SECONDS = 1.5
+# For each replay, of which a question needs one to three.
+SECONDS = 0.7
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,16 +61,28 @@ class Answer:
 def what_if(*, actor: Actor, question: Mapping[str, Any]) -> Answer:
     cleaned = what_if_question.clean(question)
     what_if_question.authorise(actor, cleaned)
+    # With 50,000 waiting, the collector would spend a quarter of the time on objects that are all in use.
+    gc.disable()
+    try:
+        return _answer(actor, cleaned)
+    finally:
+        gc.enable()
+
+
+def _answer(actor: Actor, question: what_if_question.Question) -> Answer:
     snapshot, now = Snapshot(), time.time()
-    unchanged = Scene(snapshot.situation())
-    asked = what_if_question.apply(actor, cleaned, snapshot)
-    today, replay = Replay(unchanged, now), Replay(snapshot.scene(), now)
-    stop = _after(SECONDS)
-    counted = today.settle(_after(SECONDS / 2)) & replay.settle(stop)
+    unchanged = Situation([]) if snapshot.is_settled else snapshot.situation()
+    asked = what_if_question.apply(actor, question, snapshot)
+    today, replay = Replay(Scene(unchanged), now), Replay(snapshot.scene(), now)
+    counted = today.settle(_in_time())
+    counted &= replay.settle(stop := _in_time())
     reader = _Reader(actor, snapshot, replay)
     anyway = {step.job.key for step in today.steps if reader.sees(step.job.key)}
     released = [step.job.key for step in replay.steps if reader.sees(step.job.key)]
     prospects, finished = forecast(replay, stop)
+    if counted and not finished:
+        named = {queue["name"] for queue in question["queues"]} | {snapshot.rows[key].queue for key in asked}
+        prospects |= {key: each for key, each in _alone(replay, named).items() if key not in prospects}
 
     waiting = [key for key in {**prospects, **reader.reasons} if key in reader.reasons and reader.sees(key)]
     gained, lost = len(set(released) - anyway), len(anyway.difference(released))
@@ -86,6 +100,22 @@ def what_if(*, actor: Actor, question: Mapping[str, Any]) -> Answer:
         last_release=reader.entry(last, prospects).eta.likely if last else None,
         complete=counted and finished,
     )
+
+
+def _alone(replay: Replay, queues: Collection[str]) -> dict[str, Prospect]:
+    """With no federation capacity a queue's times do not depend on the others', though overall positions do."""
+    whole = replay.scene.situation
+    if whole.federation.capacity or not queues:
+        return {}
+    part = replace(
+        whole,
+        queues=[queue for queue in whole.queues if queue.name in queues],
+        jobs=[job for job in whole.jobs if job.queue in queues],
+        charges={key: charge for key, charge in whole.charges.items() if charge.queue in queues},
+    )
+    stop = _in_time()
+    found = forecast(Replay(replace(replay.scene, situation=part), replay.began), stop).prospects
+    return {key: prospect._replace(position=None) for key, prospect in found.items()}
 
 
 class _Reader:
@@ -135,8 +165,8 @@ def _pools(board: Board) -> dict[str, Pool]:
     return queues | {"": Pool("the federation", board.federation.capacity, {**board.used}, {**board.lasting})}
 
 
-def _after(seconds: float) -> Stop:
-    deadline = time.monotonic() + seconds
+def _in_time() -> Stop:
+    deadline = time.monotonic() + SECONDS
     return lambda: time.monotonic() > deadline
 
 

@@ -1,3 +1,4 @@
+import itertools
 import json
 from dataclasses import asdict
 
@@ -8,6 +9,7 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from queues.models import Federation, Hold, Override, Role, Workload
+from queues.services import queues
 from queues.services import what_if as service
 from queues.services.access import COMMAND_LINE, Actor
 from tests import rows
@@ -20,6 +22,14 @@ NEW = {"namespace": "team", "queue": "research", "requests": {"cpu": "1"}}
 
 def ask(actor=COMMAND_LINE, **question):
     return service.what_if(actor=actor, question=question)
+
+
+def allow_steps(monkeypatch, steps):
+    def in_time():
+        taken = itertools.count()
+        return lambda: next(taken) >= steps
+
+    monkeypatch.setattr(service, "_in_time", in_time)
 
 
 def names(entries):
@@ -190,7 +200,26 @@ def test_lists_are_cut_but_counts_are_whole():
 
 
 def test_it_says_so_when_time_runs_out(monkeypatch):
-    monkeypatch.setattr(service, "SECONDS", -1)
+    allow_steps(monkeypatch, 2)
     answer = ask(queues=[{"name": "research", "capacity": {}}])
     assert not answer.complete
-    assert "Time ran out" in answer.summary
+    assert answer.summary.startswith("Releases at least 2 waiting jobs now. Time ran out")
+
+
+def test_a_queue_that_is_asked_about_gets_its_times_though_the_whole_replay_is_cut_short(monkeypatch):
+    rows.queue("crowded", capacity={"cpu": "1"})
+    rows.workload("first", queue="crowded", state="running", expected_runtime=5)
+    Workload.objects.bulk_create(
+        rows.unsaved_workload(f"quick-{n}", queue="crowded", expected_runtime=5) for n in range(50)
+    )
+    allow_steps(monkeypatch, 20)
+    answer = ask(workloads=[NEW])
+    (entry,) = answer.asked
+    assert (answer.complete, entry.position, entry.queue_position) == (False, None, 4)
+    assert (entry.eta.likely - timezone.now()).total_seconds() == pytest.approx(4000, rel=0.1)
+
+
+def test_an_edit_that_the_leader_has_yet_to_see_is_not_credited_to_the_question():
+    queues.update(actor=COMMAND_LINE, name="research", values={"capacity": {"cpu": 2}})
+    answer = ask(queues=[{"name": "research", "capacity": {"cpu": 3}}])
+    assert (answer.released_count, answer.newly_released_count) == (2, 1)
