@@ -1,7 +1,46 @@
 from django.urls import path
 
-from dashboard.pages import frame
+from dashboard.pages import (
+    acting,
+    clusters,
+    editing,
+    events,
+    frame,
+    holding,
+    namespaces,
+    overview,
+    policies,
+    queues,
+    what_if,
+    workload,
+    workloads,
+)
 
 urlpatterns = [
+    path("", overview.overview, name="overview"),
     path("pulse/", frame.pulse, name="pulse"),
+    path("federation/", editing.federation, name="federation"),
+    path("federation/hold/", holding.federation, name="federation-hold"),
+    path("queues/", queues.listing, name="queues"),
+    # No queue's name starts with "_".
+    path("queues/_new/", editing.create, name="queue-new"),
+    path("queues/<str:name>/", queues.detail, name="queue"),
+    path("queues/<str:name>/edit/", editing.edit, name="queue-edit"),
+    path("queues/<str:name>/delete/", editing.delete, name="queue-delete"),
+    path("queues/<str:name>/hold/", holding.queue, name="queue-hold"),
+    path("workloads/", workloads.listing, name="workloads"),
+    path("workloads.csv", workloads.export, name="workloads-csv"),
+    path("workloads/bulk/", acting.bulk, name="workloads-bulk"),
+    path("workloads/<str:namespace>/<str:binding>/", workload.detail, name="workload"),
+    path("workloads/<str:namespace>/<str:binding>/binding/", workload.live_binding, name="workload-binding"),
+    path("namespaces/", namespaces.listing, name="namespaces"),
+    path("namespaces/<str:name>/queue/", namespaces.make_queue, name="namespace-queue"),
+    path("clusters/", clusters.listing, name="clusters"),
+    path("policies/", policies.listing, name="policies"),
+    path("policies/<str:namespace>/<str:name>/", policies.detail, name="policy"),
+    path("policies/<str:namespace>/<str:name>/hold/", holding.policy, name="policy-hold"),
+    path("holds/", holding.listing, name="holds"),
+    path("what-if/", what_if.ask, name="what-if"),
+    path("what-if/preview/", what_if.preview, name="what-if-preview"),
+    path("events/", events.listing, name="events"),
 ]

@@ -11,9 +11,11 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from queues.core import messages, quantities, resources
+from queues.core.forecast import Basis
 from queues.core.reasons import Flag, Reason, State
 from queues.core.resources import Resources
 from queues.models import Workload
+from queues.services.foresight import Eta
 
 register = template.Library()
 
@@ -33,6 +35,11 @@ TONES: dict[str, str] = {
     State.PENDING: "warn",
     State.RELEASED: "info",
     State.RUNNING: "good",
+}
+_NO_TIME: dict[str, str] = {
+    Basis.NOW: "now",
+    Basis.NO_END: "no end in sight",
+    Basis.NOT_IN_LINE: "not in line",
 }
 
 
@@ -75,6 +82,33 @@ def age(moment: datetime | None) -> str:
         utc(moment),
         duration(seconds),
     )
+
+
+@register.filter
+def left(moment: datetime) -> str:
+    return duration((moment - timezone.now()).total_seconds())
+
+
+@register.filter
+def pairs(mapping: dict[str, str]) -> list[tuple[str, str]]:
+    """In a template, `.items` would find a label of that name."""
+    return sorted(mapping.items())
+
+
+@register.filter
+def when(eta: Eta) -> str:
+    """Such as "in 4m", with its range."""
+    if not (eta.earliest and eta.likely and eta.latest):
+        return format_html(
+            '<span class="muted" title="{}">{}</span>', eta.basis, _NO_TIME.get(eta.code, "not known")
+        )
+    now = timezone.now()
+    early, likely, late = (
+        (moment - now).total_seconds() for moment in (eta.earliest, eta.likely, eta.latest)
+    )
+    spread = f"{duration(early)} to {duration(late)}" if duration(early) != duration(late) else ""
+    words = f"in {duration(likely)}" if likely >= 2 else "now"
+    return format_html('<span title="{}">{}</span> <small>{}</small>', eta.basis, words, spread)
 
 
 @register.filter
@@ -156,6 +190,19 @@ def nav(context: template.Context, route: str, label: str) -> SafeString:
     url, path = reverse(route), context["request"].path
     here = path == url or (url != "/" and path.startswith(url))
     return format_html('<a href="{}" aria-current="{}">{}</a>', url, "page" if here else "false", label)
+
+
+@register.simple_tag(takes_context=True)
+def column(context: template.Context, label: str, name: str, css: str = "") -> SafeString:
+    """A table's heading, which sorts by `name` where the page is `sortable`."""
+    if not context.get("sortable"):
+        return format_html('<th class="{}">{}</th>', css, label)
+    query = context["request"].GET.copy()
+    direction = {name: "ascending", f"-{name}": "descending"}.get(query.get("ordering"), "none")
+    query["ordering"] = f"-{name}" if direction == "ascending" else name
+    query.pop("page", None)
+    html = '<th class="{}" aria-sort="{}"><a href="?{}">{}</a></th>'
+    return format_html(html, css, direction, query.urlencode(), label)
 
 
 register.filter(resources.in_order)

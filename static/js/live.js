@@ -34,10 +34,11 @@
   }
 
   // Signing in again changes the token that forms must carry.
+  const token = () => document.cookie.match(/(?:^|; )csrftoken=(\w+)/)?.[1];
   function renewFormTokens() {
-    const token = document.cookie.match(/(?:^|; )csrftoken=(\w+)/)?.[1];
-    if (token) for (const input of document.getElementsByName("csrfmiddlewaretoken")) input.value = token;
+    if (token()) for (const input of document.getElementsByName("csrfmiddlewaretoken")) input.value = token();
   }
+  document.addEventListener("htmx:configRequest", ({ detail }) => (detail.headers["X-CSRFToken"] = token()));
 
   connection.addEventListener("htmx:afterRequest", ({ detail: { xhr } }) => {
     const newStamp = xhr.getResponseHeader("KQ-Stamp");

@@ -1,0 +1,132 @@
+"""Acting on one workload, or on many at once."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from django import forms
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.utils.http import url_has_allowed_host_and_scheme
+
+from dashboard.pages.forms import add_errors, render_form, text
+from dashboard.pages.frame import page
+from dashboard.pages.holding import HoldForm
+from queues.core.names import printable
+from queues.models import Hold, Workload
+from queues.services import actions, holds
+from queues.services.access import Actor
+from queues.services.errors import Conflict, Unavailable
+
+# Four pages of the list.
+MAX_SELECTED = 200
+
+
+class Action(NamedTuple):
+    label: str
+    done: str
+    service: Callable[..., object]
+    fields: tuple[str, ...] = ()
+    about: str = ""
+
+
+def _hold(*, actor: Actor, workload: Workload, **values: Any) -> None:
+    holds.hold(actor=actor, scope=Hold.Scope.WORKLOAD, target=workload.uid, **values)
+
+
+ACTIONS = {
+    "hold": Action("Hold", "Held.", _hold, ("why", "until"), "Stops its growth. What runs is left alone."),
+    "resume": Action("Resume", "It has no hold of its own now.", holds.resume_workload),
+    "priority": Action("Change priority", "Its priority is changed.", actions.set_priority, ("priority",)),
+    "move": Action("Move", "Moved.", actions.move, ("queue",), "To another queue, with its charge."),
+    "release": Action(
+        "Release now",
+        "It is released in the next pass.",
+        actions.release_now,
+        ("force",),
+        "Out of turn, if there is room.",
+    ),
+}
+
+
+class ActionForm(HoldForm):
+    action = forms.ChoiceField(choices=[(name, action.label) for name, action in ACTIONS.items()])
+    priority = text("Priority", "Higher goes first. Empty goes back to its own.", placeholder="its own")
+    queue = text("Queue", list="queue-names")
+    replicas = text("Replicas", "Empty for the count that it had.", placeholder="as before")
+    force = forms.BooleanField(
+        label="Force it", help_text="Past capacity, holds and gates. It is then flagged.", required=False
+    )
+    field_order = ["action"]
+
+    def clean_until(self) -> Any:
+        """The field is hidden for other actions, where an error in it could not be seen."""
+        return super().clean_until() if self.data.get("action") == "hold" else None
+
+    def apply(self, actor: Actor, workload: Workload) -> str:
+        action = ACTIONS[self.cleaned_data["action"]]
+        action.service(
+            actor=actor, workload=workload, **{name: self.cleaned_data[name] for name in action.fields}
+        )
+        return action.done
+
+
+class Result(NamedTuple):
+    key: str
+    done: bool
+    text: str
+
+
+def can_act(actor: Actor) -> bool:
+    return actor.is_admin or any(map(actor.manages, actor.named_queues))
+
+
+def queue_names(actor: Actor) -> list[str]:
+    """Suggestions for a field that takes any queue's name."""
+    return list(actor.queues().order_by("name").values_list("name", flat=True)[:100])
+
+
+@page
+def bulk(request: HttpRequest, actor: Actor) -> HttpResponse:
+    """Each workload succeeds or fails alone. Those that failed stay selected, to be tried again."""
+    if request.method != "POST":
+        return redirect("workloads")
+    if not can_act(actor):
+        raise PermissionDenied("Only an admin or a queue manager can act on workloads.")
+    keys = list(dict.fromkeys(printable(key, 320) for key in request.POST.getlist("key")))
+    if not 0 < len(keys) <= MAX_SELECTED:
+        raise ValidationError(f"Select from 1 to {MAX_SELECTED} workloads.")
+    form = ActionForm(request.POST)
+    results = (
+        _apply(form, actor, keys) if form.is_valid() else [Result(key, False, "Not tried.") for key in keys]
+    )
+    back = request.POST.get("back", "")
+    context = {
+        "results": results,
+        "done": sum(result.done for result in results),
+        "back": back if url_has_allowed_host_and_scheme(back, None) else "",
+        "queue_names": queue_names(actor),
+    }
+    return render_form(request, "workloads/results.html", form, **context)
+
+
+def _apply(form: ActionForm, actor: Actor, keys: list[str]) -> list[Result]:
+    workloads, results, invalid = actor.workloads().in_bulk(keys), [], None
+    for key in keys:
+        try:
+            if key not in workloads:
+                raise Conflict("There is no such workload.")
+            results.append(Result(key, True, form.apply(actor, workloads[key])))
+        except ValidationError as error:
+            invalid = error
+            results.append(Result(key, False, " ".join(error.messages)))
+        except (Conflict, PermissionDenied) as error:
+            results.append(Result(key, False, str(error)))
+        except Unavailable as error:
+            # Each further attempt would wait for its own timeout.
+            results.append(Result(key, False, str(error)))
+            results += [Result(rest, False, "Not tried, as Karmada failed.") for rest in keys[len(results) :]]
+            break
+    if invalid:
+        add_errors(form, invalid)
+    return results

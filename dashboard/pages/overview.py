@@ -1,0 +1,59 @@
+from typing import Any
+
+from django.db.models import F, OuterRef, Subquery
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+
+from dashboard.pages import rows, workloads
+from dashboard.pages.frame import Frame, frame_of, page
+from dashboard.pages.paging import paged
+from queues.models import QueueStatus
+from queues.models.foresight import Prospect
+from queues.services import attention, visible
+from queues.services.access import Actor
+from queues.services.standing import Standing
+
+QUEUES = 15
+RELEASES = 8
+IN_ROUND = 6
+
+
+@page
+def overview(request: HttpRequest, actor: Actor) -> HttpResponse:
+    frame, standing = frame_of(request), Standing(actor)
+    totals = visible.federation_totals(actor, frame.status)
+    needs = attention.items(actor, counts=totals.counts, status=frame.status, lease=frame.lease)
+    found = paged(request, actor.queues(), QUEUES)
+    context = {
+        "totals": totals,
+        "capacity": {} if actor.limited else standing.federation.capacity,
+        "order": standing.settings.order,
+        "hold": standing.holds.get(""),
+        "attention": [(item, _address(item)) for item in needs],
+        "releases": actor.events().filter(action="released")[:RELEASES],
+        "page": found,
+    }
+    return render(request, "overview.html", context | rows.of_queues(found.rows) | _round(frame))
+
+
+def _address(item: attention.Item) -> str:
+    if item.code:
+        return workloads.address_of(item.code)
+    return reverse("queue", args=[item.queue]) if item.queue else ""
+
+
+def _round(frame: Frame) -> dict[str, Any]:
+    """The queues with work in line, in the order that the forecast has their first jobs released."""
+    current = visible.round_of(frame.actor, frame.lease)
+    first_job = Prospect.objects.filter(pk=OuterRef("head")).values("position")
+    in_line = QueueStatus.objects.exclude(head="").annotate(position=Subquery(first_job))
+    if frame.actor.limited:
+        in_line = in_line.filter(name__in=frame.actor.named_queues)
+    ordered = in_line.order_by(F("position").asc(nulls_last=True), "name")
+    return {
+        "round": current,
+        "served": current.served[:IN_ROUND],
+        "more_served": max(len(current.served) - IN_ROUND, 0),
+        "next": ordered.values("name", "head", "has_room")[:IN_ROUND],
+    }

@@ -1,0 +1,85 @@
+"""The list of queues, and a queue's page."""
+
+from collections import Counter, defaultdict
+from typing import NamedTuple
+
+from django.db.models import Count, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils import timezone
+
+from dashboard.pages import rows
+from dashboard.pages.charts import Charts
+from dashboard.pages.editing import as_typed
+from dashboard.pages.frame import frame_of, page
+from dashboard.pages.paging import paged
+from queues.api.filters import QueueFilter
+from queues.core import resources
+from queues.core.reasons import State
+from queues.core.resources import Resources
+from queues.models import Workload
+from queues.services import foresight, history
+from queues.services.access import Actor
+
+SHOWN = 12
+TOP_USERS = 6
+
+
+class User(NamedTuple):
+    namespace: str
+    workloads: int
+    used: Resources
+    # Of the resource that it has the largest part of.
+    percent: int
+
+
+@page
+def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
+    filters = QueueFilter(request.GET, actor.queues())
+    found = paged(request, rows.filtered(filters))
+    return render(
+        request, "queues/list.html", {"filters": filters, "page": found} | rows.of_queues(found.rows)
+    )
+
+
+@page
+def detail(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
+    queue = actor.queues().get(name=name)
+    [row] = rows.of_queues([queue])["queues"]
+    row.status.name, now = name, timezone.now()
+    asked = request.GET.get("period") or "hour"
+    period = history.PERIODS.get(asked, history.PERIODS["hour"])
+    samples = history.series(row.status, period, now, current=frame_of(request).is_current)
+    own = actor.workloads().filter(queue=name)
+    active = own.filter(state__in=(State.RELEASED, State.RUNNING))
+    context = {
+        **row._asdict(),
+        "row": row,
+        "line": rows.of_workloads(actor, list(foresight.line(actor, name)[:SHOWN])),
+        "running": active.order_by("since")[:SHOWN],
+        "users": _top_users(own, row.capacity or row.status.used),
+        "typed": as_typed(queue, [])["capacity"],
+        "periods": list(history.PERIODS),
+        "period": asked,
+        "charts": Charts(samples, period, now, row.capacity) if len(samples) > 1 else None,
+        "events": actor.events().filter(queue=name, workload="")[:5],
+    }
+    return render(request, "queues/detail.html", context)
+
+
+def _top_users(own: QuerySet[Workload], room: Resources) -> list[User]:
+    """Workloads of one size are counted by the database, so few rows come back."""
+    charged = own.filter(state__in=(State.RELEASED, State.RUNNING)) | own.filter(
+        state=State.PENDING, placed_replicas__gt=0
+    )
+    used: dict[str, dict[str, int]] = defaultdict(dict)
+    counts: Counter[str] = Counter()
+    for namespace, amount, count in charged.values_list("namespace", "charged").annotate(Count("key")):
+        resources.add_into(used[namespace], amount, count)
+        counts[namespace] += count
+    users = [User(name, counts[name], amount, _percent(amount, room)) for name, amount in used.items()]
+    return sorted(users, key=lambda user: (-user.percent, user.namespace))[:TOP_USERS]
+
+
+def _percent(amount: Resources, room: Resources) -> int:
+    return max((round(100 * amount.get(name, 0) / size) for name, size in room.items() if size), default=0)

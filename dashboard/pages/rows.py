@@ -1,0 +1,80 @@
+"""What the tables of queues and workloads show, read in a fixed number of queries."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from django.db.models import QuerySet
+
+from queues.core import resources
+from queues.core.resources import Resources
+from queues.models import Hold, Queue, QueueStatus, Workload
+from queues.services import holds
+from queues.services.access import Actor
+from queues.services.foresight import Outlook, outlooks
+from queues.services.standing import Standing
+
+RESOURCE_COLUMNS = 3
+
+
+class WorkloadRow(NamedTuple):
+    workload: Workload
+    message: str
+    outlook: Outlook | None
+
+
+class QueueRow(NamedTuple):
+    queue: Queue
+    capacity: Resources
+    status: QueueStatus
+    hold: Hold | None
+    # The resources that it limits and the table has no column for.
+    others: list[str]
+
+    @property
+    def is_full(self) -> bool:
+        return bool(self.status.head) and not self.status.has_room
+
+    @property
+    def is_over(self) -> bool:
+        return not resources.fits(self.status.used, self.capacity)
+
+
+def filtered(filters: Any) -> QuerySet[Any]:
+    """With a bad filter, nothing: leaving it out would show rows that were not asked for."""
+    found: QuerySet[Any] = filters.qs if filters.is_valid() else filters.queryset.none()
+    return found
+
+
+def of_workloads(actor: Actor, workloads: Sequence[Workload]) -> list[WorkloadRow]:
+    standing, ahead = Standing(actor, workloads), outlooks(actor, workloads)
+    return [WorkloadRow(each, standing.message(each), ahead.get(each.key)) for each in workloads]
+
+
+def of_queues(queues: Sequence[Queue]) -> dict[str, Any]:
+    """The context of queues/table.html."""
+    names = [queue.name for queue in queues]
+    statuses, held = QueueStatus.objects.in_bulk(names), holds.on(Hold.Scope.QUEUE, names)
+    limits = {queue.name: queue.limits for queue in queues}
+    columns = resource_columns(limits.values(), (status.used for status in statuses.values()))
+    rows = [
+        QueueRow(
+            queue,
+            limits[name],
+            statuses.get(name) or QueueStatus(),
+            held.get(name),
+            resources.in_order(limits[name].keys() - columns),
+        )
+        for name, queue in zip(names, queues, strict=True)
+    ]
+    return {"queues": rows, "columns": columns, "has_others": any(row.others for row in rows)}
+
+
+def resource_columns(limits: Iterable[Resources], amounts: Iterable[Resources] = ()) -> list[str]:
+    """The resources most often limited, then those most often used. Pods never get a column."""
+    limited = Counter(name for each in limits for name in each)
+    used = Counter(name for each in amounts for name in each)
+    names = resources.in_order({"cpu", "memory", *limited, *used} - {"pods"})
+    return resources.in_order(
+        sorted(names, key=lambda name: (-limited[name], -used[name]))[:RESOURCE_COLUMNS]
+    )

@@ -1,0 +1,86 @@
+"""One workload's page."""
+
+import yaml
+from django.contrib import messages
+from django.forms import BoundField
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from dashboard.pages import rows
+from dashboard.pages.acting import ACTIONS, Action, ActionForm, queue_names
+from dashboard.pages.forms import errors_on, posted, render_form
+from dashboard.pages.frame import page
+from queues.core.messages import word_flag
+from queues.core.names import key_of
+from queues.core.reasons import State
+from queues.models import Hold, Workload
+from queues.services import holds, karmada
+from queues.services.access import Actor
+from queues.services.errors import Unavailable
+from queues.services.standing import Standing
+
+TIMELINE = 30
+
+
+@page
+def detail(request: HttpRequest, actor: Actor, namespace: str, binding: str) -> HttpResponse:
+    key = key_of(namespace, binding)
+    events = actor.events().filter(workload=key)[:TIMELINE]
+    workload = actor.workloads().filter(key=key).first()
+    if workload is None:
+        return render(request, "workloads/gone.html", {"key": key, "events": events}, status=404)
+    form = ActionForm(posted(request))
+    if form.is_bound:
+        actor.require_manager(workload.home, "act on this workload")
+    if form.is_valid():
+        with errors_on(form):
+            messages.success(request, form.apply(actor, workload))
+            return redirect(request.path)
+    [row] = rows.of_workloads(actor, [workload])
+    hold = holds.on(Hold.Scope.WORKLOAD, [workload.uid]).get(workload.uid)
+    tried = request.POST.get("action", "")
+    context = {
+        **row._asdict(),
+        "pool": Standing(actor, [workload]).pool(workload.home) if workload.queue == workload.home else None,
+        "managed": actor.manages(workload.home),
+        "flags": [(flag, word_flag(flag, workload.kind_id)) for flag in workload.flag_list],
+        "hold": hold,
+        "actions": _offered(actor, workload, form, held=hold is not None, tried=tried),
+        "events": events,
+        "queue_names": queue_names(actor),
+        "tried": tried,
+    }
+    return render_form(request, "workloads/detail.html", form, **context)
+
+
+def _offered(
+    actor: Actor, workload: Workload, form: ActionForm, *, held: bool, tried: str
+) -> list[tuple[str, Action, list[BoundField]]]:
+    """The actions worth showing, with their fields. The services still decide whether each is allowed."""
+    if not actor.manages(workload.home) or workload.state == State.FINISHED:
+        return []
+    waits = workload.state == State.PENDING
+    useful = {
+        "hold": not held,
+        "resume": held,
+        "priority": waits,
+        "move": actor.is_admin or not workload.charged,
+        "release": waits,
+    }
+    return [
+        (name, action, [form[field] for field in action.fields if field != "force" or actor.is_admin])
+        for name, action in ACTIONS.items()
+        if useful[name] or name == tried
+    ]
+
+
+@page
+def live_binding(request: HttpRequest, actor: Actor, namespace: str, binding: str) -> HttpResponse:
+    """A fragment that the page asks for once it is shown, so that it never waits for Karmada."""
+    workload = actor.workloads().get(key=key_of(namespace, binding))
+    try:
+        raw = karmada.live_binding(workload)
+    except Unavailable as error:
+        return render(request, "workloads/binding.html", {"failure": error})
+    conditions = (raw.get("status") or {}).get("conditions") or []
+    return render(request, "workloads/binding.html", {"conditions": conditions, "yaml": yaml.safe_dump(raw)})

@@ -1,0 +1,114 @@
+"""The list of workloads, and its export."""
+
+import csv
+from collections.abc import Iterator
+from io import StringIO
+from typing import Any
+
+import django_filters
+from django import forms
+from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+
+from dashboard.pages import rows
+from dashboard.pages.acting import ActionForm, can_act, queue_names
+from dashboard.pages.frame import frame_of, page
+from dashboard.pages.paging import paged
+from queues.api.filters import WorkloadFilter
+from queues.core import resources
+from queues.core.reasons import Flag, Reason, State
+from queues.models import Workload
+from queues.services import visible
+from queues.services.access import Actor
+from queues.services.attention import HELD_SCALE_UP
+from queues.services.standing import Standing
+
+COPIED = ("namespace", "binding", "kind", "name", "queue", "priority", "state", "reason", "flags", "replicas")
+CSV_BATCH = 500
+
+
+class Filter(WorkloadFilter):
+    scale_up = django_filters.BooleanFilter(method="held_scale_ups", widget=forms.CheckboxInput)
+
+    def held_scale_ups(self, found: QuerySet[Workload], _: str, wanted: bool) -> QuerySet[Workload]:
+        held = found.filter(state=State.PENDING, placed_replicas__gt=0)
+        return held.exclude(reason=Reason.RELEASING) if wanted else found
+
+
+def address_of(code: str) -> str:
+    """The list of the workloads that are counted under a reason or a flag."""
+    if code == HELD_SCALE_UP:
+        return reverse("workloads", query={"scale_up": "true"})
+    return reverse("workloads", query={"flag" if code in list(Flag) else "reason": code})
+
+
+@page
+def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
+    filters = Filter(request.GET, actor.workloads())
+    found = paged(request, rows.filtered(filters))
+    totals, table = (
+        visible.federation_totals(actor, frame_of(request).status),
+        rows.of_workloads(actor, found.rows),
+    )
+    given = {name: value for name, value in request.GET.items() if value and name in filters.filters}
+    context = {
+        "filters": filters,
+        "page": found,
+        "rows": table,
+        "selectable": can_act(actor),
+        "sortable": True,
+        "is_filtered": bool(given.keys() - {"state", "ordering"}),
+        "tabs": [("", totals.workloads), *((state, totals.counts.get(state, 0)) for state in State)],
+        "reasons": list(Reason),
+        "carried": {name: given[name] for name in given.keys() - {"search", "queue", "namespace", "reason"}},
+        "form": ActionForm(auto_id="bulk_%s"),
+        "queue_names": queue_names(actor),
+    }
+    return render(request, "workloads/list.html", context)
+
+
+@page
+def export(request: HttpRequest, actor: Actor) -> StreamingHttpResponse:
+    filters = Filter(request.GET, actor.workloads())
+    if not filters.is_valid():
+        raise ValidationError([f"{name}: {' '.join(errors)}" for name, errors in filters.errors.items()])
+    headers = {"Content-Disposition": 'attachment; filename="workloads.csv"'}
+    return StreamingHttpResponse(
+        _csv(actor, filters.qs), content_type="text/csv; charset=utf-8", headers=headers
+    )
+
+
+def _csv(actor: Actor, found: QuerySet[Workload]) -> Iterator[str]:
+    # Without the byte order mark, Excel reads UTF-8 as a legacy encoding.
+    yield "\ufeff" + _lines([[*COPIED, "message", "charged", "wants", "clusters", "since"]])
+    keys = list(found.values_list("key", flat=True))
+    for start in range(0, len(keys), CSV_BATCH):
+        wanted = keys[start : start + CSV_BATCH]
+        batch = actor.workloads().in_bulk(wanted)
+        standing = Standing(actor, batch.values())
+        yield _lines([_cells(batch[key], standing) for key in wanted if key in batch])
+
+
+def _cells(workload: Workload, standing: Standing) -> list[Any]:
+    amounts = (resources.to_text(each).items() for each in (workload.charged, workload.wants))
+    return [
+        *(getattr(workload, name) for name in COPIED),
+        standing.message(workload),
+        *(", ".join(f"{name}: {amount}" for name, amount in each) for each in amounts),
+        " ".join(cluster["name"] for cluster in workload.clusters),
+        workload.since.isoformat(timespec="seconds"),
+    ]
+
+
+def _lines(table: list[list[Any]]) -> str:
+    text = StringIO()
+    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_inert, row) for row in table)
+    return text.getvalue()
+
+
+def _inert(cell: Any) -> Any:
+    """A spreadsheet runs text that starts like a formula, and shows it as text after an apostrophe."""
+    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
