@@ -12,10 +12,10 @@ from queues.data_folder import write_private
 
 
 class Channel(filesystem.Channel):
-    def _put(self, queue: str, message: object, **_: Any) -> None:
+    def _put(self, queue: str, payload: object, **_: Any) -> None:  # type: ignore[override]
         # Kombu's own writes in place, and a worker that reads half a message dies.
         name = f"{time.time_ns() // 1_000_000}_{uuid.uuid4()}.{queue}.msg"
-        write_private(Path(self.data_folder_out) / name, dumps(message).encode())
+        write_private(Path(self.data_folder_out) / name, dumps(payload).encode())
 
 
 class Transport(filesystem.Transport):

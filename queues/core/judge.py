@@ -157,7 +157,7 @@ class _Case:
         )
         priority = next((each for each in sources if each is not None), 0)
         queue = self.world.router.queues.get(self.queue)
-        return priority if queue is None or queue.max_priority is None else min(priority, queue.max_priority)
+        return queue.capped(priority) if queue else priority
 
     def _decide_unsuspended(self) -> Decision:
         binding = self.binding

@@ -18,6 +18,9 @@ class Queue:
     order: str = "priority"
     weight: int = 1
 
+    def capped(self, priority: int) -> int:
+        return priority if self.max_priority is None else min(priority, self.max_priority)
+
 
 @dataclass(frozen=True, slots=True)
 class Federation:

@@ -43,9 +43,9 @@ class Selector:
 
 def read(raw: Mapping[str, Any] | None) -> Selector:
     raw = raw or {}
-    labels = [Requirement(key, "In", (value,)) for key, value in (raw.get("matchLabels") or {}).items()]
+    labels = [Requirement(key, "In", (str(value),)) for key, value in (raw.get("matchLabels") or {}).items()]
     expressions = [
-        Requirement(str(each["key"]), str(each["operator"]), tuple(each.get("values") or ()))
+        Requirement(str(each["key"]), str(each["operator"]), tuple(map(str, each.get("values") or ())))
         for each in raw.get("matchExpressions") or ()
     ]
     return Selector((*labels, *expressions))

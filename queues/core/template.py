@@ -71,7 +71,7 @@ def read_hold(raw: Mapping[str, Any]) -> str | None:
 
 def read_duration(text: str) -> float | None:
     """Seconds, from `90`, `45m` or `1h30m`. None if it is not a duration of up to a year."""
-    text = f"{text}s" if text[-1:].isdigit() else text.lower()
+    text = f"{text}s" if text.isdigit() else text.lower()
     if not re.fullmatch(f"(?:{_SPAN})+", text, re.ASCII):
         return None
     seconds = sum(float(number) * _UNITS[unit] for number, unit in re.findall(_SPAN, text))

@@ -35,5 +35,8 @@ class Run(models.Model):
     expected = models.FloatField(null=True)
     ended = models.DateTimeField(db_index=True)
 
+    class Meta:
+        indexes = [models.Index(fields=["likeness", "ended"])]
+
     def __str__(self) -> str:
         return f"{self.likeness} in {self.queue}"

@@ -79,8 +79,5 @@ class Candidate:
 class LeaderStep(bootsteps.StartStopStep):
     def start(self, parent: object) -> None:
         config = settings.KQ
-        self._candidate = Candidate(Client(config.kubeconfig, connections=config.release_concurrency + 24))
-        self._candidate.start()
-
-    def stop(self, parent: object) -> None:
-        self._candidate.stop()
+        self.obj = Candidate(Client(config.kubeconfig, connections=config.release_concurrency + 24))
+        self.obj.start()

@@ -1,0 +1,26 @@
+import pytest
+
+from queues import config
+from queues.core.errors import UserError
+
+
+@pytest.mark.parametrize(
+    ("text", "value"), [("1", True), (" True ", True), ("on", True), ("no", False), ("", False)]
+)
+def test_a_switch_is_read_as_people_write_it(text, value):
+    assert config.load({"KQ_OBSERVE_ONLY": text}).observe_only is value
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "expected"),
+    [
+        ("KQ_OBSERVE_ONLY", "ture", "expected true or false"),
+        ("KQ_RELEASE_CONCURRENCY", "0", "from 1 to 64"),
+        ("KQ_RELEASE_CONCURRENCY", "eight", "from 1 to 64"),
+        ("KQ_NAMESPACE_SELECTOR", "team: ml", "not a label selector"),
+        ("KQ_OWN_NAMESPACE", "a' || true", "the name of a namespace"),
+    ],
+)
+def test_a_wrong_setting_is_named_with_what_is_expected(name, text, expected):
+    with pytest.raises(UserError, match=f"{name}.*{expected}"):
+        config.load({name: text})
