@@ -51,8 +51,9 @@ class Endpoint(GenericViewSet[Any]):
     def body(self, shape: type[Serializer[Any]]) -> dict[str, Any]:
         """The values sent, for a service to check. Read-only ones are dropped, so a GET can be sent back."""
         read_only = read_only_in(shape)
+        known = [name for name in shape().get_fields() if name not in read_only]
         given = {name: value for name, value in dict(self.request.data).items() if name not in read_only}
-        fields.refuse_unknown(given, [name for name in shape().fields if name not in read_only], "field")
+        fields.refuse_unknown(given, known, "field")
         return given
 
     def found(self, what: str, **lookup: str) -> Any:

@@ -24,6 +24,7 @@ class RoundSerializer(Shape):
     served = shapes.words()
 
 
+@shapes.example({"follow_clusters": True})
 class FederationSerializer(Shape):
     capacity = Quantities(source="limits", required=False, help_text="As set. It bounds all queues together.")
     follow_clusters = serializers.BooleanField(

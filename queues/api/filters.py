@@ -4,12 +4,13 @@ from typing import Any
 
 import django_filters as filters
 from django import forms
-from django.db.models import Q, QuerySet, Value
+from django.db.models import Expression, OrderBy, Q, QuerySet, Value
 from django.db.models.functions import Concat
 
 from queues.core.reasons import Flag, Reason, State
 from queues.models import Event, Hold, Queue, Workload
 from queues.services.fields import moment, optional
+from queues.services.foresight import POSITION
 
 MAX_TEXT = 320
 MAX_SEARCH_WORDS = 10
@@ -48,18 +49,24 @@ class Moment(filters.IsoDateTimeFilter):
 class Ordering(filters.ChoiceFilter):
     """One column, with `-` for descending. Ties go by `unique`, so that pages never overlap."""
 
-    def __init__(self, *columns: str, unique: str) -> None:
+    def __init__(self, *columns: str, unique: str, **computed: Expression) -> None:
+        columns = (*columns, *computed)
         names = [sign + column for column in columns for sign in ("", "-")]
         super().__init__(
             choices=[(name, name) for name in names],
             error_messages={"invalid_choice": f"Choose from {', '.join(columns)}, with - for descending."},
         )
-        self.unique = unique
+        self.unique, self.computed = unique, computed
 
     def filter(self, qs: QuerySet[Any], value: str) -> QuerySet[Any]:
         if not value:
             return qs
-        return qs.order_by(value, f"-{self.unique}" if value.startswith("-") else self.unique)
+        column = value.removeprefix("-")
+        sign = value.removesuffix(column)
+        if column in self.computed:
+            first = OrderBy(self.computed[column], descending=bool(sign), nulls_last=True)
+            return qs.order_by(first, sign + self.unique)
+        return qs.order_by(value, sign + self.unique)
 
 
 class Search(filters.CharFilter):
@@ -96,7 +103,7 @@ class WorkloadFilter(filters.FilterSet):
     search = Search("key", "name", "queue")
     ordering = Ordering(
         "since", "created", "name", "namespace", "kind", "queue", "priority", "state", "reason", "replicas",
-        unique="key",
+        unique="key", position=POSITION,
     )  # fmt: skip
 
     class Meta:

@@ -22,6 +22,7 @@ class RuleSerializer(Shape):
     ended_values = shapes.words(required=False, help_text="It has ended when that field is one of these.")
 
 
+@shapes.example({"kind": "Widget.example.com", "workload": True, "ended_conditions": ["Succeeded"]})
 class KindSerializer(RuleSerializer):
     kind = serializers.CharField(help_text="With its API group: PyTorchJob.kubeflow.org.")
     custom = looked_up(

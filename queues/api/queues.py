@@ -26,6 +26,7 @@ def _count(state: State) -> Any:
     return looked_up(serializers.IntegerField(), lambda *given: _status(*given).counts.get(state, 0))
 
 
+@shapes.example({"name": "research", "priority": 100, "capacity": {"cpu": "10", "memory": "32Gi"}})
 class QueueSerializer(Shape):
     name = serializers.CharField(max_length=63)
     priority = shapes.priority(required=False, help_text="Higher is served first in a round.")

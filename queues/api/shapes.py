@@ -1,9 +1,9 @@
 """Parts that several serializers share."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
-from drf_spectacular.utils import extend_schema_field
+from drf_spectacular.utils import OpenApiExample, extend_schema_field, extend_schema_serializer
 from rest_framework import serializers
 from rest_framework.fields import Field
 
@@ -13,6 +13,7 @@ from queues.core.resources import Resources
 from queues.services.fields import MAX_NOTE
 
 Shape = serializers.Serializer[Any]
+Described = TypeVar("Described", bound=Shape)
 
 
 @extend_schema_field(
@@ -32,6 +33,11 @@ def looked_up(field: Any, find: Callable[[Any, Any], Any]) -> Any:
             return None if found is None else field.to_representation(found)
 
     return extend_schema_field(field)(LookedUp)(help_text=field.help_text, allow_null=field.allow_null)
+
+
+def example(body: dict[str, Any]) -> Callable[[type[Described]], type[Described]]:
+    """What "Try it out" starts from, in place of a body with every field and made-up values."""
+    return extend_schema_serializer(examples=[OpenApiExample("Example", body, request_only=True)])
 
 
 def read_only_in(shape: type[Shape]) -> set[str]:
@@ -58,6 +64,7 @@ def version() -> serializers.IntegerField:
     )
 
 
+@example({"why": "Upgrading the clusters"})
 class HoldSerializer(Shape):
     who = serializers.CharField(read_only=True)
     why = serializers.CharField(required=False, allow_blank=True, max_length=MAX_NOTE)

@@ -20,6 +20,7 @@ class NewWorkloadSerializer(Shape):
     expected_runtime = serializers.CharField(required=False, help_text="Such as 90s or 1h30m.")
 
 
+@shapes.example({"queues": [{"name": "default", "capacity": {"cpu": "64"}}]})
 class QuestionSerializer(Shape):
     queues = QueueSerializer(many=True, required=False, help_text="Changed or new ones.")
     federation = FederationSerializer(required=False)

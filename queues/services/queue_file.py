@@ -48,6 +48,8 @@ def read(raw: bytes) -> Any:
         raise FileError((0, f"A file can be at most {MAX_BYTES // 2**20} MiB."))
     # Every valid value is ASCII, so a byte that cannot be decoded is in a comment or is refused later.
     text = raw.decode(json.detect_encoding(raw), errors="replace")
+    # Text that is pasted from a web page has these in place of spaces.
+    text = text.replace("\N{NO-BREAK SPACE}", " ")
     try:
         return _Reader(yaml.parse(text, yaml.CSafeLoader)).document()
     except yaml.MarkedYAMLError as error:
@@ -64,6 +66,8 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str) -> FileError:
     advice = ""
     if "\t" in line:
         advice = " Indent with spaces, not tabs."
+    elif any(each.lstrip().startswith(("//", "```")) for each in lines[max(number - 2, 0) : number]):
+        advice = " Remove the line that starts with // or ```; a comment starts with #."
     elif "alias" in (error.context or ""):
         advice = ' Put a pattern that starts with * in quotes: "*".'
     return FileError((number, f"This is not YAML or JSON: {error.problem}.{advice}"))

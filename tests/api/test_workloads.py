@@ -3,6 +3,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from queues.services import forecaster
 from tests import rows
 from tests.api.support import detail, refusal
 
@@ -50,6 +51,23 @@ def test_any_binding_can_be_addressed(api, namespace, binding):
 
 def test_a_missing_workload_is_named(api):
     assert detail(api.get("workloads/team/gone/"), 404) == "There is no workload with the binding team/gone."
+
+
+def test_positions_follow_the_release_order_and_can_be_ordered_by(api):
+    rows.federation_status()
+    rows.queue("q1", priority=100, capacity={"cpu": "1"})
+    rows.workload("runs", queue="q1", state="running", expected_runtime=600, released_at=timezone.now())
+    rows.workload("gated", queue="q1", reason="Gated")
+    rows.workload("low", queue="q1", expected_runtime=60)
+    rows.workload("high", queue="q1", priority=5, expected_runtime=60)
+    forecaster.refresh()
+    high, low, gated, runs = api.read("workloads/", ordering="position")["results"]
+    assert [(w["name"], w["position"], w["queue_position"]) for w in (high, low, gated)] == [
+        ("high", 1, 1), ("low", 2, 2), ("gated", None, None),
+    ]  # fmt: skip
+    assert high["eta"]["earliest"] <= high["eta"]["likely"] < low["eta"]["likely"]
+    assert (gated["eta"]["likely"], gated["eta"]["code"], runs["eta"]) == (None, "not-in-line", None)
+    assert api.column("workloads/", ordering="-position")[:2] == ["low", "high"]
 
 
 @pytest.fixture

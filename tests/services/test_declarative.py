@@ -55,11 +55,23 @@ def untouched():
         CLEAN.encode("cp1252"),
         CLEAN.replace("500m", "0.5").replace('"1000"', "1e3").replace("priority: 1000", "priority: 1e3"),
         CLEAN.replace("true", "Yes").replace("cpu", "requests.cpu"),
+        CLEAN.replace(" ", "\N{NO-BREAK SPACE}"),
         f"---\n{CLEAN}---\n",
         json.dumps({"queues": [RESEARCH]}, indent="\t"),
         json.dumps({"queues": [RESEARCH]}, separators=(",", ":")),
     ],
-    ids=["clean", "bom", "utf-16", "cp1252", "numbers", "spellings", "markers", "json-tabs", "json-packed"],
+    ids=[
+        "clean",
+        "bom",
+        "utf-16",
+        "cp1252",
+        "numbers",
+        "spellings",
+        "pasted",
+        "markers",
+        "json-tabs",
+        "json-packed",
+    ],
 )
 def test_a_file_means_the_same_however_it_was_saved(saved):
     apply(saved)
@@ -118,6 +130,8 @@ LAUGHS = "x-0: &a0 [a, a]\n" + "".join(f"x-{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" 
         (CLEAN + "    <<: 3", 10, "Only mappings"),
         (CLEAN + "    [a]: 3", 10, "A key must be a word"),
         (CLEAN.replace("queues:", "queue:"), 2, "Did you mean queues?"),
+        (f"```yaml\n{CLEAN}```", 1, "Remove the line"),
+        ('{\n// ours\n"queues": []}', 3, "a comment starts with #"),
         ("# nothing\n", 1, "The file is empty"),
         ("queues:\n", 1, "Write `queues:`"),
         ("queues: [research]", 1, "Write `queues:`"),
