@@ -15,6 +15,17 @@ from queues.models import foresight as stored
 from queues.services.access import Actor
 from queues.services.actions import IN_LINE
 
+# A workload's overall position, to order by. Null where `outlooks` would give none.
+POSITION = Case(
+    When(
+        state=State.PENDING,
+        reason__in=IN_LINE,
+        prospect__since=F("since"),
+        prospect__queue=F("queue"),
+        then="prospect__position",
+    )
+)
+
 
 @dataclass(frozen=True, slots=True)
 class Eta:
@@ -55,22 +66,21 @@ def outlooks(actor: Actor, workloads: Iterable[Workload]) -> dict[str, Outlook]:
     for key, workload in pending.items():
         if row := rows.get(key):
             prospect = Prospect._make(getattr(row, name) for name in Prospect._fields)
-            found[key] = outlook_of(prospect, row.made, sees_holder=row.holder in holders)
+            found[key] = outlook_of(actor, prospect, row.made, sees_holder=row.holder in holders)
         else:
-            found[key] = outlook_of(Prospect(_without_prospect(workload.reason)), None, sees_holder=False)
+            found[key] = outlook_of(
+                actor, Prospect(_without_prospect(workload.reason)), None, sees_holder=False
+            )
     return found
 
 
 def line(actor: Actor, queue: str) -> QuerySet[Workload]:
     """The queue's pending workloads in release order. Those with no position come last."""
-    position = When(
-        reason__in=IN_LINE, prospect__since=F("since"), prospect__queue=F("queue"), then="prospect__position"
-    )
     pending = actor.workloads().filter(queue=queue, state=State.PENDING)
-    return pending.order_by(Case(position).asc(nulls_last=True), "-priority", "since", "key")
+    return pending.order_by(POSITION.asc(nulls_last=True), "-priority", "since", "key")
 
 
-def outlook_of(prospect: Prospect, made: float | None, *, sees_holder: bool) -> Outlook:
+def outlook_of(actor: Actor, prospect: Prospect, made: float | None, *, sees_holder: bool) -> Outlook:
     holder = prospect.holder if sees_holder else ""
     name = holder or (prospect.holder and "a workload in another queue")
     # What has not been released yet will not be released in the past.
@@ -79,7 +89,9 @@ def outlook_of(prospect: Prospect, made: float | None, *, sees_holder: bool) -> 
         _moment(at and max(at, now)) for at in (prospect.earliest, prospect.likely, prospect.latest)
     )
     eta = Eta(earliest, likely, latest, forecast.word(prospect.basis, name), str(prospect.basis), holder)
-    return Outlook(prospect.position, prospect.queue_position, eta, _moment(made))
+    # The overall position would tell a limited actor how much waits in other queues.
+    position = None if actor.limited else prospect.position
+    return Outlook(position, prospect.queue_position, eta, _moment(made))
 
 
 def _applies(row: stored.Prospect, workload: Workload) -> bool:

@@ -128,6 +128,8 @@ class _Reader:
         self._verdicts = {key: board.verdict(key) for key in board.jobs}
         self.reasons = {key: verdict.reason for key, verdict in self._verdicts.items()}
         self._pools = _pools(board)
+        if actor.limited:
+            self._pools[""] = self._pools[""]._replace(used={}, lasting={})
 
     def sees(self, key: str) -> bool:
         return key in self._rows and self._actor.sees(self._rows[key].home)
@@ -144,7 +146,7 @@ class _Reader:
         elif key not in prospects:
             reason, message = str(row.reason), "it waits for something other than room"
         prospect = prospects.get(key) or Prospect(Basis.NOT_YET if reason in IN_LINE else Basis.NOT_IN_LINE)
-        found = outlook_of(prospect, self._now, sees_holder=self.sees(prospect.holder))
+        found = outlook_of(self._actor, prospect, self._now, sees_holder=self.sees(prospect.holder))
         return Entry(
             key,
             row.queue,

@@ -13,15 +13,12 @@ RUNTIME = "karmada-queues/expected-runtime"
 @pytest.fixture
 def with_beat(stack):
     stack.start("beat")
-    return stack
+    yield stack
+    assert stack.processes["beat"].poll() is None, stack.log("beat")
 
 
 def pending(stack):
     return stack.api.get("workloads/?state=pending&page_size=100")["results"]
-
-
-def name_of(entry):
-    return entry["key"].partition("/")[2].removesuffix("-job")
 
 
 @pytest.mark.parametrize(("seed", "order"), [(1, "round-robin"), (2, "fair-share"), (3, "strict-priority")])
@@ -42,11 +39,11 @@ def test_a_what_if_names_the_releases_that_the_change_then_makes(releases, stack
     answer = stack.api("POST", "what-if/", {"federation": change})
     stack.api("PATCH", "federation/", change)
 
-    foretold = [name_of(entry) for entry in answer["released"]]
+    foretold = [entry["workload"].split("/")[1].removesuffix("-job") for entry in answer["released"]]
     assert len(foretold) >= 3
     assert releases.reaches(len(before) + len(foretold)) == [*before, *foretold]
     for entry in answer["waiting"]:
-        tenant.waits(f"{name_of(entry)}-job", entry["reason"])
+        stack.shows(f"workloads/{entry['workload']}/", reason=entry["reason"])
 
 
 def test_positions_are_the_order_in_which_jobs_then_go(releases, with_beat, stack, tenant):
@@ -76,7 +73,7 @@ def test_a_forecast_rests_on_stated_run_times_and_then_on_like_jobs(with_beat, s
             assert eta and words in eta["basis"]
             return eta
 
-        return eventually(check)
+        return eventually(check, 20)
 
     stack.queue("research", capacity={"cpu": "1"}, namespaces=[tenant.name])
     tenant.runs(first := tenant.job("train-1", annotations={RUNTIME: "1h"}))

@@ -125,6 +125,7 @@ def test_a_limited_actor_learns_no_name_from_another_queue(six_waiting):
     assert set(seen(TENANT)) == {"c1", "c2"}
     assert "busy" not in repr(seen(TENANT))
     assert "a workload in another queue" in seen(TENANT)["c1"].eta.basis
+    assert (seen(TENANT)["c2"].position, seen(TENANT)["c2"].queue_position) == (None, 2)
     assert not line(TENANT, "Q1").exists()
 
 

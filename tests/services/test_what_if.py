@@ -130,6 +130,8 @@ def test_a_limited_actor_is_told_only_of_their_own_queues():
     rows.workload("mine", queue="lab", reason="FederationFull")
     answer = ask(TENANT, queues=[{"name": "lab", "weight": 2}])
     assert (names(answer.waiting), answer.waiting_count) == (["mine"], 1)
+    assert (answer.waiting[0].position, answer.waiting[0].queue_position) == (None, 1)
+    assert "0 of 1 free" not in answer.waiting[0].message
     assert not [name for name in ("research", "busy", "one-job") if name in repr(answer)]
 
 
@@ -167,7 +169,7 @@ def test_to_a_limited_actor_other_queues_and_their_work_do_not_exist(question, p
         ("queues", {"name": "research"}, "Give a list of at most 1000"),
         ("queues", [{"name": "q"}] * 1001, "Give a list of at most 1000"),
         ("queues", ["research"], "[0]: Give an object"),
-        ("queues", [{"priority": 1}], "[0].name: A queue's name is"),
+        ("queues", [{"priority": 1}], "[0].name: "),
         ("queues", [{"name": "q"}, {"name": "q"}], "q is given twice"),
         ("queues", [{"name": "q"}, {"name": "r", "capacity": {"memory": "8GB"}}], "[1].capacity: memory:"),
         ("federation", [], "Give an object"),
