@@ -1,11 +1,13 @@
 """The Celery application. Its worker also leads, in a bootstep."""
 
 import pkgutil
+import warnings
 from importlib import import_module
 from typing import Any
 
 import django
 from celery import Celery
+from celery.exceptions import SecurityWarning
 from django.conf import settings
 
 from queues import data_folder, tasks
@@ -17,7 +19,7 @@ def _broker() -> dict[str, Any]:
         return {"broker_url": settings.BROKER_URL, "broker_transport_options": {"socket_connect_timeout": 5}}
     messages = str(data_folder.ensure(settings.KQ.data_dir / "messages"))
     return {
-        "broker_url": "filesystem://",
+        "broker_url": "filesystem://localhost//",
         "broker_transport": "dashboard.broker:Transport",
         "broker_transport_options": {
             "data_folder_in": messages,
@@ -27,6 +29,9 @@ def _broker() -> dict[str, Any]:
         },
     }
 
+
+# Its warning about running as root is for workers that accept pickles, and this one takes only JSON.
+warnings.filterwarnings("ignore", category=SecurityWarning)
 
 django.setup()
 for module in pkgutil.iter_modules(tasks.__path__):

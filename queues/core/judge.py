@@ -135,17 +135,16 @@ class _Case:
             return self.override.queue, None
         # A wake from zero is charged nothing and is suspended, so it is routed afresh.
         under_way = bool(self.account.charged) or binding.evicting or not (binding.suspended or self.at_zero)
+        if self.template.absent:
+            self.flags.append(Flag.ROUTED_BY_NAMESPACE)
         if under_way and binding.released_to in router.queues:
             return binding.released_to, None
         home = router.by_namespace(binding.namespace)
         asked = self.template.queue or home
         refusal = router.refusal(binding.namespace, asked)
-        if self.template.absent or (self.template.error and under_way):
+        if under_way and (refusal or self.template.error):
             self.flags.append(Flag.ROUTED_BY_NAMESPACE)
-        if refusal and under_way:
-            self.flags.append(Flag.ROUTED_BY_NAMESPACE)
-            return home, None
-        return asked, refusal
+        return (home, None) if refusal and under_way else (asked, refusal)
 
     def _priority(self) -> int:
         if self.override.priority is not None:

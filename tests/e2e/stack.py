@@ -3,15 +3,16 @@
 import os
 import signal
 import socket
+import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import urllib3
 
 COMMAND = [sys.executable, "-m", "dashboard"]
-PATIENCE = 60
+PATIENCE = int(os.environ.get("TEST_PATIENCE", "60"))
 
 
 def eventually(check, seconds=PATIENCE):
@@ -99,12 +100,12 @@ class Stack:
         self.extras["install"] = settings
         return self.command("install", "--gate-url", self.gate_url, **settings)
 
-    def start(self, name, **settings):
+    def start(self, name, *, host="127.0.0.1", **settings):
         """Start a process, unless it is running with just these settings."""
         if name in self.processes and self.processes[name].poll() is None and self.extras[name] == settings:
             return
         self.stop(name)
-        port = [f"--port={self.ports[name]}"] if name in self.ports else []
+        port = [f"--host={host}", f"--port={self.ports[name]}"] if name in self.ports else []
         with (self.folder / f"{name}.log").open("ab") as log:
             self.processes[name] = subprocess.Popen(
                 [*COMMAND, "run", name.split()[0], *port],
@@ -116,7 +117,7 @@ class Stack:
             )
         self.extras[name] = settings
         if name in self.ports:
-            eventually(lambda: self._listens(name))
+            eventually(lambda: self._listens(name, host))
 
     def stop(self, name):
         """As a supervisor would: ask, and wait."""
@@ -131,6 +132,13 @@ class Stack:
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
         process.communicate()
+
+    def freeze(self, name):
+        """Stop it dead, but not inside a write: SQLite has no way to take the lock from a frozen process."""
+        with closing(sqlite3.connect(self.folder / "data" / "queues.sqlite3", timeout=30)) as database:
+            database.execute("BEGIN IMMEDIATE")
+            self.processes[name].send_signal(signal.SIGSTOP)
+            os.waitpid(self.processes[name].pid, os.WUNTRACED)
 
     def log(self, name):
         return (self.folder / f"{name}.log").read_text()
@@ -156,7 +164,7 @@ class Stack:
 
         return eventually(check)
 
-    def _listens(self, name):
+    def _listens(self, name, host):
         assert self.processes[name].poll() is None, self.log(name)
         with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.ports[name])) == 0
+            return probe.connect_ex((host, self.ports[name])) == 0
