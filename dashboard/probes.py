@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from django.db import Error, connection
+from django.db import Error
 from django.http import HttpRequest, HttpResponse
 from django.urls import resolve
 
@@ -10,7 +10,7 @@ from queues.models import Federation
 
 View = Callable[[HttpRequest], HttpResponse]
 
-PATHS = ("/healthz", "/readyz")
+PATHS = ("/healthz", "/readyz", "/metrics")
 
 
 def healthz(request: HttpRequest) -> HttpResponse:
@@ -22,7 +22,6 @@ def readyz(request: HttpRequest) -> HttpResponse:
     try:
         Federation.objects.exists()
     except Error:
-        connection.close_if_unusable_or_obsolete()
         return HttpResponse("the database does not answer\n", content_type="text/plain", status=503)
     return healthz(request)
 

@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from dashboard import admin, probes
+from dashboard import admin, metrics, probes
 from dashboard.pages import errors
 
 urlpatterns = [
@@ -8,6 +8,7 @@ urlpatterns = [
     path("", include("dashboard.accounts.urls")),
     path("healthz", probes.healthz, name="healthz"),
     path("readyz", probes.readyz, name="readyz"),
+    path("metrics", metrics.view, name="metrics"),
     path("api/v1/", include("queues.api.urls")),
     path("admin/", admin.site.urls),
 ]

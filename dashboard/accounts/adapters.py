@@ -28,6 +28,10 @@ class Accounts(DefaultAccountAdapter):
     def add_message(self, *args: Any, **kwargs: Any) -> None:
         """That one has signed in or out is plain from the page."""
 
+    def _get_login_attempts_cache_key(self, request: HttpRequest, **credentials: str) -> str:
+        """allauth's own includes the Host header, so each port written there would get five more tries."""
+        return credentials.get("username", "").upper().casefold()
+
     def respond_user_inactive(self, request: HttpRequest, user: User) -> HttpResponse:
         return problem(request, 403, "This account is disabled", "An admin can enable it on the Users page.")
 

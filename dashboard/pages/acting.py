@@ -14,7 +14,7 @@ from dashboard.pages.frame import page
 from dashboard.pages.holding import HoldForm
 from queues.core.names import printable
 from queues.models import Hold, Workload
-from queues.services import actions, holds
+from queues.services import actions, holds, sleep
 from queues.services.access import Actor
 from queues.services.errors import Conflict, Unavailable
 
@@ -46,6 +46,10 @@ ACTIONS = {
         ("force",),
         "Out of turn, if there is room.",
     ),
+    "sleep": Action("Sleep", "Put to sleep.", sleep.sleep, (), "Scales it to zero, and remembers the count."),
+    "wake": Action(
+        "Wake", "Woken. It waits its turn.", sleep.wake, ("replicas",), "It goes through its queue."
+    ),
 }
 
 
@@ -65,10 +69,9 @@ class ActionForm(HoldForm):
 
     def apply(self, actor: Actor, workload: Workload) -> str:
         action = ACTIONS[self.cleaned_data["action"]]
-        action.service(
-            actor=actor, workload=workload, **{name: self.cleaned_data[name] for name in action.fields}
-        )
-        return action.done
+        values = {name: self.cleaned_data[name] for name in action.fields}
+        changed = action.service(actor=actor, workload=workload, **values)
+        return "It was so already, and nothing changed." if changed is False else action.done
 
 
 class Result(NamedTuple):

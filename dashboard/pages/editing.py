@@ -40,7 +40,9 @@ class QueueForm(forms.Form):
     name = text("Name", "Workloads choose it with the label karmada-queues/queue.")
     capacity = capacity_field()
     namespaces = text(
-        "Namespaces", "Their work comes here, and no other may. Patterns such as team-* work.", rows=2
+        "Namespaces",
+        "Work from these comes here, and other namespaces are refused. Patterns such as team-* are allowed.",
+        rows=2,
     )
     priority = text("Priority", "Higher goes first in each round.")
     order = order_field(orders.JOB_ORDERS, "Order of jobs")

@@ -24,6 +24,9 @@ FIELDS = {
 
 
 class Filter(EventFilter):
+    # The form says that its times are UTC, so unlike the API it takes one with no zone.
+    after = django_filters.IsoDateTimeFilter("at", lookup_expr="gte")
+    before = django_filters.IsoDateTimeFilter("at", lookup_expr="lt")
     people = django_filters.BooleanFilter(method="by_people", widget=forms.CheckboxInput)
 
     def by_people(self, events: QuerySet[Event], _: str, wanted: bool) -> QuerySet[Event]:

@@ -15,8 +15,9 @@ from queues.services.access import Actor
 from queues.services.standing import Standing
 
 QUEUES = 15
-RELEASES = 8
-IN_ROUND = 6
+RELEASES = 5
+SERVED = 8
+NEXT = 4
 
 
 @page
@@ -53,7 +54,7 @@ def _round(frame: Frame) -> dict[str, Any]:
     ordered = in_line.order_by(F("position").asc(nulls_last=True), "name")
     return {
         "round": current,
-        "served": current.served[:IN_ROUND],
-        "more_served": max(len(current.served) - IN_ROUND, 0),
-        "next": ordered.values("name", "head", "has_room")[:IN_ROUND],
+        "served": current.served[:SERVED],
+        "more_served": max(len(current.served) - SERVED, 0),
+        "next": ordered.values("name", "head", "has_room")[:NEXT],
     }

@@ -38,7 +38,7 @@ def paged(request: HttpRequest, rows: QuerySet[Row] | Sequence[Row], size: int =
     """The page that `?page=` names; failing that the nearest, with a `problem` that says why."""
     asked = request.GET.get("page", "").strip() or "1"
     number, problem = 1, ""
-    if re.fullmatch(r"0*[1-9][0-9]{0,6}", asked[:20]):
+    if re.fullmatch(r"0{0,6}[1-9][0-9]{0,6}", asked):
         number = int(asked)
     else:
         problem = f"{asked[:20]!r} is not a page number, so this is the first page."

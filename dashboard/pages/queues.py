@@ -1,5 +1,6 @@
 """The list of queues, and a queue's page."""
 
+import math
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
@@ -52,10 +53,12 @@ def detail(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     samples = history.series(row.status, period, now, current=frame_of(request).is_current)
     own = actor.workloads().filter(queue=name)
     active = own.filter(state__in=(State.RELEASED, State.RUNNING))
+    line = rows.of_workloads(actor, list(foresight.line(actor, name)[:SHOWN]))
     context = {
         **row._asdict(),
         "row": row,
-        "line": rows.of_workloads(actor, list(foresight.line(actor, name)[:SHOWN])),
+        # A newer forecast can land between the two reads.
+        "line": sorted(line, key=lambda each: (each.outlook and each.outlook.queue_position) or math.inf),
         "running": active.order_by("since")[:SHOWN],
         "users": _top_users(own, row.capacity or row.status.used),
         "typed": as_typed(queue, [])["capacity"],

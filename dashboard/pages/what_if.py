@@ -10,7 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from dashboard.pages.acting import queue_names
-from dashboard.pages.editing import FederationForm, QueueForm, as_typed, capacity_field
+from dashboard.pages.editing import FederationForm, QueueForm, as_typed
 from dashboard.pages.forms import render_form, text
 from dashboard.pages.frame import page
 from queues.models import Federation
@@ -23,8 +23,16 @@ _PLACE = re.compile(r"(?:\[0\]\.)?(\w+): (.*)", re.DOTALL)
 
 class QueueQuestion(forms.Form):
     name = text("Queue", list="queue-names")
-    capacity = capacity_field()
-    priority = text("Priority")
+    capacity = text(
+        "Capacity",
+        "One resource to a line. One that is left out is unlimited.",
+        rows=4,
+        placeholder="as it is",
+    )
+    priority = text("Priority", placeholder="as it is")
+
+    def clean(self) -> dict[str, Any]:
+        return {name: value for name, value in self.cleaned_data.items() if value}
 
 
 class WorkloadQuestion(forms.Form):
@@ -44,18 +52,9 @@ class Subject(NamedTuple):
 
 SUBJECTS = {
     "workload": Subject("I submit a job", WorkloadQuestion, lambda values: {"workloads": [values]}),
-    "queue": Subject("A queue changes", QueueQuestion, lambda values: {"queues": [_filled(values)]}),
+    "queue": Subject("A queue changes", QueueQuestion, lambda values: {"queues": [values]}),
     "federation": Subject("The federation changes", FederationForm, lambda values: {"federation": values}),
 }
-
-
-def _filled(values: dict[str, Any]) -> dict[str, Any]:
-    """An empty field leaves the value as it is, unless empty means "no limit"."""
-    return {
-        name: value
-        for name, value in values.items()
-        if value or name in ("capacity", "namespaces", "max_priority")
-    }
 
 
 @page

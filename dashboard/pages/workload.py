@@ -14,7 +14,7 @@ from queues.core.messages import word_flag
 from queues.core.names import key_of
 from queues.core.reasons import State
 from queues.models import Hold, Workload
-from queues.services import holds, karmada
+from queues.services import holds, karmada, zero
 from queues.services.access import Actor
 from queues.services.errors import Unavailable
 from queues.services.standing import Standing
@@ -45,6 +45,7 @@ def detail(request: HttpRequest, actor: Actor, namespace: str, binding: str) -> 
         "managed": actor.manages(workload.home),
         "flags": [(flag, word_flag(flag, workload.kind_id)) for flag in workload.flag_list],
         "hold": hold,
+        "zero": zero.describe(actor, [workload]).get(key),
         "actions": _offered(actor, workload, form, held=hold is not None, tried=tried),
         "events": events,
         "queue_names": queue_names(actor),
@@ -66,6 +67,8 @@ def _offered(
         "priority": waits,
         "move": actor.is_admin or not workload.charged,
         "release": waits,
+        "sleep": workload.service and workload.replicas > 0,
+        "wake": workload.state == State.ZERO,
     }
     return [
         (name, action, [form[field] for field in action.fields if field != "force" or actor.is_admin])

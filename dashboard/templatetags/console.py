@@ -1,5 +1,6 @@
 """`{% load console %}`. What every row shows is built here, as an include for each cell is slow."""
 
+import re
 from datetime import datetime
 from typing import Any
 
@@ -45,7 +46,8 @@ _NO_TIME: dict[str, str] = {
 
 @register.filter
 def amounts(amount: Resources) -> str:
-    return messages.amounts(amount) if amount else ""
+    """A line can break only after a comma."""
+    return re.sub(r"(?<!,) ", "\N{NO-BREAK SPACE}", messages.amounts(amount)) if amount else ""
 
 
 @register.filter
@@ -61,12 +63,13 @@ def number(value: int | None) -> str:
 @register.filter
 def duration(seconds: float) -> str:
     """Such as 45s, 12m, 3h 5m or 2d 4h. live.js words ages in the same way."""
+    seconds = max(seconds, 0)
     minutes, hours = int(seconds // 60), int(seconds // 3600)
     if hours >= 24:
         return f"{hours // 24}d {hours % 24}h".removesuffix(" 0h")
     if hours:
         return f"{hours}h {minutes % 60}m".removesuffix(" 0m")
-    return f"{minutes}m" if minutes > 0 else f"{max(int(seconds), 0)}s"
+    return f"{minutes}m" if minutes else f"{int(seconds)}s"
 
 
 @register.filter
@@ -173,7 +176,8 @@ def meter(resource: str, used: Resources, capacity: Resources, wanted: Resources
 
 @register.simple_tag
 def meters(used: Resources, capacity: Resources, wanted: Resources | None = None) -> SafeString:
-    names = resources.in_order({*used, *capacity, *(wanted or {})})
+    seen = {*used, *(wanted or {})}
+    names = resources.in_order({*capacity, *seen - {"pods"}} or seen)
     items = ((name, meter(name, used, capacity, wanted)) for name in names)
     return format_html(
         '<dl class="meters">{}</dl>', format_html_join("", "<div><dt>{}</dt><dd>{}</dd></div>", items)

@@ -1,0 +1,30 @@
+from datetime import timedelta
+
+import pytest
+from django.contrib.auth.models import User
+from django.utils import timezone
+
+from queues.models import Lease
+from tests import rows
+
+
+@pytest.fixture(autouse=True)
+def leading(db):
+    """A worker leads, and is in sync for as long as any test runs."""
+    later = timezone.now() + timedelta(hours=1)
+    Lease.objects.update(expires=later)
+    rows.federation_status(synced_at=later)
+
+
+@pytest.fixture
+def sign_in(client):
+    def as_role(role="admin", **access):
+        client.force_login(User.objects.filter(username=role).first() or rows.user(role=role, **access))
+        return client
+
+    return as_role
+
+
+@pytest.fixture
+def admin(sign_in):
+    return sign_in("admin")

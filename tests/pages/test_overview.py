@@ -1,0 +1,114 @@
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from queues.models import Event, Federation, Lease
+from tests import rows
+from tests.pages.reading import POLL, source, words
+
+
+def attention(client):
+    return [item.title for item, _ in client.get("/").context["attention"]]
+
+
+def test_each_queue_shows_use_against_capacity_with_waiting_demand(admin):
+    rows.queue(capacity={"cpu": "10", "memory": "32Gi", "pods": "50"})
+    rows.queue_status("research", used={"cpu": "8", "pods": "4"}, wanted={"cpu": "6"})
+    assert "8 / 10 +6 waiting 0 / 32Gi pods 4 / 50" in words(admin.get("/"))
+
+
+def test_the_round_shows_who_was_served_and_who_is_next(admin):
+    Lease.objects.update(round=7, served=["q1"])
+    rows.queue_status("q2", head="team/b1-job", has_room=False)
+    assert "Round 7 round-robin served q1 next q2 team/b1-job queue is full" in words(admin.get("/"))
+
+
+def test_a_healthy_federation_needs_no_attention(admin):
+    assert attention(admin) == []
+
+
+@pytest.mark.parametrize(
+    ("status", "title"),
+    [
+        ({"gate_registered": False}, "The gate is not registered"),
+        ({"sync_error": "refused"}, "Stale sync"),
+        ({"clusters_error": "503"}, "Clusters cannot be listed"),
+        ({"plugin_faults": {"lottery": "KeyError"}}, "The order lottery failed"),
+    ],
+)
+def test_a_broken_link_needs_attention(admin, status, title):
+    rows.federation_status(**status)
+    assert attention(admin) == [title]
+
+
+@pytest.mark.parametrize(
+    ("code", "values"),
+    [
+        ("NeverFits", {"reason": "NeverFits"}),
+        ("Unschedulable", {"state": "released", "reason": "Unschedulable"}),
+        ("Unmetered", {"state": "running", "flags": "Unmetered"}),
+        ("HeldScaleUp", {"placed_replicas": 2}),
+    ],
+)
+def test_troubled_work_needs_attention_and_links_to_just_that_work(admin, code, values):
+    rows.workload("fine")
+    rows.workload("troubled", **values)
+    rows.federation_status(counts={code: 1})
+    [(_, address)] = admin.get("/").context["attention"]
+    assert [row.workload.name for row in admin.get(address).context["rows"]] == ["troubled"]
+
+
+def test_passed_capacities_and_an_unlimited_default_need_attention(admin):
+    for name, used in (("at", "4"), ("over", "5")):
+        rows.queue(name, capacity={"cpu": "4"})
+        rows.queue_status(name, used={"cpu": used})
+    rows.queue_status("default", used={"cpu": "1"})
+    Federation.objects.update(capacity={"cpu": "9"})
+    rows.federation_status(used={"cpu": "10"})
+    expected = [
+        "over is over capacity",
+        "The federation is over capacity",
+        "default is unlimited, and in use",
+    ]
+    assert attention(admin) == expected
+
+
+@pytest.mark.parametrize("page", ["/", "/workloads/", "/tokens/", "/queues/default/edit/", "/nowhere/"])
+def test_every_page_says_how_old_its_data_is_when_it_is_not_current(admin, page):
+    assert "This data is" not in words(admin.get(page))
+    rows.federation_status(synced_at=timezone.now() - timedelta(minutes=5), sync_error="refused")
+    assert "Karmada cannot be reached. This data is 5m old." in words(admin.get(page))
+    Lease.objects.update(expires=None)
+    assert "No worker is leading, so nothing is released. This data is 5m old." in words(admin.get(page))
+
+
+def test_the_banner_is_on_every_page_as_text(client, sign_in, settings):
+    settings.BANNER = "A <stand-in> plays Karmada"
+    assert settings.BANNER in words(client.get("/accounts/login/"))
+    assert settings.BANNER in words(sign_in("viewer").get("/events/"))
+
+
+def test_a_poll_renders_only_when_something_changed(admin, monkeypatch):
+    monkeypatch.setattr("dashboard.pages.frame.REDRAW_SECONDS", 10**10)
+    first = admin.get("/", headers=POLL)
+    assert "<nav" not in source(first)
+    again = POLL | {"KQ-Stamp": first["KQ-Stamp"]}
+    assert admin.get("/", headers=again).status_code == 204
+    Event.objects.create(action="released", workload="team/job-job")
+    assert "team/job-job" in words(admin.get("/", headers=again))
+
+
+def test_a_poll_after_the_login_ended_is_refused_and_not_redirected(client):
+    assert client.get("/", headers=POLL).status_code == 401
+
+
+def test_events_are_filtered_and_say_how_long_they_are_kept(admin):
+    Event.objects.create(action="released", text="by the worker")
+    Event.objects.create(action="held", who="operator", text="by a person")
+    assert "kept for 30 days" in words(admin.get("/events/"))
+    for query in ("people=true", "who=operator", "action=held&after=2001-01-31 18:00", "search=person"):
+        assert [event.text for event in admin.get(f"/events/?{query}").context["page"].rows] == [
+            "by a person"
+        ]
+    assert "Enter a valid date/time" in words(admin.get("/events/?after=yesterday"))

@@ -1,0 +1,44 @@
+import pytest
+
+from queues.models import Queue
+from tests import rows
+from tests.pages.reading import errors, form_values, words
+
+
+@pytest.fixture(autouse=True)
+def three_wait():
+    rows.queue(capacity={"cpu": "1"})
+    rows.workload("first", queue="research", state="running")
+    for name in "abc":
+        rows.workload(name, queue="research")
+
+
+def test_the_queue_form_shows_what_a_change_would_release_without_saving(admin):
+    typed = form_values(admin.get("/queues/research/edit/")) | {"capacity": "cpu: 3"}
+    assert "Releases 2 waiting jobs now. 1 would still wait." in words(admin.post("/what-if/preview/", typed))
+    assert Queue.objects.get(name="research").capacity == {"cpu": "1"}
+
+
+def test_the_preview_names_the_field_that_it_cannot_use(admin):
+    reply = admin.post("/what-if/preview/", {"name": "research", "capacity": "gpu: 1"})
+    assert "did you mean nvidia.com/gpu?" in errors(reply)["capacity"]
+
+
+def test_a_tenant_learns_where_a_new_job_would_wait(sign_in):
+    question = {"about": "workload", "namespace": "team", "queue": "research", "requests": "cpu: 1"}
+    assert "It would wait in research, at place 4." in words(sign_in("viewer").get("/what-if/", question))
+
+
+def test_the_federations_question_can_be_asked(admin):
+    reply = admin.get("/what-if/", {"about": "federation", "capacity": "cpu: 0", "order": "fair-share"})
+    assert "NeverFits" in words(reply)
+
+
+def test_a_queue_whose_capacity_is_left_empty_keeps_it(admin):
+    reply = admin.get("/what-if/", {"about": "queue", "name": "research", "capacity": "", "priority": "5"})
+    assert "Releases nothing more now." in words(reply)
+
+
+def test_a_bad_question_is_answered_beside_its_fields(admin):
+    reply = admin.get("/what-if/", {"about": "workload", "namespace": "", "replicas": "many"})
+    assert errors(reply).keys() == {"namespace", "replicas"}

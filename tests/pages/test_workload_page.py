@@ -1,0 +1,70 @@
+import re
+from dataclasses import replace
+
+from django.utils import timezone
+
+from queues.models import Event, Override
+from queues.services import forecaster
+from tests import rows
+from tests.pages.reading import errors, form_values, source, words
+
+PAGE = "/workloads/team/job-job/"
+
+
+def full_queue():
+    rows.queue("default", capacity={"cpu": "1"})
+    rows.queue_status(used={"cpu": "1"})
+    rows.workload("first", state="running", expected_runtime=7200, released_at=timezone.now())
+    return rows.workload()
+
+
+def test_reason_place_and_forecast_are_shown_together(admin):
+    full_queue()
+    forecaster.refresh()
+    text = words(admin.get(PAGE))
+    assert "needs 1 cpu; default has 0 of 1 free" in text
+    assert "1 place in its queue" in text
+    assert re.search(r"in [12]h.* expected release From the stated run times", text)
+
+
+def test_a_full_queue_lets_a_workload_go_only_by_force(admin):
+    full_queue()
+    assert "only with force" in words(admin.post(PAGE, {"action": "release"}))
+    reply = admin.post(PAGE, {"action": "release", "force": "on"}, follow=True)
+    assert "Release forced by admin" in words(reply)
+    assert Override.objects.get().force
+
+
+def test_a_manager_is_not_offered_force_and_cannot_use_it(sign_in):
+    full_queue()
+    manager = sign_in("manager", queues=["default"])
+    assert "Force" not in words(manager.get(PAGE))
+    assert manager.post(PAGE, {"action": "release", "force": "on"}).status_code == 403
+    assert not Override.objects.exists()
+
+
+def test_a_bad_value_is_shown_in_its_open_form(admin):
+    rows.workload()
+    reply = admin.post(PAGE, {"action": "move", "queue": "nowhere"})
+    assert errors(reply) == {"queue": "There is no queue named nowhere."}
+    assert form_values(reply)["queue"] == "nowhere"
+    assert 'id="action-move" open' in source(reply)
+
+
+def test_a_name_of_240_characters_works(admin):
+    key = rows.workload("x" * 240).key
+    assert f'href="/workloads/{key}/"' in source(admin.get("/workloads/"))
+    assert admin.get(f"/workloads/{key}/").status_code == 200
+
+
+def test_a_workload_that_is_gone_still_has_its_timeline(admin):
+    Event.objects.create(action="finished", workload="team/job-job")
+    reply = admin.get(PAGE)
+    assert (reply.status_code, "Finished" in words(reply)) == (404, True)
+
+
+def test_the_binding_says_so_when_karmada_cannot_be_asked(admin, settings, tmp_path):
+    settings.KQ = replace(settings.KQ, kubeconfig=str(tmp_path / "missing"))
+    rows.workload()
+    assert admin.get(PAGE).status_code == 200
+    assert "The binding could not be read" in words(admin.get(f"{PAGE}binding/"))

@@ -1,0 +1,53 @@
+"""Two tenants' rows, with something for every page to show. All of one tenant's have "secret" in their names."""
+
+from django.utils import timezone
+
+from queues.models import Event, Hold, Lease
+from queues.models.samples import Sample
+from tests import rows
+
+PAGES = [
+    "/",
+    "/queues/",
+    "/queues/mine/",
+    "/workloads/",
+    "/workloads/?state=pending&ordering=position",
+    "/workloads/mine/job-job/",
+    "/workloads/mine/idle-deployment/",
+    "/what-if/?about=queue&name=mine&capacity=cpu:9",
+    "/namespaces/",
+    "/clusters/",
+    "/policies/",
+    "/policies/-/shared/",
+    "/holds/",
+    "/events/",
+]
+
+
+def tenant(name, text="words"):
+    rows.queue(name, capacity={"cpu": "1"}, namespaces=[name])
+    totals = {"used": {"cpu": "2"}, "wanted": {"cpu": "1"}, "counts": {"pending": 1, "running": 1, "zero": 1}}
+    rows.queue_status(name, head=f"{name}/job-job", **totals)
+    rows.namespace(name, peak={"cpu": "3"}, **totals)
+    rows.policy(namespace=name, held_by_annotation=True, why=text)
+    own = {"namespace": name, "queue": name}
+    job = rows.workload("job", policy="-/shared", reason="RoomSaved", detail="secret/job-job", **own)
+    rows.workload(text, binding="odd", reason="Gated", detail=text, policy=f"{name}/spread", **own)
+    rows.workload("web", kind="Deployment", state="running", flags="Adopted", **own)
+    rows.workload("idle", kind="Deployment", state="zero", last_replicas=2, **own)
+    for scope, target in (("queue", name), ("workload", job.uid), ("policy", f"{name}/spread")):
+        Hold.objects.create(scope=scope, target=target, who=name, why=text)
+    Event.objects.create(action="released", queue=name, workload=job.key, text=text, waited=5)
+    Event.objects.create(action="queue changed", who=name, queue=name, text=text)
+    waits = {"releases": 1, "waited": 5, "longest_wait": 5}
+    Sample.objects.create(queue=name, at=timezone.now(), span=30, used={"cpu": 1000}, pending=1, **waits)
+    rows.cluster(f"member{Event.objects.count()}", labels={"items": text})
+
+
+def populate(text="words"):
+    rows.policy("shared", namespace="-")
+    tenant("mine", text)
+    tenant("secret", "secret")
+    Lease.objects.update(round=4242, served=["mine", "secret"])
+    counts = {"pending": 7373, "NeverFits": 7373}
+    rows.federation_status(used={"cpu": "7373"}, counts=counts, synced_at=Lease.load().expires)
