@@ -1,1 +1,101 @@
 """Sleep counts, schedules and idle rules."""
+
+from django.db import models
+from django.utils import timezone
+
+from queues.core import idle, schedule
+from queues.core.zero import Why
+
+
+class Schedule(models.Model):
+    class Scope(models.TextChoices):
+        WORKLOAD = "workload"
+        NAMESPACE = "namespace"
+        QUEUE = "queue"
+
+    scope = models.CharField(max_length=16, choices=Scope)
+    # A workload's key, which outlives the object being made again; or a namespace's or a queue's name.
+    target = models.CharField(max_length=320)
+    sleep = models.CharField(max_length=schedule.MAX_LENGTH)
+    wake = models.CharField(max_length=schedule.MAX_LENGTH)
+    time_zone = models.CharField(max_length=64, default="UTC")
+    paused = models.BooleanField(default=False)
+    # When the first change that has not been taken up falls due.
+    due = models.DateTimeField()
+    # The change that was last taken up, and the keys of the workloads that it has yet to reach.
+    last_action = models.CharField(max_length=8, blank=True)
+    last_at = models.DateTimeField(null=True)
+    remaining = models.JSONField(default=list)
+    problem = models.TextField(blank=True)
+    # When a task should next look at it. A task claims it by moving this on.
+    look_at = models.DateTimeField(db_index=True)
+
+    class Meta:
+        ordering = ["scope", "target", "id"]
+
+    def __str__(self) -> str:
+        return f"the schedule of the {self.scope} {self.target}"
+
+    def as_core(self) -> schedule.Timetable:
+        return schedule.Timetable(self.sleep, self.wake, self.time_zone)
+
+
+class Sleep(models.Model):
+    """The last time that we put a workload to sleep or woke it."""
+
+    uid = models.CharField(max_length=253, primary_key=True)
+    replicas = models.BigIntegerField()
+    asleep = models.BooleanField(db_index=True)
+    # False from just before we write to Karmada until we know that the write landed.
+    confirmed = models.BooleanField()
+    why = models.CharField(max_length=16, choices=[(each.value, each.value) for each in Why])
+    who = models.CharField(max_length=150)
+    schedule = models.ForeignKey(Schedule, null=True, on_delete=models.SET_NULL, related_name="+")
+    changed = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.uid
+
+
+class IdleRule(models.Model):
+    # Its key.
+    workload = models.CharField(max_length=320, unique=True)
+    query = models.TextField()
+    threshold = models.FloatField(default=0)
+    idle_seconds = models.PositiveIntegerField(default=900)
+    # What it wakes to. Null is the count that it had, or 1.
+    replicas = models.PositiveIntegerField(null=True)
+    paused = models.BooleanField(default=False)
+    checked_at = models.DateTimeField(null=True)
+    # Null when the last check gave no number.
+    value = models.FloatField(null=True)
+    idle_since = models.DateTimeField(null=True)
+    # What it has done in this idle or busy spell, so that it does it only once.
+    done = models.CharField(max_length=8, blank=True)
+    # The last thing that went wrong. It is current if `problem_at` is `checked_at`.
+    problem = models.TextField(blank=True)
+    problem_at = models.DateTimeField(null=True)
+    # When it is next checked. A task claims it by moving this on, and an edit voids that claim.
+    look_at = models.DateTimeField(default=timezone.now, db_index=True)
+
+    class Meta:
+        ordering = ["workload"]
+
+    def __str__(self) -> str:
+        return f"the idle rule of {self.workload}"
+
+    @property
+    def spell(self) -> idle.Spell:
+        return idle.Spell(self.checked_at, self.idle_since, self.done)
+
+
+class Prometheus(models.Model):
+    """Where idle rules are asked. It has one row, or none until an admin gives an address."""
+
+    url = models.CharField(max_length=500)
+
+    class Meta:
+        verbose_name_plural = "Prometheus"
+
+    def __str__(self) -> str:
+        return self.url
