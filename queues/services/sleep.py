@@ -11,6 +11,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from queues.core.binding import INT32, Ref
+from queues.core.names import printable
 from queues.core.zero import Why
 from queues.karmada.client import ApiError
 from queues.karmada.scale import Scale, Scaler
@@ -25,6 +26,10 @@ from queues.services.karmada import connected
 # Each write of a workload's status is a change that our write can lose a race with.
 ATTEMPTS = 6
 count = fields.optional(fields.whole_number(1, INT32 - 1))
+
+
+class Contended(Conflict):
+    """Trying again may work."""
 
 
 class Cause(NamedTuple):
@@ -73,9 +78,18 @@ def known_count(workload: Workload, saved: Sleep | None) -> int | None:
     return workload.last_replicas or workload.replicas or (saved.replicas if saved else None)
 
 
+def cannot_scale(workload: Workload) -> str:
+    return f"The kind {workload.kind_id} has no scale subresource, so it cannot sleep or wake."
+
+
+def in_words(error: Exception) -> str:
+    """Why a schedule or a rule could not act."""
+    return printable(" ".join(error.messages) if isinstance(error, ValidationError) else error, 500)
+
+
 def live_scale(scaler: Scaler, workload: Workload) -> Scale:
     if not scaler.can_scale(ref_of(workload)):
-        raise Conflict(f"The kind {workload.kind_id} has no scale subresource, so it cannot sleep or wake.")
+        raise Conflict(cannot_scale(workload))
     scale = scaler.read(ref_of(workload))
     if scale is None or scale.uid != workload.uid:
         raise Conflict(f"The {workload.kind} {workload.name} has been deleted or replaced.")
@@ -122,7 +136,7 @@ def _change(
             if _write(scaler, scale, replicas):
                 break
         else:
-            raise Conflict(f"{workload.key} keeps being changed by something else. Try again.")
+            raise Contended(f"Something else kept changing {workload.key} just now.")
     except (ApiError, Conflict) as error:
         if not (isinstance(error, ApiError) and error.outcome_unknown):
             with transaction.atomic():

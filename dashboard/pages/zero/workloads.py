@@ -1,0 +1,38 @@
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from dashboard.pages.frame import page
+from dashboard.pages.paging import paged
+from queues.api.filters import WorkloadFilter
+from queues.core.names import printable
+from queues.core.reasons import State
+from queues.core.zero import Presence
+from queues.services import sleep, zero
+from queues.services.access import Actor
+
+TONES = {Presence.KEPT: "good", Presence.EXPOSED: "warn"}
+
+
+@page
+def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
+    if request.method == "POST":
+        return _wake(request, actor)
+    at_zero = actor.workloads().filter(state=State.ZERO)
+    found = WorkloadFilter({"search": request.GET.get("search", "")}, queryset=at_zero)
+    shown = paged(request, found.qs.order_by("-since", "-key") if found.is_valid() else at_zero.none())
+    described = zero.describe(actor, shown.rows)
+    rows = [
+        (row, described[row.key], TONES.get(described[row.key].members, ""), actor.manages(row.home))
+        for row in shown.rows
+    ]
+    context = {"page": shown, "rows": rows, "filter": found}
+    return render(request, "zero/workloads.html", context, status=200 if found.is_valid() else 400)
+
+
+def _wake(request: HttpRequest, actor: Actor) -> HttpResponse:
+    workload = actor.workloads().get(key=printable(request.POST.get("key", ""), 320))
+    woken = sleep.wake(actor=actor, workload=workload)
+    outcome = "is awake, and goes through its queue" if woken else "was awake already"
+    messages.success(request, f"{workload.key} {outcome}.")
+    return redirect(request.get_full_path())

@@ -1,0 +1,117 @@
+"""Asking Prometheus for one number. No error names the address, which only admins may know."""
+
+import math
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import orjson
+import urllib3
+from urllib3 import exceptions
+
+from queues.config import Environment
+from queues.core.names import printable
+
+TIMEOUT = 5.0
+MAX_REPLY = 256 * 1024
+
+TOKEN_FILE = Environment().path("KQ_PROMETHEUS_TOKEN_FILE")
+CA = Environment().path("KQ_PROMETHEUS_CA")
+
+
+class NoReading(Exception):
+    """The query gave no number."""
+
+
+class BadQuery(NoReading):
+    """It never will, as it is written."""
+
+
+class NoAnswer(NoReading):
+    """Prometheus did not judge the query at all."""
+
+
+def read(url: str, query: str) -> float:
+    status, body = _post(url, query)
+    try:
+        answer = orjson.loads(body)
+        if answer["status"] != "success":
+            # Prometheus gives 400 for what it cannot parse, and 422 for what it cannot evaluate.
+            kind = BadQuery if status in (400, 422) else NoAnswer
+            raise kind(f"Prometheus says: {printable(answer['error'], 300)}")
+        # A store that answers with part of the data says so in a warning, and the sum would be too low.
+        if answer.get("warnings"):
+            raise NoReading(f"Prometheus warns: {printable(answer['warnings'][0], 300)}")
+        return _number(answer["data"])
+    except (ValueError, LookupError, TypeError) as error:
+        raise NoAnswer(f"The address did not answer as Prometheus does (HTTP {status}).") from error
+
+
+def _number(data: Any) -> float:
+    kind, result = data["resultType"], data["result"]
+    if kind not in ("vector", "scalar"):
+        raise BadQuery("The query must give one number, not a range or text. Try sum(rate(...[5m])).")
+    if not result:
+        raise NoReading("The query gave an empty result. If that means idle, end it with: or vector(0)")
+    if kind == "vector" and len(result) > 1:
+        raise BadQuery(f"The query gave {len(result)} series, and must give one. Put sum() around it.")
+    if kind == "vector" and "value" not in result[0]:
+        raise BadQuery("The query gave a histogram. Put histogram_count() around it.")
+    value = float((result[0]["value"] if kind == "vector" else result)[1])
+    if not math.isfinite(value):
+        raise NoReading(
+            f"The query gave {'NaN' if math.isnan(value) else 'infinity'}, as dividing by zero does."
+        )
+    return value
+
+
+def _post(url: str, query: str) -> tuple[int, bytes]:
+    deadline = time.monotonic() + TIMEOUT
+    try:
+        token = {"Authorization": f"Bearer {TOKEN_FILE.read_text().strip()}"} if TOKEN_FILE else {}
+    except (OSError, ValueError) as error:
+        raise NoAnswer("The file that KQ_PROMETHEUS_TOKEN_FILE names cannot be read.") from error
+    try:
+        with urllib3.PoolManager(ca_certs=str(CA) if CA else None) as pool:
+            reply = pool.request_encode_body(
+                "POST",
+                f"{url}/api/v1/query",
+                fields={"query": query, "timeout": f"{TIMEOUT}"},
+                headers=token,
+                encode_multipart=False,
+                timeout=urllib3.Timeout(total=TIMEOUT),
+                retries=False,
+                redirect=False,
+                preload_content=False,
+            )
+            with reply:
+                if 300 <= reply.status < 400:
+                    raise NoAnswer(f"The address redirects (HTTP {reply.status}), and that is not followed.")
+                return reply.status, b"".join(_chunks(reply, deadline))
+    except (exceptions.HTTPError, ValueError) as error:
+        raise NoAnswer(_failure(error)) from error
+
+
+def _chunks(reply: urllib3.BaseHTTPResponse, deadline: float) -> Iterator[bytes]:
+    size = 0
+    while chunk := reply.read1(1 << 16, decode_content=False):
+        if (size := size + len(chunk)) > MAX_REPLY:
+            raise BadQuery(f"The reply is over {MAX_REPLY // 1024} KiB. The query must give one number.")
+        if time.monotonic() > deadline:
+            raise exceptions.TimeoutError
+        yield chunk
+
+
+def _failure(error: Exception) -> str:
+    match error:
+        case exceptions.NameResolutionError():
+            return "Prometheus's host name was not found."
+        case exceptions.NewConnectionError():
+            return "Prometheus cannot be reached: the connection failed."
+        case exceptions.TimeoutError():
+            return f"Prometheus did not answer within {TIMEOUT:g} seconds."
+        case exceptions.SSLError():
+            return "TLS with Prometheus failed. For a private CA, set KQ_PROMETHEUS_CA."
+        case ValueError():
+            return "The token in KQ_PROMETHEUS_TOKEN_FILE must be one line of plain text."
+    return "The connection to Prometheus broke."
