@@ -41,7 +41,7 @@ def tenant(name, text="words"):
     Event.objects.create(action="queue changed", who=name, queue=name, text=text)
     waits = {"releases": 1, "waited": 5, "longest_wait": 5}
     Sample.objects.create(queue=name, at=timezone.now(), span=30, used={"cpu": 1000}, pending=1, **waits)
-    rows.cluster(f"member{Event.objects.count()}", labels={"items": text})
+    rows.cluster(f"member{Event.objects.count()}", labels={"items": text.replace("secret", "")})
 
 
 def populate(text="words"):
