@@ -1,5 +1,6 @@
 """Our own CA, and the gate's certificate from it. The gate reads its file anew for each connection."""
 
+import hashlib
 import ipaddress
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
@@ -10,6 +11,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
+from queues.config import Environment
 from queues.data_folder import write_private
 
 CA_LIFE = timedelta(days=30 * 365)
@@ -52,21 +54,29 @@ def ensure_gate(folder: Path, hosts: Iterable[str] = ()) -> Path:
 
 
 def _authority(folder: Path) -> tuple[ec.EllipticCurvePrivateKey, x509.Certificate]:
+    if seed := Environment().secret("KQ_GATE_CA_SEED"):
+        # Processes that share no folder arrive at the same key and name, which is all that trust rests on.
+        number = int.from_bytes(hashlib.shake_256(seed.encode()).digest(31))
+        key = ec.derive_private_key(number + 1, ec.SECP256R1())
+        return key, _self_signed(key)
     path = folder / "ca.pem"
     if not path.exists():
         key = ec.generate_private_key(ec.SECP256R1())
-        subject = _subject(f"karmada-queues CA {x509.random_serial_number() % 16**8:08x}")
-        signs_only = x509.KeyUsage(False, False, False, False, False, True, True, False, False)
-        certificate = (
-            _builder(subject, subject, key, CA_LIFE)
-            .add_extension(x509.BasicConstraints(ca=True, path_length=0), critical=True)
-            .add_extension(signs_only, critical=True)
-            .sign(key, hashes.SHA256())
-        )
-        write_private(path, _pem(key, certificate), replace=False)
+        write_private(path, _pem(key, _self_signed(key)), replace=False)
     stored = serialization.load_pem_private_key(path.read_bytes(), password=None)
     assert isinstance(stored, ec.EllipticCurvePrivateKey)
     return stored, x509.load_pem_x509_certificate(path.read_bytes())
+
+
+def _self_signed(key: ec.EllipticCurvePrivateKey) -> x509.Certificate:
+    subject = _subject(f"karmada-queues CA {key.public_key().public_numbers().x % 16**8:08x}")
+    signs_only = x509.KeyUsage(False, False, False, False, False, True, True, False, False)
+    return (
+        _builder(subject, subject, key, CA_LIFE)
+        .add_extension(x509.BasicConstraints(ca=True, path_length=0), critical=True)
+        .add_extension(signs_only, critical=True)
+        .sign(key, hashes.SHA256())
+    )
 
 
 def _builder(

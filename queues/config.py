@@ -59,6 +59,13 @@ class Environment:
             raise UserError(f"{name} is {text!r}; expected a whole number from {low} to {high}.")
         return int(text)
 
+    def secret(self, name: str) -> str:
+        if 0 < len(text := self.text(name)) < 32:
+            raise UserError(
+                f"{name} is too short; expected 32 characters or more, as from openssl rand -hex 32."
+            )
+        return text
+
     def path(self, name: str) -> Path | None:
         return Path(text).expanduser().absolute() if (text := self.text(name)) else None
 

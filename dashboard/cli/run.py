@@ -1,6 +1,8 @@
 """Each of the four processes. `serve` supervises these; Compose and Helm run them one to a container."""
 
+import logging.config
 import os
+import re
 import socket
 import ssl
 import sys
@@ -10,7 +12,8 @@ from argparse import ArgumentParser, Namespace
 from importlib import import_module
 from pathlib import Path
 
-from dashboard.cli import options, supervisor
+from dashboard import logs
+from dashboard.cli import health, options, supervisor
 from queues import certificates, config
 from queues.core.errors import UserError
 
@@ -20,9 +23,12 @@ RENEWAL_CHECK = 24 * 3600
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("process", choices=["web", "gate", "worker", "beat"])
-    parser.add_argument("--host", default="127.0.0.1", help="the address that web or gate listens on")
+    parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
     parser.add_argument(
-        "--port", type=options.port, help=f"default: {options.WEB_PORT}, or {options.GATE_PORT} for gate"
+        "--port",
+        type=options.port,
+        help=f"default: {options.WEB_PORT} for web, {options.GATE_PORT} for gate; "
+        "worker and beat serve /healthz if given one",
     )
     parser.add_argument("extra", nargs="*", metavar="-- ARGUMENT", help="passed on to gunicorn or Celery")
     options.add_kubeconfig(parser)
@@ -30,6 +36,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     os.environ["KUBECONFIG"] = arguments.kubeconfig
+    logging.config.dictConfig(logs.configuration())
+    logging.captureWarnings(True)
     supervisor.end_with_supervisor()
     {"web": _web, "gate": _gate, "worker": _worker, "beat": _beat}[arguments.process](arguments)
 
@@ -49,7 +57,7 @@ def authority(host: str, port: int) -> str:
 
 def gate_certificate(settings: config.Config) -> tuple[Path, Path]:
     if settings.gate_cert is None:
-        own = certificates.ensure_gate(settings.data_dir)
+        own = certificates.ensure_gate(settings.data_dir, _gate_hosts())
         return own, own
     cert, key = settings.gate_cert, settings.gate_key or settings.gate_cert
     try:
@@ -59,6 +67,17 @@ def gate_certificate(settings: config.Config) -> tuple[Path, Path]:
             f"KQ_GATE_CERT and KQ_GATE_KEY: cannot use {cert} with {key}: {error.strerror}."
         ) from error
     return cert, key
+
+
+def _gate_hosts() -> tuple[str, ...]:
+    """For a gate that shares no folder with `install`, and so is not told its name."""
+    hosts = config.Environment().words("KQ_GATE_HOSTS")
+    for host in hosts:
+        if not re.fullmatch(r"[-.a-zA-Z0-9]{1,253}|[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:]*", host):
+            raise UserError(
+                f"KQ_GATE_HOSTS has {host!r}; expected names or addresses, with no scheme or port."
+            )
+    return hosts
 
 
 def _web(arguments: Namespace) -> None:
@@ -91,6 +110,7 @@ def _gunicorn(application: str, arguments: Namespace, default_port: int, *flags:
     sys.argv = [
         "gunicorn",
         f"--bind={authority(arguments.host, port)}",
+        "--logger-class=dashboard.cli.gunicorn_log.Shared",
         *common,
         *flags,
         *arguments.extra,
@@ -102,13 +122,27 @@ def _gunicorn(application: str, arguments: Namespace, default_port: int, *flags:
 def _worker(arguments: Namespace) -> None:
     with options.karmada(arguments):
         alone = ("--without-gossip", "--without-mingle", "--without-heartbeat")
+        _report_health(arguments, health.worker)
         _celery("worker", "--pool=threads", f"--concurrency={CELERY_THREADS}", *alone, *arguments.extra)
 
 
 def _beat(arguments: Namespace) -> None:
+    _report_health(arguments, health.beat())
     # Every task is periodic and may be missed, so there is no state worth keeping.
     _celery("beat", "--scheduler=celery.beat:Scheduler", *arguments.extra)
 
 
+def _report_health(arguments: Namespace, check: health.Check) -> None:
+    if arguments.port:
+        require_free(arguments.host, arguments.port)
+        health.serve(arguments.host, arguments.port, check)
+
+
 def _celery(*words: str) -> None:
+    from celery.signals import setup_logging
+
+    # With any receiver here, Celery adds no handlers in a format of its own.
+    setup_logging.connect(lambda **_: None, weak=False)
+    # Django's checks would import every page, which delays a takeover.
+    os.environ["CELERY_SKIP_CHECKS"] = "1"
     import_module("dashboard.celery").app.start(["--quiet", *words])

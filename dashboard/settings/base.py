@@ -1,5 +1,6 @@
 """What every process needs."""
 
+from dashboard import logs
 from queues import config
 
 KQ = config.load()
@@ -9,11 +10,7 @@ TIME_ZONE = "UTC"
 USE_I18N = False
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
-LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["console"], "level": "WARNING"},
-    "loggers": {"queues": {"level": "INFO"}, "django.request": {"level": "ERROR"}},
-}
+LOGGING = logs.configuration()
+
+METRICS_TOKEN = config.Environment().secret("KQ_METRICS_TOKEN")
+METRICS_PUBLIC = config.Environment().switch("KQ_METRICS_PUBLIC", default=False)

@@ -8,6 +8,7 @@ from queues.karmada import paths, registration
 from queues.sandbox import members
 from queues.sandbox.controlplane import ControlPlane
 from queues.sandbox.standin import StandIn
+from tests.cluster import least_privilege
 from tests.e2e.proxy import Proxy
 from tests.e2e.stack import Stack, eventually
 from tests.e2e.tenant import ReleaseLog, Tenant
@@ -37,8 +38,8 @@ def standin(karmada):
 
 @pytest.fixture(scope="package")
 def kubeconfig(plane):
-    """The credentials that the product runs with."""
-    return plane.kubeconfig
+    """The credentials that the product runs with: a ServiceAccount under the RBAC that we ship."""
+    return least_privilege(plane)
 
 
 @pytest.fixture(scope="package")

@@ -1,0 +1,1 @@
+"""The checks behind `karmada-queues doctor`. None of them changes anything."""

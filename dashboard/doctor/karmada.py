@@ -1,0 +1,98 @@
+"""Karmada: that it answers, is new enough, and lets us do what we must."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from dashboard.doctor.finding import Finding, failed, ok, warning
+from queues.karmada import installation, paths, registration
+from queues.karmada.client import Client, Json
+from queues.karmada.discovery import discover
+
+OLDEST_API_SERVER = (1, 31)
+REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
+APPLY_RBAC = "Apply deploy/karmada/rbac.yaml to Karmada, and bind its roles to this account."
+
+
+class Need(NamedTuple):
+    verb: str
+    group: str
+    resource: str
+    name: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.verb} {self.resource}" + (f" in {self.group}" if self.group else "")
+
+
+def _needs(verbs: str, group: str, resources: str, name: str = "") -> list[Need]:
+    return [Need(verb, group, resource, name) for resource in resources.split() for verb in verbs.split()]
+
+
+_BINDINGS = ("work.karmada.io", "resourcebindings clusterresourcebindings")
+TO_OBSERVE = [
+    *_needs("get list watch", *_BINDINGS),
+    *_needs("get list watch", "policy.karmada.io", "propagationpolicies clusterpropagationpolicies"),
+    *_needs("list watch", "cluster.karmada.io", "clusters"),
+    *_needs("list watch", "config.karmada.io", "resourceinterpretercustomizations"),
+    *_needs("list watch", "config.karmada.io", "resourceinterpreterwebhookconfigurations"),
+    *_needs("list watch", "", "namespaces"),
+    *_needs("list watch", "scheduling.k8s.io", "priorityclasses"),
+    *_needs("get list watch", "apiextensions.k8s.io", "customresourcedefinitions"),
+    *_needs(
+        "get list watch", "admissionregistration.k8s.io", "mutatingwebhookconfigurations", registration.NAME
+    ),
+    *_needs("get list", "apps", "deployments statefulsets"),
+    *_needs("get list", "batch", "jobs"),
+]
+TO_RELEASE = [
+    *_needs("patch create", *_BINDINGS),
+    *_needs("create", "", "events"),
+    *_needs("get patch", "apps", "deployments/scale statefulsets/scale"),
+]
+
+
+def version(client: Client) -> Finding:
+    """Karmada publishes no version of its own, so what its bindings can hold stands in for one."""
+    server = client.get("/version", timeout=5)["gitVersion"]
+    installation.require_karmada(client)
+    if tuple(map(int, re.findall(r"\d+", server)[:2])) < OLDEST_API_SERVER:
+        return failed("karmada", f"its API server is {server}", "Upgrade karmada-apiserver to 1.31 or newer.")
+    path = f"{paths.CRDS}/resourcebindings.work.karmada.io"
+    if _allowed(
+        client, Need("get", "apiextensions.k8s.io", "customresourcedefinitions")
+    ) and not _can_suspend(client.get(path)):
+        text = "its bindings have no spec.suspension.scheduling"
+        return failed("karmada", text, "Upgrade Karmada, with its CRDs, to 1.14.1 or newer.")
+    return ok("karmada", f"{client.server}, API server {server}")
+
+
+def _can_suspend(definition: Json) -> bool:
+    served = {each["name"]: each for each in definition["spec"]["versions"]}
+    schema = served["v1alpha2"]["schema"]["openAPIV3Schema"]
+    for field in ("spec", "suspension", "scheduling"):
+        if field not in schema.get("properties", ()):
+            return bool(schema.get("x-kubernetes-preserve-unknown-fields"))
+        schema = schema["properties"][field]
+    return True
+
+
+def permissions(client: Client, kinds: Iterable[tuple[str, str]], *, observe_only: bool) -> Iterator[Finding]:
+    """`kinds` are those that the worker may have been unable to read."""
+    needs = TO_OBSERVE if observe_only else TO_OBSERVE + TO_RELEASE
+    if missing := [str(need) for need in needs if not _allowed(client, need)]:
+        yield failed("permissions", f"this account may not {', '.join(missing)}", APPLY_RBAC)
+    else:
+        yield ok("permissions", "enough to observe" if observe_only else "enough to observe and release")
+    for api_version, kind in kinds:
+        served, group = discover(client, api_version).get(kind), api_version.rpartition("/")[0]
+        if served and not _allowed(client, need := Need("get", group, served.plural)):
+            text = f"this account may not {need}, so their queue, priority, holds and gates are not read"
+            yield warning(
+                "permissions", text, "Give get and list on them to the role karmada-queues-observe."
+            )
+
+
+def _allowed(client: Client, need: Need) -> bool:
+    resource, _, subresource = need.resource.partition("/")
+    asked = {**need._asdict(), "resource": resource, "subresource": subresource}
+    return bool(client.create(REVIEWS, {"spec": {"resourceAttributes": asked}})["status"]["allowed"])

@@ -1,0 +1,154 @@
+"""/metrics. It reads totals and the ends of indexes, so its cost does not grow with the workloads."""
+
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+
+from django.conf import settings
+from django.db import Error
+from django.db.models import OuterRef, Subquery
+from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
+from django.utils.crypto import constant_time_compare
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
+from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from rest_framework.exceptions import AuthenticationFailed
+
+from queues.api.authentication import BearerToken
+from queues.core.reasons import Flag, Reason, State
+from queues.core.resources import Resources
+from queues.models import Federation, FederationStatus, Hold, Lease, QueueStatus, Workload
+from queues.models.operations import Heartbeat
+from queues.services import tally
+from queues.services.access import Actor, actor_for
+from queues.services.attention import HELD_SCALE_UP
+
+PREFIX = "karmada_queues_"
+# Tenants can make these up, so they share one label, which no queue can have as its name.
+UNKNOWN_QUEUE = "(unknown)"
+SCRAPER = Actor("scraper")
+REFUSAL = "Send Authorization: Bearer TOKEN, with KQ_METRICS_TOKEN or an API token.\n"
+
+Samples = Mapping[tuple[str, ...], float]
+
+
+def view(request: HttpRequest) -> HttpResponse:
+    try:
+        if actor := _actor(request):
+            return HttpResponse(generate_latest(Scrape(actor)), content_type=CONTENT_TYPE_PLAIN_0_0_4)
+    except Error:
+        return HttpResponse("the database does not answer\n", content_type="text/plain", status=503)
+    return HttpResponse(
+        REFUSAL, content_type="text/plain", status=401, headers={"WWW-Authenticate": "Bearer"}
+    )
+
+
+def _actor(request: HttpRequest) -> Actor | None:
+    token, given = settings.METRICS_TOKEN, request.headers.get("Authorization", "")
+    if settings.METRICS_PUBLIC or (token and constant_time_compare(given, f"Bearer {token}")):
+        return SCRAPER
+    try:
+        found = BearerToken().authenticate(request)
+    except AuthenticationFailed:
+        return None
+    return actor_for(found[0]) if found else None
+
+
+class Scrape:
+    def __init__(self, actor: Actor) -> None:
+        self._actor, self._status = actor, FederationStatus.load()
+        oldest = Workload.objects.filter(queue=OuterRef("name"), state=State.PENDING).order_by("since")
+        self._queues = list(actor.queues().annotate(oldest=Subquery(oldest.values("since")[:1])))
+        self._names = {queue.name for queue in self._queues}
+        self._totals = [
+            row for row in QueueStatus.objects.all() if row.name in self._names or not actor.limited
+        ]
+        holds = Hold.objects.filter(scope__in=(Hold.Scope.QUEUE, Hold.Scope.FEDERATION))
+        self._held = set(holds.values_list("target", flat=True))
+
+    def collect(self) -> Iterator[Metric]:
+        yield from self._links()
+        yield from self._amounts()
+        yield from self._counts()
+        yield from self._releases()
+        if not self._actor.limited:
+            yield from self._federation()
+
+    def _links(self) -> Iterator[Metric]:
+        status, heartbeat = self._status, Heartbeat.objects.first()
+        for name, meaning, value in (
+            ("leader", "1 while a worker holds the lease.", Lease.load().is_held),
+            ("sync_age_seconds", "Since the view of Karmada was last current.", _age(status.synced_at)),
+            ("beat_age_seconds", "Since a periodic task last ran.", _age(heartbeat and heartbeat.at)),
+            ("gate_registered", "1 while the gate is registered.", bool(status.gate_registered)),
+            ("observe_only", "1 while nothing is written to Karmada.", status.observe_only),
+            ("federation_held", "1 while the whole federation is held.", "" in self._held),
+        ):
+            yield _gauge(name, meaning, (), {(): value})
+
+    def _amounts(self) -> Iterator[Metric]:
+        limits = {queue.name: queue.limits for queue in self._queues}
+        totals = [row for row in self._totals if row.name in self._names]
+        # An idle queue shows zero of what it limits, so that a ratio of the two has no gaps.
+        used = {name: dict.fromkeys(limit, 0) for name, limit in limits.items()}
+        used |= {row.name: used[row.name] | row.used for row in totals}
+        for name, meaning, amounts in (
+            ("capacity", "A queue's capacity, in cores, bytes or units.", limits),
+            ("used", "What is charged to a queue.", used),
+            ("wanted", "What waits in a queue.", {row.name: row.wanted for row in totals}),
+        ):
+            samples = {(queue, *key): n for queue, each in amounts.items() for key, n in _units(each).items()}
+            yield _gauge(name, meaning, ("queue", "resource"), samples)
+
+    def _counts(self) -> Iterator[Metric]:
+        for name, meaning, label, codes in (
+            ("workloads", "Workloads by state.", "state", State),
+            ("waiting", "Workloads by the reason that they wait for.", "reason", Reason),
+            ("flagged", "Workloads by flag.", "flag", Flag),
+        ):
+            yield _gauge(name, meaning, ("queue", label), self._count(set(codes)))
+        held = {key[:1]: count for key, count in self._count({HELD_SCALE_UP}).items()}
+        yield _gauge("held_scale_ups", "Running workloads whose growth waits.", ("queue",), held)
+        waits = {(queue.name,): _age(queue.oldest) if queue.oldest else 0 for queue in self._queues}
+        yield _gauge("longest_wait_seconds", "The longest wait that is still going on.", ("queue",), waits)
+        holds = {(queue.name,): queue.name in self._held for queue in self._queues}
+        yield _gauge("queue_held", "1 while a queue is held.", ("queue",), holds)
+
+    def _count(self, codes: set[str]) -> Samples:
+        samples: dict[tuple[str, ...], float] = {}
+        for row in self._totals:
+            for code in codes.intersection(row.counts):
+                key = (row.name if row.name in self._names else UNKNOWN_QUEUE, str(code))
+                samples[key] = samples.get(key, 0) + row.counts[code]
+        return samples
+
+    def _releases(self) -> Iterator[Metric]:
+        releases = CounterMetricFamily(f"{PREFIX}releases", "Releases.", labels=["queue"])
+        waits = HistogramMetricFamily(f"{PREFIX}wait_seconds", "Waits, at their release.", labels=["queue"])
+        sums = tally.current().queues
+        for queue in self._queues:
+            found = sums.get(queue.name, {"seconds": 0, "buckets": {}})
+            buckets = [(bound, found["buckets"].get(bound, 0)) for bound in (*tally.BOUNDS, tally.EVERY)]
+            releases.add_metric([queue.name], buckets[-1][1])
+            waits.add_metric([queue.name], buckets, found["seconds"])
+        return iter((releases, waits))
+
+    def _federation(self) -> Iterator[Metric]:
+        capacity = Federation.load().as_core(held=False, offered=self._status.offered).capacity
+        used = dict.fromkeys(capacity, 0) | self._status.used
+        yield _gauge("federation_capacity", "The federation's capacity.", ("resource",), _units(capacity))
+        yield _gauge("federation_used", "What is charged to all queues.", ("resource",), _units(used))
+
+
+def _gauge(name: str, meaning: str, labels: tuple[str, ...], samples: Samples) -> Metric:
+    family = GaugeMetricFamily(PREFIX + name, meaning, labels=labels)
+    for values, number in sorted(samples.items()):
+        family.add_metric(values, number)
+    return family
+
+
+def _units(amount: Resources) -> Samples:
+    return {(name,): number / 1000 if name == "cpu" else number for name, number in amount.items()}
+
+
+def _age(moment: datetime | None) -> float:
+    return max((timezone.now() - moment).total_seconds(), 0) if moment else float("inf")

@@ -1,0 +1,36 @@
+"""Counting releases and their waits, from the history and off the release path."""
+
+from collections import Counter
+
+from django.db.models import Count, Max, Q, Sum
+
+from queues.models import Event, Queue
+from queues.models.operations import ReleaseTally
+
+BOUNDS = ("1", "10", "60", "300", "1800", "7200", "43200", "172800")
+EVERY = "+Inf"
+
+
+def current() -> ReleaseTally:
+    """The stored tally, with the releases since added. Only the leader writes those, so ids come in order."""
+    tally = ReleaseTally.objects.first() or ReleaseTally()
+    counts = {bound: Count("id", filter=Q(waited__lte=float(bound))) for bound in BOUNDS} | {
+        EVERY: Count("id")
+    }
+    recent = Event.objects.filter(id__gt=tally.last_event, waited__isnull=False).order_by()
+    for row in recent.values("queue").annotate(last=Max("id"), seconds=Sum("waited"), **counts):
+        before = tally.queues.get(row["queue"], {"seconds": 0, "buckets": {}})
+        buckets = Counter(before["buckets"]) + Counter({bound: row[bound] for bound in counts})
+        tally.queues[row["queue"]] = {"seconds": before["seconds"] + row["seconds"], "buckets": buckets}
+        tally.last_event = max(tally.last_event, row["last"])
+    return tally
+
+
+def store() -> None:
+    ReleaseTally.objects.get_or_create(pk=1)
+    tally = current()
+    names = set(Queue.objects.values_list("name", flat=True))
+    ReleaseTally.objects.filter(last_event__lt=tally.last_event).update(
+        last_event=tally.last_event,
+        queues={name: sums for name, sums in tally.queues.items() if name in names},
+    )
