@@ -1,6 +1,7 @@
 """How good the forecast is, on seeded simulated days. Run it as `python -m benchmarks.forecast`."""
 
 import argparse
+import itertools
 import math
 import random
 from collections import defaultdict
@@ -58,11 +59,11 @@ def submissions(draw: random.Random, setting: Setting) -> Iterator[Submission]:
         kinds = [(draw.choice([1, 1, 2, 4, 8]), 300 * 12 ** draw.random()) for _ in range(5)]
         sweeps = [1, 1, 1, 2, 5, 20]
         work = fmean(cpu * usual for cpu, usual in kinds) * math.exp(NOISE**2 / 2) * fmean(sweeps)
-        at, number = 0.0, 0
+        at, numbers = 0.0, itertools.count(1)
         while (at := at + draw.expovariate(LOAD * CPUS_EACH / work)) < WARM_UP + 2 * DAY:
             kind, priority = draw.randrange(5), int(draw.random() < setting.urgent)
             cpu, usual = kinds[kind]
-            for number in range(number + 1, number + 1 + draw.choice(sweeps)):  # noqa: B020
+            for number in itertools.islice(numbers, draw.choice(sweeps)):
                 each = job(f"{queue}-{number:05}", queue, priority=priority, since=at, cpu=cpu)
                 seconds = usual * draw.lognormvariate(0, NOISE)
                 yield Submission(each, f"{queue}-{kind}", seconds, 1.5 * usual if kind < 2 else None)
@@ -128,7 +129,7 @@ def report(name: str, setting: Setting, seeds: range) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--days", type=int, default=10)
+    parser.add_argument("--days", type=int, default=8)
     parser.add_argument("--first-seed", type=int, default=100)
     asked = parser.parse_args()
     print("| Setting | Forecasts | Declined | Wait | Error | Baseline's | Ratio | Range held | Its width |")

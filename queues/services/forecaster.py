@@ -4,7 +4,6 @@ import hashlib
 import os
 import subprocess
 import sys
-import threading
 import time
 from collections.abc import Iterator
 from itertools import islice
@@ -14,7 +13,7 @@ from django.db import transaction
 from django.db.models import Count, F, Max, Sum
 
 from queues.core.forecast import forecast
-from queues.core.forecast_replay import Replay
+from queues.core.forecast_replay import Replay, Stop
 from queues.core.reasons import State
 from queues.models import Federation, FederationStatus, Lease, Run, bulk
 from queues.models.foresight import Forecaster, Prospect
@@ -23,15 +22,17 @@ from queues.services.snapshot import ON_BOARD, Snapshot, active
 
 # With more workloads than this, the replay gets a process of its own.
 MOST_IN_PROCESS = 500
-# Seconds of processor time for the replays.
-BUDGET_IN_PROCESS = 0.25
-BUDGET_PER_WORKLOAD = 0.0005
-LEAST_BUDGET, MOST_BUDGET = 2, 40
+# Seconds of processor time: for the replay that gives positions, and then for those that give ranges.
+SECONDS_FOR_POSITIONS = 40
+SECONDS_FOR_RANGES = 2
+SECONDS_FOR_RANGES_IN_PROCESS = 0.2
 # It rests this many times as long as it worked.
 REST = 12
 # A forecaster that dies is replaced after this long.
 CLAIM_SECONDS = 20
 LEAST_GOOD_SECONDS = 30
+
+_children: list[subprocess.Popen[bytes]] = []
 
 
 class Made(NamedTuple):
@@ -42,10 +43,14 @@ class Made(NamedTuple):
 
 def refresh() -> None:
     """Work the prospects out again, if something has changed and the rest since the last time is over."""
+    if _child_is_at_work():
+        # On a busy machine it can take longer than a claim just to start.
+        extend_claim()
+        return
     state, _ = Forecaster.objects.get_or_create(pk=1)
     now, began = time.time(), time.thread_time()
     # Further ahead than any rest, it can only be that the clock was set back.
-    if now < state.not_before < now + 2 * REST * MOST_BUDGET:
+    if now < state.not_before < now + 2 * REST * SECONDS_FOR_POSITIONS:
         return
     fingerprint, size = _survey()
     if fingerprint == state.fingerprint and (state.good_until is None or now < state.good_until):
@@ -53,18 +58,19 @@ def refresh() -> None:
     if not Forecaster.objects.filter(not_before=state.not_before).update(not_before=now + CLAIM_SECONDS):
         return
     if size > MOST_IN_PROCESS:
-        _start_process(fingerprint, min(LEAST_BUDGET + size * BUDGET_PER_WORKLOAD, MOST_BUDGET))
+        _start_process(fingerprint)
     else:
-        made = make(BUDGET_IN_PROCESS) if size else Made(now, iter(()), None)
+        made = make(SECONDS_FOR_RANGES_IN_PROCESS) if size else Made(now, iter(()), None)
         store(made)
         finish(fingerprint, made, time.thread_time() - began)
 
 
-def make(budget: float) -> Made:
+def make(seconds_for_ranges: float = SECONDS_FOR_RANGES) -> Made:
     snapshot, now = Snapshot(), time.time()
     replay = Replay(snapshot.scene(), now)
-    first_end, deadline = replay.next_end, time.thread_time() + budget
-    prospects = forecast(replay, lambda: time.thread_time() > deadline).prospects
+    first_end = replay.next_end
+    replay.finish(_after(SECONDS_FOR_POSITIONS))
+    prospects = forecast(replay, _after(seconds_for_ranges)).prospects
     rows = (
         {"workload": key, "queue": row.queue, "since": row.since.timestamp(), "made": now, **found._asdict()}
         for key, found in prospects.items()
@@ -82,16 +88,22 @@ def store(made: Made) -> None:
         # SQLite has no line for its write lock: a writer that waits gets it only if it is mostly free.
         if len(batch) == pruning.BATCH:
             time.sleep(min(4 * (time.monotonic() - began), 0.2))
-    pruning.delete_in_batches(Prospect.objects.exclude(made=made.at))
+    pruning.delete_in_batches(Prospect.objects.filter(made__lt=made.at))
 
 
 def extend_claim() -> None:
-    Forecaster.objects.update(not_before=time.time() + CLAIM_SECONDS)
+    now = time.time()
+    Forecaster.objects.filter(not_before__lt=now + CLAIM_SECONDS / 2).update(not_before=now + CLAIM_SECONDS)
 
 
 def finish(fingerprint: str, made: Made, worked: float) -> None:
     rested = time.time() + REST * worked
     Forecaster.objects.update(fingerprint=fingerprint, good_until=made.good_until, not_before=rested)
+
+
+def _after(seconds: float) -> Stop:
+    deadline = time.thread_time() + seconds
+    return lambda: time.thread_time() > deadline
 
 
 def _survey() -> tuple[str, int]:
@@ -110,14 +122,13 @@ def _survey() -> tuple[str, int]:
     return hashlib.sha256(repr(facts).encode()).hexdigest(), workloads["count"]
 
 
-def _start_process(fingerprint: str, budget: float) -> None:
-    command = [sys.executable, "-P", "-m", "queues.services.forecaster_process", fingerprint, str(budget)]
+def _start_process(fingerprint: str) -> None:
+    command = [sys.executable, "-P", "-m", "queues.services.forecaster_process", fingerprint]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     # Nothing is written to the pipe. It closes when this process ends, and the child then ends too.
-    child = subprocess.Popen(command, stdin=subprocess.PIPE, env=environment)
-    threading.Thread(target=_reap, args=[child], name="forecaster", daemon=True).start()
+    _children.append(subprocess.Popen(command, stdin=subprocess.PIPE, env=environment))
 
 
-def _reap(child: subprocess.Popen[bytes]) -> None:
-    with child:
-        child.wait()
+def _child_is_at_work() -> bool:
+    _children[:] = [child for child in _children if child.poll() is None]
+    return bool(_children)

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 import django
 
 
-def main(fingerprint: str, budget: float) -> None:
+def main(fingerprint: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     # On Linux only this one thread gives way. The writes stay in the main thread, since a writer that is
@@ -21,7 +21,7 @@ def main(fingerprint: str, budget: float) -> None:
         from queues.services import forecaster
 
         gc.freeze()
-        making = humble.submit(forecaster.make, budget)
+        making = humble.submit(forecaster.make)
         forecaster.extend_claim()
         while wait([making], timeout=forecaster.CLAIM_SECONDS / 4).not_done:
             forecaster.extend_claim()
@@ -35,4 +35,4 @@ def _end_with_parent() -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], float(sys.argv[2]))
+    main(sys.argv[1])

@@ -78,11 +78,6 @@ def _routes_anew(before: Router, after: Router) -> bool:
     )
 
 
-def _capped(router: Router, queue: str, priority: int) -> int:
-    cap = router.queues[queue].max_priority if queue in router.queues else None
-    return priority if cap is None else min(priority, cap)
-
-
 def _router(snapshot: Snapshot) -> Router:
     return Router(queue.as_core(held=False) for queue in snapshot.queues.values())
 
@@ -107,7 +102,8 @@ def _route_again(snapshot: Snapshot, before: Router, router: Router) -> None:
             if queue == before.by_namespace(row.namespace):
                 queue = router.by_namespace(row.namespace)
             refusal = router.refusal(row.namespace, queue)
-        priority = _capped(router, queue, row.priority) if set_priority is None else row.priority
+        capping = router.queues.get(queue) if set_priority is None else None
+        priority = capping.capped(row.priority) if capping else row.priority
         if (queue, priority, bool(refusal)) != (row.queue, row.priority, row.reason in _UNROUTED):
             reason = refusal.reason if refusal else Reason.AWAITING_TURN
             snapshot.rows[row.key] = row._replace(queue=queue, priority=priority, reason=reason)
@@ -133,7 +129,7 @@ def _new_row(actor: Actor, router: Router, index: int, values: Mapping[str, Any]
         binding_uid="",
         queue=queue,
         home=queue,
-        priority=_capped(router, queue, values["priority"] or 0),
+        priority=router.queues[queue].capped(values["priority"] or 0),
         state=State.PENDING,
         reason=Reason.AWAITING_TURN,
         service=False,

@@ -206,6 +206,16 @@ def test_a_job_that_overruns_is_noticed_though_no_row_changed(one_slot, monkeypa
     assert seen()["next"].eta.code == "unknown-runtime"
 
 
+def test_positions_are_stored_even_with_no_time_left_for_ranges(one_slot, monkeypatch):
+    monkeypatch.setattr(forecaster, "SECONDS_FOR_RANGES_IN_PROCESS", -1)
+    running(expected_runtime=600)
+    rows.workload("next")
+    refresh()
+    eta = seen()["next"].eta
+    assert seconds_to(eta.likely) == pytest.approx(600, abs=30)
+    assert eta.earliest < eta.likely < eta.latest
+
+
 def test_prospects_go_when_their_workloads_do(six_waiting):
     refresh()
     Workload.objects.filter(queue="Q1").delete()
@@ -228,8 +238,9 @@ def test_a_large_replay_runs_in_another_process(six_waiting, monkeypatch):
     many = [rows.unsaved_workload(f"d{number:04}", queue="Q3") for number in range(1200)]
     Workload.objects.bulk_create(many)
     refresh()
-    while not Forecaster.load().fingerprint:
-        assert Forecaster.load().not_before > time.time(), "the process gave up its claim"
-        time.sleep(0.1)
+    # As if it had been slow to start, and its claim had lapsed.
+    refresh()
+    (child,) = forecaster._children
+    assert child.wait() == 0
     assert in_order()[:6] == ["a1", "b1", "c1", "a2", "c2", "a3"]
     assert in_order()[6:] == [each.name for each in many]
