@@ -13,6 +13,7 @@ Row = TypeVar("Row", bound=Model)
 PER_PAGE = 50
 # Counting stops this far past the page, so that a page costs the same however many rows there are.
 COUNT_AHEAD = 1000
+FEW = 500
 
 
 @dataclass(frozen=True)
@@ -43,10 +44,16 @@ def paged(request: HttpRequest, rows: QuerySet[Row] | Sequence[Row], size: int =
     else:
         problem = f"{asked[:20]!r} is not a page number, so this is the first page."
     limit = (number - 1) * size + COUNT_AHEAD
-    found = rows.order_by()[: limit + 1].count() if isinstance(rows, QuerySet) else len(rows)
+    rows, found = _counted(rows, limit + 1) if isinstance(rows, QuerySet) else (rows, len(rows))
     if number > (last := max(1, -(-found // size))):
         number, problem = last, f"There is no page {number}, so this is the last page."
     start = (number - 1) * size
     return Page(
         list(rows[start : start + size]), number, start + 1, min(found, limit), found > limit, problem
     )
+
+
+def _counted(rows: QuerySet[Row], most: int) -> tuple[QuerySet[Row], int]:
+    """When few match, they are named: the database would walk the whole of the order's index to find more."""
+    keys = list(rows.order_by().values_list("pk", flat=True)[:most])
+    return rows.filter(pk__in=keys) if len(keys) <= FEW else rows, len(keys)

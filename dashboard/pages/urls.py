@@ -14,6 +14,7 @@ from dashboard.pages import (
     what_if,
     workload,
     workloads,
+    zero,
 )
 
 urlpatterns = [
@@ -43,4 +44,5 @@ urlpatterns = [
     path("what-if/", what_if.ask, name="what-if"),
     path("what-if/preview/", what_if.preview, name="what-if-preview"),
     path("events/", events.listing, name="events"),
+    *zero.urlpatterns,
 ]

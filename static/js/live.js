@@ -51,7 +51,7 @@
     }
     // The slower the server, the less often it is asked.
     clearTimeout(timer);
-    timer = setTimeout(poll, Math.min(Math.max(3000, 50 * (performance.now() - began)), 10000));
+    timer = setTimeout(poll, Math.min(Math.max(3000, 120 * (performance.now() - began)), 8000));
   });
 
   function words(seconds) {

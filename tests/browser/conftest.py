@@ -11,9 +11,10 @@ from queues.sandbox import members
 from queues.sandbox.controlplane import ControlPlane
 from queues.sandbox.standin import StandIn
 from tests.browser.visitor import PASSWORD, sign_in
-from tests.e2e.stack import COMMAND, PATIENCE, Stack, clean_environment
+from tests.e2e.stack import COMMAND, Stack, clean_environment
 from tests.e2e.tenant import Tenant
 
+PATIENCE_MS = 30_000
 HOUR = {"karmada-queues/expected-runtime": "1h"}
 
 
@@ -65,7 +66,7 @@ def research(new_tenant):
 
 @pytest.fixture(scope="package")
 def browser():
-    expect.set_options(timeout=PATIENCE * 1000)
+    expect.set_options(timeout=PATIENCE_MS)
     found = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=found)
@@ -83,7 +84,7 @@ def page(browser, stack, login):
     """Signed in, at the front page. A script's error, or anything that the CSP refuses, fails the test."""
     faults = []
     with browser.new_context(base_url=stack.url, storage_state=login) as context:
-        context.set_default_timeout(PATIENCE * 1000)
+        context.set_default_timeout(PATIENCE_MS)
         page = context.new_page()
         page.on("pageerror", faults.append)
         page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))

@@ -19,6 +19,11 @@ PAGES = [
     "/users/",
     "/users/new/",
     "/tokens/",
+    "/zero/",
+    "/zero/schedules/",
+    "/zero/schedules/new/",
+    "/zero/idle-rules/new/",
+    "/zero/kinds/",
 ]
 # What is folded away is looked at too.
 UNFOLD = """() => {

@@ -15,6 +15,7 @@ PAGES = [
     "/workloads/mine/job-job/",
     "/workloads/mine/idle-deployment/",
     "/what-if/?about=queue&name=mine&capacity=cpu:9",
+    "/zero/",
     "/namespaces/",
     "/clusters/",
     "/policies/",
