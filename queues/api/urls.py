@@ -2,7 +2,7 @@ from django.contrib.auth.decorators import login_not_required
 from django.urls import URLPattern, path, re_path
 from drf_spectacular.views import SpectacularJSONAPIView
 
-from queues.api import errors, inventory, reference
+from queues.api import errors, inventory, reference, zero
 from queues.api.base import Endpoint
 from queues.api.federation import TheFederation
 from queues.api.kinds import Kinds
@@ -37,7 +37,7 @@ routes = [
         Workloads,
         READ,
         "workload",
-        *("hold", "resume", "release", "priority", "move"),
+        *("hold", "resume", "release", "priority", "move", "sleep", "wake"),
     ),
     *_routes("federation/", TheFederation, EDIT, "federation", "hold", "resume"),
     *_routes("policies/", Policies, LIST, "policies"),
@@ -51,6 +51,7 @@ routes = [
     *_routes("clusters/", inventory.Clusters, LIST, "clusters"),
     *_routes("clusters/<str:name>/", inventory.Clusters, READ, "cluster"),
     *_routes("what-if/", WhatIf, {"post": "ask"}, "what-if"),
+    *zero.urlpatterns,
     path("schema/", SpectacularJSONAPIView.as_view(), name="schema"),
     path("docs/", reference.Docs.as_view(), name="docs"),
 ]

@@ -8,6 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from queues.api import shapes
+from queues.api.at_zero import WakeSerializer, ZeroSerializer
 from queues.api.base import Listing
 from queues.api.filters import WorkloadFilter
 from queues.api.holding import Holdable
@@ -15,7 +16,7 @@ from queues.api.shapes import EtaSerializer, HoldSerializer, NoFields, Quantitie
 from queues.core.names import key_of
 from queues.core.reasons import Reason, State
 from queues.models import Hold, Workload
-from queues.services import actions, foresight, holds
+from queues.services import actions, foresight, holds, sleep, zero
 from queues.services.standing import Standing
 
 
@@ -50,6 +51,7 @@ class WorkloadSerializer(Shape):
     queue_position = _outlook(serializers.IntegerField(allow_null=True), "queue_position")
     eta = _outlook(EtaSerializer(allow_null=True, help_text="Null unless it is pending."), "eta")
     hold = looked_up(HoldSerializer(allow_null=True), lambda row, c: c["holds"].get(row.uid))
+    zero = looked_up(ZeroSerializer(allow_null=True), lambda row, c: c["zeros"].get(row.key))
     replicas = serializers.IntegerField(help_text="As asked for.")
     placed_replicas = serializers.IntegerField()
     demand = Quantities(help_text="All that it needs.")
@@ -94,6 +96,7 @@ class Workloads(Listing, Holdable):
         return {
             "standing": Standing(self.actor, rows),
             "outlooks": foresight.outlooks(self.actor, rows),
+            "zeros": zero.describe(self.actor, rows),
             "holds": holds.on(Hold.Scope.WORKLOAD, [row.uid for row in rows]),
         }
 
@@ -119,6 +122,16 @@ class Workloads(Listing, Holdable):
     def move(self, request: Request, **_: str) -> Response:
         """Move it to another queue. An admin can also move the charge of running work."""
         return self._act(actions.move, MoveSerializer)
+
+    @extend_schema(request=None)
+    def sleep(self, request: Request, **_: str) -> Response:
+        """Scale it to zero, and remember the count. One that is at zero is left as it is."""
+        return self._act(sleep.sleep, NoFields)
+
+    @extend_schema(request=WakeSerializer)
+    def wake(self, request: Request, **_: str) -> Response:
+        """Scale it up from zero. It then waits its turn in its queue."""
+        return self._act(sleep.wake, WakeSerializer)
 
     def _act(self, service: Any, shape: type[Shape]) -> Response:
         workload, values = self.get_object(), self.body(shape)

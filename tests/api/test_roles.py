@@ -3,9 +3,11 @@
 import pytest
 from django.db import transaction
 from django.urls import URLResolver, reverse
+from django.utils import timezone
 
 from queues.api import urls
 from queues.models import KindRule
+from queues.models.zero import IdleRule, Schedule
 from tests import rows
 from tests.api.support import Api, client_for
 
@@ -21,6 +23,8 @@ USERS = {
 ANYONE = (200, 200, 200, 200, 200)
 WHO_SEES_IT = (200, 404, 200, 200, 200)
 ITS_MANAGER = (403, 404, 403, 200, 200)
+# The product only observes here, so those who may scale a workload are told that.
+ITS_MANAGER_IF_WRITING = (403, 404, 403, 409, 409)
 
 
 def admin_only(status=200, *, outsider=403):
@@ -28,6 +32,9 @@ def admin_only(status=200, *, outsider=403):
 
 
 QUEUE, WORKLOAD, POLICY = ["research"], ["team", "job-job"], ["team", "spread"]
+NIGHTS = {"scope": "queue", "target": "research", "sleep": "Mon-Fri 20:00", "wake": "Mon-Fri 07:00"}
+# Beyond the ids that PostgreSQL hands to new rows.
+ID = 10_000
 KIND = ["Widget.example.com"]
 
 # Method, route, its arguments, the body, and the statuses.
@@ -52,6 +59,8 @@ TABLE = [
     ("post", "workload-release", WORKLOAD, {"force": True}, admin_only(outsider=404)),
     ("post", "workload-priority", WORKLOAD, {"priority": 1}, ITS_MANAGER),
     ("post", "workload-move", WORKLOAD, {"queue": "batch"}, ITS_MANAGER),
+    ("post", "workload-sleep", WORKLOAD, "", ITS_MANAGER_IF_WRITING),
+    ("post", "workload-wake", WORKLOAD, "", ITS_MANAGER_IF_WRITING),
     ("put", "federation", [], {}, admin_only()),
     ("patch", "federation", [], {"held": True}, admin_only()),
     ("post", "federation-hold", [], "", admin_only()),
@@ -64,6 +73,22 @@ TABLE = [
     ("put", "kind", KIND, {"workload": True}, admin_only()),
     ("patch", "kind", KIND, {"workload": True}, admin_only()),
     ("delete", "kind", KIND, "", admin_only(204)),
+    *[("get", name, [], "", ANYONE) for name in ("schedules", "idle-rules")],
+    ("post", "schedules", [], NIGHTS, (403, 400, 403, 201, 201)),
+    # No limited user may write a query. Those who may get as far as asking Karmada, which is not here.
+    ("post", "idle-rules", [], {"workload": "team/web-deployment", "query": "up"}, (403, 403, 403, 503, 503)),
+    *[
+        (method, name, [ID], body, expected)
+        for name in ("schedule", "idle-rule")
+        for method, body, expected in [
+            ("get", "", WHO_SEES_IT),
+            ("put", {"paused": True}, ITS_MANAGER),
+            ("patch", {"paused": True}, ITS_MANAGER),
+            ("delete", "", (403, 404, 403, 204, 204)),
+        ]
+    ],
+    ("get", "prometheus", [], "", admin_only()),
+    *[(method, "prometheus", [], {"url": ""}, admin_only()) for method in ("put", "patch")],
 ]
 
 
@@ -72,9 +97,14 @@ def clients():
     rows.queue()
     rows.queue("empty")
     rows.workload(queue="research", policy="team/spread")
+    rows.workload("web", kind="Deployment", queue="research", state="running")
+    rows.workload("api", kind="Deployment", queue="research", state="running")
+    Schedule.objects.create(pk=ID, due=timezone.now(), look_at=timezone.now(), **NIGHTS)
+    IdleRule.objects.create(pk=ID, workload="team/api-deployment", query="up")
     rows.policy()
     rows.namespace()
     rows.cluster()
+    rows.federation_status(observe_only=True)
     KindRule.objects.create(kind=KIND[0])
     return [client_for(rows.user(name.replace(" ", "-"), **access)) for name, access in USERS.items()]
 

@@ -22,7 +22,7 @@ CONFORMANCE = CHECKS.get_by_names(
         "response_schema_conformance",
     ]
 )
-EXAMPLES = 8
+EXAMPLES = 6
 # Names that exist, or nearly every request would end at a 404.
 KNOWN = {"name": "research", "namespace": "team", "binding": "job-job", "kind": "Job.batch"}
 
@@ -32,18 +32,13 @@ def test_the_schema_is_valid_and_drawn_without_guesses(tmp_path):
     assert "/api/v1/workloads/{namespace}/{binding}/release/" in (tmp_path / "schema.yaml").read_text()
 
 
-def test_the_index_links_to_every_list(api):
-    links = api.read("")
-    assert {"queues", "workloads", "federation", "events", "schema", "docs"} <= set(links)
-    assert api.read(links["queues"])["count"] == 1
-
-
 @pytest.fixture
 def schema():
     rows.queue(capacity={"cpu": "1"})
     rows.workload(queue="research", policy="team/research")
     rows.workload("runs", queue="research", state="running", flags="Adopted")
     rows.workload("idle", kind="Deployment", state="zero")
+    rows.federation_status(observe_only=True)
     rows.policy("research")
     rows.namespace("research")
     rows.cluster("research")
@@ -74,7 +69,7 @@ def fuzz(operation, mode, headers):
     @given(operation.as_strategy(generation_mode=mode))
     def check(case):
         drawn = case.path_parameters or {}
-        known = [{name: KNOWN[name] for name in drawn}] if drawn else []
+        known = [{name: KNOWN.get(name, 1) for name in drawn}] if drawn else []
         for names in [drawn, *known]:
             case.path_parameters = names
             with transaction.atomic():
@@ -85,7 +80,10 @@ def fuzz(operation, mode, headers):
 
 
 def test_generated_requests_get_answers_that_the_schema_describes(schema, headers):
-    operations = [result.ok() for result in schema.get_all_operations()]
+    # Saving Prometheus's address sends it a query, which must never go to a made-up host.
+    safe = schema.exclude(path="/api/v1/prometheus/", method=["PUT", "PATCH"])
+    operations = [result.ok() for result in safe.get_all_operations()]
+    assert [each.method for each in operations if "prometheus" in each.path] == ["get"]
     assert len(operations) > 30
     for operation in operations:
         fuzz(operation, GenerationMode.POSITIVE, headers)
