@@ -88,11 +88,18 @@ class Editable(ReadOnly):
         return self.fixed if obj else ()
 
     def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **options: Any) -> Any:
-        write, actor = self.write, frame_of(request).actor
+        write, actor, version = self.write, frame_of(request).actor, getattr(obj, "version", None)
 
         class Checked(forms.ModelForm):  # type: ignore[type-arg]
+            opened = forms.IntegerField(widget=forms.HiddenInput, required=False, initial=version)
+
             def clean(self) -> None:
                 """Tries the write and takes it back, so that the service's errors appear in the form."""
+                if self.cleaned_data.pop("opened", None) not in (None, version):
+                    self.data = {**dict(self.data.items()), "opened": version}
+                    self.add_error(
+                        None, "Someone else changed this after you opened it. Saving again replaces that."
+                    )
                 if not self.errors:
                     with errors_on(self), transaction.atomic():
                         write(actor, dict(self.cleaned_data), obj)

@@ -74,7 +74,7 @@ class Provider(DefaultSocialAccountAdapter):
 
 def _grant(sociallogin: SocialLogin) -> groups.Grant | None:
     data = sociallogin.account.extra_data
-    claimed = {**data.get("id_token", {}), **data.get("userinfo", {})}.get(settings.OIDC_GROUPS_CLAIM)
+    claimed = {**data.get("id_token", {}), **data.get("userinfo", {})}.get(settings.OIDC_GROUPS_CLAIM, [])
     return groups.grant(settings.OIDC_ROLES, claimed if isinstance(claimed, list) else [claimed])
 
 

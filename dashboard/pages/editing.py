@@ -22,13 +22,9 @@ from queues.services.access import Actor
 from queues.services.errors import Stale
 
 
-def order_field(group: str, label: str, help_text: str = "", *, blank: str = "") -> forms.CharField:
-    def choices() -> list[tuple[str, str]]:
-        return [("", blank)] * bool(blank) + [(name, name) for name in orders.installed(group)]
-
-    return forms.CharField(
-        label=label, help_text=help_text, required=False, widget=forms.Select(choices=choices)
-    )
+def order_field(group: str, label: str) -> forms.CharField:
+    choices = [(name, name) for name in orders.installed(group)]
+    return forms.CharField(label=label, required=False, widget=forms.Select(choices=choices))
 
 
 def capacity_field(label: str = "Capacity") -> forms.CharField:

@@ -39,6 +39,8 @@ def overview(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 
 def _address(item: attention.Item) -> str:
+    if item.code == attention.OVER_CAPACITY:
+        return reverse("queues", query={"show": "over"})
     if item.code:
         return workloads.address_of(item.code)
     return reverse("queue", args=[item.queue]) if item.queue else ""

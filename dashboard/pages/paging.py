@@ -49,7 +49,7 @@ def paged(request: HttpRequest, rows: QuerySet[Row] | Sequence[Row], size: int =
         number, problem = last, f"There is no page {number}, so this is the last page."
     start = (number - 1) * size
     return Page(
-        list(rows[start : start + size]), number, start + 1, min(found, limit), found > limit, problem
+        _slice(rows, start, start + size), number, start + 1, min(found, limit), found > limit, problem
     )
 
 
@@ -57,3 +57,10 @@ def _counted(rows: QuerySet[Row], most: int) -> tuple[QuerySet[Row], int]:
     """When few match, they are named: the database would walk the whole of the order's index to find more."""
     keys = list(rows.order_by().values_list("pk", flat=True)[:most])
     return rows.filter(pk__in=keys) if len(keys) <= FEW else rows, len(keys)
+
+
+def _slice(rows: QuerySet[Row] | Sequence[Row], start: int, end: int) -> list[Row]:
+    """The database sorts the keys alone, and reads whole rows only for the page."""
+    if isinstance(rows, QuerySet):
+        return list(rows.filter(pk__in=rows.values("pk")[start:end]))
+    return list(rows[start:end])

@@ -2,8 +2,10 @@
 
 import math
 from collections import Counter, defaultdict
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
 
+from django.core.exceptions import ValidationError
 from django.db.models import Count, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -18,8 +20,8 @@ from queues.api.filters import QueueFilter
 from queues.core import resources
 from queues.core.reasons import State
 from queues.core.resources import Resources
-from queues.models import Workload
-from queues.services import foresight, history
+from queues.models import Hold, QueueStatus, Workload
+from queues.services import attention, foresight, history
 from queues.services.access import Actor
 
 SHOWN = 12
@@ -34,13 +36,23 @@ class User(NamedTuple):
     percent: int
 
 
+# The names of the queues that each tab of the list shows.
+TABS: dict[str, Callable[[Actor], Iterable[Any]]] = {
+    "full": lambda _: QueueStatus.objects.filter(has_room=False).exclude(head="").values("name"),
+    "over": attention.over_capacity,
+    "held": lambda _: Hold.objects.filter(scope=Hold.Scope.QUEUE).values("target"),
+}
+
+
 @page
 def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
-    filters = QueueFilter(request.GET, actor.queues())
+    queues, show = actor.queues(), request.GET.get("show", "")
+    if show and show not in TABS:
+        raise ValidationError(f"The filter show is one of {', '.join(TABS)}.")
+    filters = QueueFilter(request.GET, queues.filter(name__in=TABS[show](actor)) if show else queues)
     found = paged(request, rows.filtered(filters))
-    return render(
-        request, "queues/list.html", {"filters": filters, "page": found} | rows.of_queues(found.rows)
-    )
+    context = {"filters": filters, "page": found, "tabs": ["", *TABS], "show": show}
+    return render(request, "queues/list.html", context | rows.of_queues(found.rows))
 
 
 @page

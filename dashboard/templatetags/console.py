@@ -210,3 +210,8 @@ def column(context: template.Context, label: str, name: str, css: str = "") -> S
 
 
 register.filter(resources.in_order)
+
+
+@register.filter
+def after(text: str, prefix: str) -> str:
+    return text.removeprefix(prefix)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from django.db.models import OuterRef, Subquery, TextField
+from django.db.models import Exists, OuterRef, Subquery, TextField
 from django.db.models.functions import Cast
 
 from queues.core import orders, resources
@@ -16,18 +16,19 @@ from queues.services.access import Actor
 from queues.services.queues import MAX_QUEUES
 
 HELD_SCALE_UP = "HeldScaleUp"
-NAMED_AT_MOST = 5
+OVER_CAPACITY = "OverCapacity"
+NAMED_AT_MOST = 3
 
 
 class Item(NamedTuple):
-    """`queue` or `code` says where to look: that queue, or the workloads with that reason or flag."""
+    """`queue` or `code` says where to look: that queue, or the list of what has that code."""
 
     urgent: bool
     title: str
     advice: str
     queue: str = ""
     code: str = ""
-    count: int = 0
+    number: int = 0
 
 
 _BY_CODE = {
@@ -50,7 +51,7 @@ def items(actor: Actor, *, counts: Mapping[str, int], status: FederationStatus, 
     if not actor.limited:
         found += _federation(status)
     found += [
-        Item(*words, code=code, count=counts[code]) for code, words in _BY_CODE.items() if counts.get(code)
+        Item(*words, code=code, number=counts[code]) for code, words in _BY_CODE.items() if counts.get(code)
     ]
     return sorted(found, key=lambda item: not item.urgent)
 
@@ -76,27 +77,24 @@ def _federation(status: FederationStatus) -> Iterator[Item]:
 
 
 def _capacities(actor: Actor) -> Iterator[Item]:
-    """Reads both amounts as text, so that only the queues that changed are parsed and compared."""
+    over = over_capacity(actor)
+    for name in sorted(over)[:NAMED_AT_MOST]:
+        yield Item(True, f"{name} is over capacity", f"In {over[name]}. Nothing is evicted.", queue=name)
+    if (more := len(over) - NAMED_AT_MOST) > 0:
+        yield Item(True, "More queues over capacity", "Nothing is evicted.", code=OVER_CAPACITY, number=more)
+    in_use = QueueStatus.objects.filter(name=DEFAULT_QUEUE).exclude(used={})
+    if actor.queues().filter(Exists(in_use), name=DEFAULT_QUEUE, capacity={}).exists():
+        advice = "Work that no queue claims runs without limit. Give it a capacity."
+        yield Item(False, "default is unlimited, and in use", advice, queue=DEFAULT_QUEUE)
+
+
+def over_capacity(actor: Actor) -> dict[str, str]:
+    """The resources passed, by queue. Amounts are read as text, so that only those that changed are parsed."""
     used = Subquery(QueueStatus.objects.filter(name=OuterRef("name")).values("used"))
     rows = (
         actor.queues().order_by().values_list("name", Cast("capacity", TextField()), Cast(used, TextField()))
     )
-    over = []
-    for name, capacity, use in rows:
-        if use and (passed := _passed(capacity, use)):
-            over.append((name, passed))
-        if name == DEFAULT_QUEUE and capacity == "{}" and use not in (None, "{}"):
-            advice = "Work that no queue claims runs without limit. Give it a capacity."
-            yield Item(False, "default is unlimited, and in use", advice, queue=name)
-    for name, passed in sorted(over)[:NAMED_AT_MOST]:
-        yield Item(True, f"{name} is over capacity", f"In {passed}. Nothing is evicted.", queue=name)
-    if len(over) > NAMED_AT_MOST:
-        yield Item(
-            True,
-            "More queues over capacity",
-            "The list of queues marks them.",
-            count=len(over) - NAMED_AT_MOST,
-        )
+    return {name: passed for name, capacity, use in rows if use and (passed := _passed(capacity, use))}
 
 
 @lru_cache(maxsize=MAX_QUEUES)

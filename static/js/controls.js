@@ -9,7 +9,7 @@
     label();
     theme.addEventListener("click", () => {
       root.dataset.theme = { system: "dark", dark: "light" }[root.dataset.theme] ?? "system";
-      localStorage.setItem("theme", root.dataset.theme);
+      localStorage.setItem("console-theme", root.dataset.theme);
       label();
     });
   }

@@ -1,2 +1,2 @@
 // Runs before the first paint, so that a chosen theme does not flash the other one.
-document.documentElement.dataset.theme = localStorage.getItem("theme") ?? "system";
+document.documentElement.dataset.theme = localStorage.getItem("console-theme") ?? "system";

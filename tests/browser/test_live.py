@@ -18,7 +18,7 @@ def test_an_update_keeps_focus_ticks_typing_selected_text_and_scroll(new_tenant,
     page.evaluate("scrollTo(0, 60)")
 
     # One row arrives, the focused one goes to the top, and a ticked one leaves.
-    tenant.job("a", labels={"karmada-queues/priority": "-1"})
+    tenant.job("a", annotations={"karmada-queues/priority": "-1"})
     stack.api("POST", "workloads/busy/d-job/priority/", {"priority": 5})
     stack.api("POST", "workloads/busy/c-job/release/", {"force": True})
     expect(page.locator("tbody tr:not(.departed) th a")).to_have_text(["d", "e", "b", "a"])

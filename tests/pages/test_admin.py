@@ -65,3 +65,14 @@ def test_the_leaders_tables_are_read_only(admin):
     page = "/admin/queues/workload/team_2Fjob-job"
     assert "job-job" in source(admin.get(f"{page}/change/"))
     assert [admin.post(f"{page}/{action}/").status_code for action in ("change", "delete")] == [403, 403]
+
+
+def test_the_second_of_two_editors_is_told_before_anything_is_replaced(admin):
+    page = f"/admin/queues/queue/{rows.queue().pk}/change/"
+    opened = form_values(admin.get(page))
+    admin.post(page, opened | {"priority": "1"})
+    told = admin.post(page, opened | {"priority": "2"})
+    assert "Someone else changed this" in words(told)
+    assert Queue.objects.get(name="research").priority == 1
+    admin.post(page, form_values(told))
+    assert Queue.objects.get(name="research").priority == 2

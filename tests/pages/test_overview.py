@@ -112,3 +112,14 @@ def test_events_are_filtered_and_say_how_long_they_are_kept(admin):
             "by a person"
         ]
     assert "Enter a valid date/time" in words(admin.get("/events/?after=yesterday"))
+
+
+@pytest.mark.parametrize("show", ["full", "over", "held"])
+def test_the_list_of_queues_can_show_only_those_in_trouble(admin, show):
+    for name in ("full", "over", "held", "fine"):
+        rows.queue(name, capacity={"cpu": "1"})
+    rows.queue_status("full", head="team/job-job")
+    rows.queue_status("over", used={"cpu": "2"})
+    rows.queue_status("fine", head="team/other-job", has_room=True)
+    admin.post("/queues/held/hold/")
+    assert [queue.name for queue in admin.get(f"/queues/?show={show}").context["page"].rows] == [show]
