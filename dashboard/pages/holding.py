@@ -22,7 +22,7 @@ class HoldForm(forms.Form):
     why = text("Why", "Shown to those whose work waits.", spellcheck="true")
     until = text(
         "Ends", "After a time such as 2h, or at one such as 2030-01-31 18:00 (UTC). Empty for no end.",
-        placeholder="never",
+        placeholder="never, or such as 2h",
     )  # fmt: skip
 
     def clean_until(self) -> datetime | None:

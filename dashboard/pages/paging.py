@@ -39,10 +39,10 @@ def paged(request: HttpRequest, rows: QuerySet[Row] | Sequence[Row], size: int =
     """The page that `?page=` names; failing that the nearest, with a `problem` that says why."""
     asked = request.GET.get("page", "").strip() or "1"
     number, problem = 1, ""
-    if re.fullmatch(r"0{0,6}[1-9][0-9]{0,6}", asked):
+    if re.fullmatch(r"0{0,6}[1-9][0-9]{0,3}", asked):
         number = int(asked)
     else:
-        problem = f"{asked[:20]!r} is not a page number, so this is the first page."
+        problem = f"{asked[:20]!r} is not a page number from 1 to 9999, so this is the first page."
     limit = (number - 1) * size + COUNT_AHEAD
     rows, found = _counted(rows, limit + 1) if isinstance(rows, QuerySet) else (rows, len(rows))
     if number > (last := max(1, -(-found // size))):

@@ -80,7 +80,9 @@ def preview(request: HttpRequest, actor: Actor) -> HttpResponse:
     if about == "queue":
         form.fields = {name: field for name, field in form.fields.items() if name in request.POST}
     answer = _answer(actor, form, SUBJECTS[about]) if form.is_valid() else None
-    return render(request, "what_if/preview.html", {"form": form, "answer": answer})
+    name = request.POST.get("name", "").strip()
+    still = next((entry for entry in answer.waiting if name in ("", entry.queue)), None) if answer else None
+    return render(request, "what_if/preview.html", {"form": form, "answer": answer, "still": still})
 
 
 def _answer(actor: Actor, form: forms.Form, subject: Subject) -> Answer | None:

@@ -1,9 +1,12 @@
 import pytest
 from django.contrib.auth.models import User
+from django.contrib.sessions.models import Session
 from django.db import connection
 from django.test import Client
+from django.utils import timezone
 
 from queues.services import accounts
+from queues.tasks import logins
 from tests import rows
 from tests.pages.reading import words
 
@@ -78,3 +81,9 @@ def test_a_user_changes_their_password_and_stays_signed_in(client):
     client.post("/accounts/password/", {"old_password": PASSWORD, "new_password1": new, "new_password2": new})
     assert client.get("/").status_code == 200
     assert User.objects.get().check_password(new)
+
+
+def test_ended_logins_are_forgotten(admin):
+    Session.objects.create(session_key="ended", expire_date=timezone.now())
+    logins.forget_ended_logins()
+    assert [each.session_key for each in Session.objects.all()] == [admin.session.session_key]

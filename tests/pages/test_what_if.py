@@ -1,6 +1,6 @@
 import pytest
 
-from queues.models import Queue
+from queues.models import Federation, Queue
 from tests import rows
 from tests.pages.reading import errors, form_values, words
 
@@ -17,6 +17,12 @@ def test_the_queue_form_shows_what_a_change_would_release_without_saving(admin):
     typed = form_values(admin.get("/queues/research/edit/")) | {"capacity": "cpu: 3"}
     assert "Releases 2 waiting jobs now. 1 would still wait." in words(admin.post("/what-if/preview/", typed))
     assert Queue.objects.get(name="research").capacity == {"cpu": "1"}
+
+
+def test_a_raise_that_releases_nothing_says_what_is_still_in_the_way(admin):
+    Federation.objects.update(capacity={"cpu": "1"})
+    reply = admin.post("/what-if/preview/", {"name": "research", "capacity": "cpu: 9"})
+    assert "FederationFull team/a-job needs 1 cpu; the federation has 0 of 1 free" in words(reply)
 
 
 def test_the_preview_names_the_field_that_it_cannot_use(admin):

@@ -4,6 +4,7 @@ from django.utils import timezone
 
 from queues.models import Event, Hold, Lease
 from queues.models.samples import Sample
+from queues.models.zero import IdleRule, Schedule
 from tests import rows
 
 PAGES = [
@@ -16,6 +17,9 @@ PAGES = [
     "/workloads/mine/idle-deployment/",
     "/what-if/?about=queue&name=mine&capacity=cpu:9",
     "/zero/",
+    "/zero/schedules/",
+    "/zero/idle-rules/",
+    "/zero/kinds/",
     "/namespaces/",
     "/clusters/",
     "/policies/",
@@ -25,7 +29,7 @@ PAGES = [
 ]
 
 
-def tenant(name, text="words"):
+def tenant(name, text="words", number=None):
     rows.queue(name, capacity={"cpu": "1"}, namespaces=[name])
     totals = {"used": {"cpu": "2"}, "wanted": {"cpu": "1"}, "counts": {"pending": 1, "running": 1, "zero": 1}}
     rows.queue_status(name, head=f"{name}/job-job", **totals)
@@ -35,7 +39,10 @@ def tenant(name, text="words"):
     job = rows.workload("job", policy="-/shared", reason="RoomSaved", detail="secret/job-job", **own)
     rows.workload(text, binding="odd", reason="Gated", detail=text, policy=f"{name}/spread", **own)
     rows.workload("web", kind="Deployment", state="running", flags="Adopted", **own)
-    rows.workload("idle", kind="Deployment", state="zero", last_replicas=2, **own)
+    idle = rows.workload("idle", kind="Deployment", state="zero", last_replicas=2, **own)
+    times = {"sleep": "0 20 * * *", "wake": "0 7 * * *", "due": timezone.now(), "look_at": timezone.now()}
+    Schedule.objects.create(pk=number, scope="workload", target=idle.key, **times)
+    IdleRule.objects.create(pk=number, workload=idle.key, query=text)
     for scope, target in (("queue", name), ("workload", job.uid), ("policy", f"{name}/spread")):
         Hold.objects.create(scope=scope, target=target, who=name, why=text)
     Event.objects.create(action="released", queue=name, workload=job.key, text=text, waited=5)
@@ -47,7 +54,7 @@ def tenant(name, text="words"):
 
 def populate(text="words"):
     rows.policy("shared", namespace="-")
-    tenant("mine", text)
+    tenant("mine", text, number=9000)
     tenant("secret", "secret")
     Lease.objects.update(round=4242, served=["mine", "secret"])
     counts = {"pending": 7373, "NeverFits": 7373}

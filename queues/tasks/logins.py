@@ -1,0 +1,8 @@
+from django.core.management import call_command
+
+from queues.tasks.periodic import every
+
+
+@every(3600)
+def forget_ended_logins() -> None:
+    call_command("clearsessions")
