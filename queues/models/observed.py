@@ -67,6 +67,7 @@ class Workload(models.Model):
             models.Index(fields=["since", "key"]),
             models.Index(fields=["home", "state", "since"]),
             models.Index(fields=["policy"]),
+            models.Index(fields=["reason", "since"]),
         ]
 
     def __str__(self) -> str:
@@ -100,7 +101,7 @@ class Totals(models.Model):
 
 
 class QueueStatus(Totals):
-    """There is a row only while some workload has this queue, which need not exist."""
+    """There is a row only while some workload has this queue as its `home`."""
 
     name = models.CharField(max_length=253, primary_key=True)
     # The key of its first job in line, and whether the queue itself has room for any job in line.

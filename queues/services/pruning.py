@@ -4,6 +4,7 @@ from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
+from django.db import connection
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -25,6 +26,11 @@ def prune() -> None:
         delete_in_batches(Override.objects.filter(changed__lt=old).exclude(uid__in=present))
         holds = Hold.objects.filter(scope=Hold.Scope.WORKLOAD, since__lt=old)
         delete_in_batches(holds.exclude(target__in=present))
+    if connection.vendor == "sqlite":
+        # SQLite gathers no statistics by itself, and without them picks the wrong index for some lists.
+        with connection.cursor() as cursor:
+            cursor.execute("PRAGMA analysis_limit=1000")
+            cursor.execute("ANALYZE")
 
 
 def rows_are_complete() -> bool:

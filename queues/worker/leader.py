@@ -66,7 +66,7 @@ class Leader:
                 self._judge_what_changed()
             self.releases.reserve_and_send()
             self.parking.park(idle=self.releases.idle)
-        self.records.write(self.edits.revision)
+        self.records.write(self.edits.revision, releasing=not self.releases.idle)
 
     def _open(self) -> None:
         """The first full list is in."""

@@ -10,7 +10,7 @@ from queues.worker import rows
 from queues.worker.entry import Entry
 from queues.worker.journal import Journal, phase
 from queues.worker.lease import Term
-from queues.worker.ledger import Ledger
+from queues.worker.ledger import Keys, Ledger
 from queues.worker.notices import Notices
 from queues.worker.summaries import Summaries
 from queues.worker.sync import Sync
@@ -31,6 +31,9 @@ class Records:
         self._summaries = Summaries(ledger, sync, self._totals)
         self._digests: dict[str, int] = {}
         self._phases: dict[str, str] = {}
+        # Rows in which only the reason may differ. One edit or ending can reword them all, and reword them
+        # back a moment later, so they wait until no release is under way.
+        self._reworded: Keys = {}
         self._lists_checked = -1
         # Until every row has been counted once, the totals are not fit to show.
         self._counted = False
@@ -46,36 +49,45 @@ class Records:
         with self._term.transaction(self._ledger.board.round):
             self._write_tickets(uids)
 
-    def write(self, revision: int) -> None:
+    def write(self, revision: int, *, releasing: bool) -> None:
         now, ledger = time.monotonic(), self._ledger
         if now < self._due:
             alarm = ledger.board.next_alarm()
-            if ledger.unwritten or revision != self._revision or (alarm and alarm <= time.time()):
+            if (
+                ledger.unwritten
+                or self._reworded
+                or revision != self._revision
+                or (alarm and alarm <= time.time())
+            ):
                 self._due = min(self._due, now + GATHER)
             return
         judged = ledger.is_open and self._sync.is_whole()
         with self._term.transaction(ledger.board.round):
             if judged:
-                self._write_batch()
+                self._write_batch(releasing=releasing)
                 self._counted |= not ledger.unwritten
             if self._counted:
                 self._summaries.write_parts(every_queue=revision != self._revision)
-            caught_up = judged and not ledger.unwritten
+            caught_up = judged and not (ledger.unwritten or self._reworded)
             self._summaries.write_federation(counted=self._counted, revision=revision if caught_up else None)
         self._revision = revision
-        self._due = 0 if judged and (ledger.unwritten or ledger.unstored) else time.monotonic() + HEARTBEAT
+        more = ledger.unwritten or ledger.unstored or (self._reworded and not releasing)
+        self._due = 0 if judged and more else time.monotonic() + HEARTBEAT
 
-    def _write_batch(self) -> None:
+    def _write_batch(self, *, releasing: bool) -> None:
         ledger = self._ledger
         if self._lists_checked != self._sync.binding_lists:
             self._lists_checked = self._sync.binding_lists
             self._check_rows()
-        ledger.unwritten.update(dict.fromkeys(ledger.board.explain(time.time())))
+        self._reworded.update(dict.fromkeys(ledger.board.explain(time.time())))
         ledger.collect_turns()
         keys = list(islice(ledger.unwritten, BATCH))
+        if not releasing:
+            keys += islice(self._reworded, BATCH - len(keys))
         changed, gone = [], []
         for key in keys:
-            del ledger.unwritten[key]
+            ledger.unwritten.pop(key, None)
+            self._reworded.pop(key, None)
             entry = ledger.entries.get(key)
             row = rows.build(entry, ledger) if entry and entry.judgement.state else None
             self._totals.count(key, row)

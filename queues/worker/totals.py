@@ -67,7 +67,7 @@ class Totals:
         if row["state"] == State.PENDING and row["placed_replicas"] and row["reason"] != Reason.RELEASING:
             codes.append(HELD_SCALE_UP)
         share = Share(
-            row["queue"],
+            row["home"],
             row["namespace"],
             tuple(filter(None, codes)),
             row["charged"] or NOTHING,
