@@ -45,7 +45,7 @@ def _summary(verb: str, bindings: list[Binding]) -> str:
     text = f"{verb} {len(bindings)} {'binding' if len(bindings) == 1 else 'bindings'}."
     if kept := sum(map(_leaves_its_members, bindings)):
         text += (
-            f" Workloads kept at zero that will leave their members: {kept}, "
+            f" Workloads kept at zero that leave their members when next rescheduled: {kept}, "
             "unless Karmada's scheduler has --enable-empty-workload-propagation."
         )
     return text
