@@ -60,13 +60,13 @@ def version(client: Client) -> Finding:
     path = f"{paths.CRDS}/resourcebindings.work.karmada.io"
     if _allowed(
         client, Need("get", "apiextensions.k8s.io", "customresourcedefinitions")
-    ) and not _can_suspend(client.get(path)):
+    ) and not can_suspend(client.get(path)):
         text = "its bindings have no spec.suspension.scheduling"
         return failed("karmada", text, "Upgrade Karmada, with its CRDs, to 1.14.1 or newer.")
     return ok("karmada", f"{client.server}, API server {server}")
 
 
-def _can_suspend(definition: Json) -> bool:
+def can_suspend(definition: Json) -> bool:
     served = {each["name"]: each for each in definition["spec"]["versions"]}
     schema = served["v1alpha2"]["schema"]["openAPIV3Schema"]
     for field in ("spec", "suspension", "scheduling"):

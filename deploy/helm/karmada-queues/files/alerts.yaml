@@ -1,0 +1,78 @@
+# Every web replica reports the same figures, so each rule takes their max.
+groups:
+  - name: karmada-queues
+    rules:
+      - alert: KarmadaQueuesNoMetrics
+        expr: absent(karmada_queues_leader)
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: The web process or its database is down, or the scrape has no token. Run karmada-queues doctor.
+      - alert: KarmadaQueuesNoWorker
+        expr: max(karmada_queues_leader) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No worker leads, so nothing is released. Read the workers' logs.
+      - alert: KarmadaQueuesSyncStale
+        expr: max(karmada_queues_sync_age_seconds) > 60 and max(karmada_queues_leader) == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: The worker cannot follow Karmada, so nothing is released. Run karmada-queues doctor.
+      - alert: KarmadaQueuesBeatSilent
+        expr: max(karmada_queues_beat_age_seconds) > 60 and max(karmada_queues_leader) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Sleep schedules, forecasts and resyncs have stopped. Check beat and the broker.
+      - alert: KarmadaQueuesGateNotRegistered
+        expr: max(karmada_queues_gate_registered) == 0 and max(karmada_queues_observe_only) == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: No workload is held. Run karmada-queues install.
+      - alert: KarmadaQueuesGateDown
+        expr: absent(karmada_queues_gate_review_seconds_count) and on () max(karmada_queues_gate_registered) == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No gate answers, so new work and scale-ups cannot start.
+      - alert: KarmadaQueuesGateSlow
+        expr: histogram_quantile(0.99, sum by (le) (rate(karmada_queues_gate_review_seconds_bucket[5m]))) > 0.5
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The gate is slow, and the API server gives up after 5 s. Give it more CPU or replicas.
+      - alert: KarmadaQueuesScaleUpHeld
+        expr: max by (queue) (karmada_queues_held_scale_ups) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Workloads in {{ $labels.queue }} run below the size that they ask for. Make room, or release them.
+      - alert: KarmadaQueuesFailoverBlocked
+        expr: max by (queue) (karmada_queues_flagged{flag="FailoverBlocked"}) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: A workload in {{ $labels.queue }} lost a cluster and is too large to release. Raise the capacity.
+      - alert: KarmadaQueuesWorkStuck
+        expr: >-
+          max by (queue, reason)
+          (karmada_queues_waiting{reason=~"NeverFits|ReleaseRefused|Unreadable|Unschedulable|UnknownQueue"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Work in {{ $labels.queue }} waits as {{ $labels.reason }}, which time will not mend.
+      - alert: KarmadaQueuesOverCapacity
+        expr: max by (queue, resource) (karmada_queues_used) > max by (queue, resource) (karmada_queues_capacity)
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: The queue {{ $labels.queue }} is past its {{ $labels.resource }} capacity. Its flagged workloads say why.
+      - alert: KarmadaQueuesFederationHeld
+        expr: max(karmada_queues_federation_held) == 1
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: The whole federation is held, by an operator or because the database is new.
