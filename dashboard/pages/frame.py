@@ -41,7 +41,7 @@ class Frame:
         facts = (
             Federation.objects.values_list("revision").get(),
             Event.objects.values_list("id").first(),
-            (status.revision, status.used, status.wanted, status.counts, self.is_current, self.actor.name),
+            (status.revision, status.row_changes, self.is_current, self.actor.name),
             time.time() // REDRAW_SECONDS,
         )
         return salted_hmac(STAMP, repr(facts), algorithm="sha256").hexdigest()[:16]

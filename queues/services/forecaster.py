@@ -10,12 +10,11 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from django.db import transaction
-from django.db.models import Count, F, Max, Sum
 
 from queues.core.forecast import forecast
 from queues.core.forecast_replay import Replay, Stop
 from queues.core.reasons import State
-from queues.models import Federation, FederationStatus, Lease, Run, bulk
+from queues.models import Federation, FederationStatus, Lease, bulk
 from queues.models.foresight import Forecaster, Prospect
 from queues.services import pruning
 from queues.services.snapshot import ON_BOARD, Snapshot, active
@@ -52,12 +51,12 @@ def refresh() -> None:
     # Further ahead than any rest, it can only be that the clock was set back.
     if now < state.not_before < now + 2 * REST * SECONDS_FOR_POSITIONS:
         return
-    fingerprint, size = _survey()
+    fingerprint = _fingerprint()
     if fingerprint == state.fingerprint and (state.good_until is None or now < state.good_until):
         return
     if not Forecaster.objects.filter(not_before=state.not_before).update(not_before=now + CLAIM_SECONDS):
         return
-    if size > MOST_IN_PROCESS:
+    if (size := _size()) > MOST_IN_PROCESS:
         _start_process(fingerprint)
     else:
         made = make(SECONDS_FOR_RANGES_IN_PROCESS) if size else Made(now, iter(()), None)
@@ -106,20 +105,19 @@ def _after(seconds: float) -> Stop:
     return lambda: time.thread_time() > deadline
 
 
-def _survey() -> tuple[str, int]:
-    """A digest of all that a forecast rests on, and how many workloads a replay would have."""
-    if not active().filter(state=State.PENDING, reason__in=ON_BOARD).exists():
-        return "", 0
-    # Each is cut down, since SQLite refuses a sum past 64 bits.
-    workloads = active().aggregate(count=Count("*"), digests=Sum(F("digest") % (2**40 - 87)))
+def _fingerprint() -> str:
+    """A digest of all that a forecast rests on."""
     facts = (
-        workloads,
         Federation.objects.values_list("revision").get(),
-        FederationStatus.objects.values_list("offered", "plugin_faults").get(),
+        FederationStatus.objects.values_list("row_changes", "offered", "plugin_faults").get(),
         Lease.objects.values_list("round", "served").get(),
-        Run.objects.aggregate(Max("id")),
     )
-    return hashlib.sha256(repr(facts).encode()).hexdigest(), workloads["count"]
+    return hashlib.sha256(repr(facts).encode()).hexdigest()
+
+
+def _size() -> int:
+    """How many workloads a replay would have."""
+    return active().count() if active().filter(state=State.PENDING, reason__in=ON_BOARD).exists() else 0
 
 
 def _start_process(fingerprint: str) -> None:

@@ -22,9 +22,6 @@ class Journal:
         self._events: list[Row] = []
         self._runs: list[Row] = []
 
-    def __bool__(self) -> bool:
-        return bool(self._events)
-
     def released(self, entry: Entry, reservation: Reservation) -> None:
         text = messages.amounts(reservation.wants)
         if reservation.exception:

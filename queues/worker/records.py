@@ -4,20 +4,23 @@ import time
 from collections.abc import Iterable
 from itertools import islice
 
+from django.db.models import F
+
 from queues.core.ticket import NO_TICKET
-from queues.models import Ticket, Workload, bulk
-from queues.worker import rows
+from queues.models import FederationStatus, Ticket, bulk
 from queues.worker.entry import Entry
-from queues.worker.journal import Journal, phase
+from queues.worker.journal import Journal
 from queues.worker.lease import Term
-from queues.worker.ledger import Keys, Ledger
+from queues.worker.ledger import Ledger
 from queues.worker.notices import Notices
 from queues.worker.summaries import Summaries
 from queues.worker.sync import Sync
+from queues.worker.table import Table
 from queues.worker.totals import Totals
 
 # Changes gather for this long, so that a row that changes thrice on its way to running is written once.
 GATHER = 0.1
+GATHER_WHILE_RELEASING = 0.25
 # Few enough that writing them keeps no release waiting for long.
 BATCH = 200
 HEARTBEAT = 2.0
@@ -26,14 +29,10 @@ HEARTBEAT = 2.0
 class Records:
     def __init__(self, term: Term, ledger: Ledger, sync: Sync, notices: Notices) -> None:
         self._term, self._ledger, self._sync = term, ledger, sync
+        totals = Totals()
         self.journal = Journal(notices)
-        self._totals = Totals()
-        self._summaries = Summaries(ledger, sync, self._totals)
-        self._digests: dict[str, int] = {}
-        self._phases: dict[str, str] = {}
-        # Rows in which only the reason may differ. One edit or ending can reword them all, and reword them
-        # back a moment later, so they wait until no release is under way.
-        self._reworded: Keys = {}
+        self._table = Table(ledger, self.journal, totals)
+        self._summaries = Summaries(ledger, sync, totals)
         self._lists_checked = -1
         # Until every row has been counted once, the totals are not fit to show.
         self._counted = False
@@ -50,74 +49,42 @@ class Records:
             self._write_tickets(uids)
 
     def write(self, revision: int, *, releasing: bool) -> None:
-        now, ledger = time.monotonic(), self._ledger
-        if now < self._due:
-            alarm = ledger.board.next_alarm()
-            if (
-                ledger.unwritten
-                or self._reworded
-                or revision != self._revision
-                or (alarm and alarm <= time.time())
-            ):
-                self._due = min(self._due, now + GATHER)
-            return
+        """Write one batch, if one is due."""
+        now, ledger, table = time.monotonic(), self._ledger, self._table
         judged = ledger.is_open and self._sync.is_whole()
+        if now < self._due:
+            if judged and self._has_news(revision):
+                self._due = min(self._due, now + (GATHER_WHILE_RELEASING if releasing else GATHER))
+            return
+        if judged:
+            self._check_after_a_list()
+            table.prepare(BATCH, releasing=releasing)
+            ledger.collect_turns()
+            self._counted |= not ledger.unwritten
+        caught_up = judged and not (ledger.unwritten or table.reworded)
         with self._term.transaction(ledger.board.round):
-            if judged:
-                self._write_batch(releasing=releasing)
-                self._counted |= not ledger.unwritten
+            status = self._summaries.federation(counted=self._counted)
+            if table.write():
+                status["row_changes"] = F("row_changes") + 1
+            self._write_tickets(list(islice(ledger.unstored, BATCH)))
+            self.journal.write()
             if self._counted:
                 self._summaries.write_parts(every_queue=revision != self._revision)
-            caught_up = judged and not (ledger.unwritten or self._reworded)
-            self._summaries.write_federation(counted=self._counted, revision=revision if caught_up else None)
+            FederationStatus.objects.update(**status, **({"revision": revision} if caught_up else {}))
         self._revision = revision
-        more = ledger.unwritten or ledger.unstored or (self._reworded and not releasing)
+        more = ledger.unwritten or ledger.unstored or (table.reworded and not releasing)
         self._due = 0 if judged and more else time.monotonic() + HEARTBEAT
 
-    def _write_batch(self, *, releasing: bool) -> None:
-        ledger = self._ledger
+    def _has_news(self, revision: int) -> bool:
+        alarm = self._ledger.board.next_alarm()
+        moved = self._ledger.unwritten or self._table.reworded or revision != self._revision
+        return bool(moved or (alarm and alarm <= time.time()))
+
+    def _check_after_a_list(self) -> None:
         if self._lists_checked != self._sync.binding_lists:
             self._lists_checked = self._sync.binding_lists
-            self._check_rows()
-        self._reworded.update(dict.fromkeys(ledger.board.explain(time.time())))
-        ledger.collect_turns()
-        keys = list(islice(ledger.unwritten, BATCH))
-        if not releasing:
-            keys += islice(self._reworded, BATCH - len(keys))
-        changed, gone = [], []
-        for key in keys:
-            ledger.unwritten.pop(key, None)
-            self._reworded.pop(key, None)
-            entry = ledger.entries.get(key)
-            row = rows.build(entry, ledger) if entry and entry.judgement.state else None
-            self._totals.count(key, row)
-            if entry and row:
-                self._phases[key] = self.journal.compare(entry, self._phases.get(key, ""), row)
-                if self._digests.get(key) != row["digest"]:
-                    self._digests[key] = row["digest"]
-                    changed.append(row)
-            else:
-                self._phases.pop(key, None)
-                if self._digests.pop(key, None) is not None:
-                    gone.append(key)
-        bulk.insert(Workload, changed, replace=True)
-        bulk.delete(Workload, gone)
-        self._write_tickets(list(islice(ledger.unstored, BATCH)))
-        self.journal.write()
-
-    def _check_rows(self) -> None:
-        """After each full list: find the rows that are missing, stale or left over."""
-        believed, self._digests = self._digests, {}
-        stored = Workload.objects.values_list("key", "digest", "state", "reason", "flags")
-        for key, digest, *shown in stored.iterator():
-            entry = self._ledger.entries.get(key)
-            key = entry.key if entry else key
-            self._digests[key] = digest
-            self._phases.setdefault(key, phase(*shown))
-            if believed.pop(key, None) != digest:
-                self._ledger.unwritten[key] = None
-        self._ledger.unwritten.update(dict.fromkeys(believed))
-        self._summaries.distrust()
+            self._table.check()
+            self._summaries.distrust()
 
     def _write_tickets(self, uids: Iterable[str]) -> None:
         unstored = self._ledger.unstored

@@ -47,7 +47,8 @@ class Summaries:
         _replace(models.Policy, {key: self._policy(key) for key in keys})
         policies.unwritten -= keys
 
-    def write_federation(self, *, counted: bool, revision: int | None) -> None:
+    def federation(self, *, counted: bool) -> Row:
+        """The new values of the federation's status. Writes the clusters, if they have changed."""
         sync, world, board = self._sync, self._ledger.world, self._ledger.board
         values: Row = {
             "sync_error": names.printable(sync.essential_error() or "", 1000),
@@ -66,14 +67,12 @@ class Summaries:
                 "gate_all_kinds": bool(world.gate and world.gate.all_kinds),
                 "gate_keeps_empty": bool(world.gate and world.gate.keep_empty),
             }
-        if revision is not None:
-            values["revision"] = revision
         if world.members and sync.members.unwritten:
             sync.members.unwritten = False
             rows = {name: asdict(cluster) for name, cluster in world.members.by_name.items()}
             _replace(models.Cluster, {**dict.fromkeys(_keys(models.Cluster)), **rows})
             values |= {"clusters_read": True, "offered": world.members.allocatable()}
-        models.FederationStatus.objects.update(**values)
+        return values
 
     def _queue(self, name: str) -> Row | None:
         if not self._totals.queues[name].counts.total():

@@ -219,9 +219,11 @@ def test_positions_are_stored_even_with_no_time_left_for_ranges(one_slot, monkey
 def test_prospects_go_when_their_workloads_do(six_waiting):
     refresh()
     Workload.objects.filter(queue="Q1").delete()
+    rows.federation_status(row_changes=1)
     refresh()
     assert Prospect.objects.count() == 3
     Workload.objects.update(state="finished")
+    rows.federation_status(row_changes=2)
     refresh()
     assert not Prospect.objects.exists()
 
