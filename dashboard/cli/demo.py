@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack
 from pathlib import Path
 
-from dashboard.cli import options
+from dashboard.cli import demo_zeros, options
 from dashboard.cli.django import database
 from dashboard.cli.run import require_free
 from dashboard.cli.serve import serving
@@ -29,6 +29,7 @@ ELSEWHERE = (
     "KQ_GATE_CERT",
     "KQ_GATE_KEY",
     "KQ_OBSERVE_ONLY",
+    "KQ_PROMETHEUS_TOKEN_FILE",
 )
 
 
@@ -56,12 +57,14 @@ def run(arguments: Namespace) -> None:
         os.environ.update(
             KQ_DATA_DIR=str(folder / "data"), KUBECONFIG=str(plane.kubeconfig), KQ_BANNER=BANNER
         )
+        os.environ.setdefault("KQ_KEEP_EMPTY_WORKLOADS", "true")
         print("Starting Karmada Queues...", flush=True)
         password, token = _set_up()
         gate_port = _free_port()
         supervisor = stack.enter_context(serving(HOST, arguments.port, gate_port))
         settings = config.load()
         address = Address(f"https://{HOST}:{gate_port}", certificates.ca_bundle(settings.data_dir))
+        demo_zeros.retire(plane.client)
         installation.install(plane.client, settings.gate, address)
         stack.enter_context(tenants.Tenants(plane.client))
         print(
@@ -75,6 +78,7 @@ def run(arguments: Namespace) -> None:
             f"\nCtrl-C stops everything and deletes the sandbox.",
             flush=True,
         )
+        stack.enter_context(demo_zeros.sleepers(folder / "prometheus"))
         supervisor.watch()
 
 

@@ -68,6 +68,20 @@ SERVICES = [
     ("batch", manifests.deployment("uploader", 2, _size(1))),
     ("batch", manifests.deployment("maintenance-page", 0, None)),
 ]
+# Small, as they are there to be put to sleep: by a person, a schedule and an idle rule.
+BY_HAND, BY_SCHEDULE, BY_IDLE_RULE = (
+    ("research", "tensorboard"),
+    ("analytics", "staging"),
+    ("batch", "thumbnails"),
+)
+SERVICES += [
+    (namespace, manifests.deployment(name, 2, {"cpu": "250m", "memory": "512Mi"}))
+    for namespace, name in (BY_HAND, BY_SCHEDULE, BY_IDLE_RULE)
+]
+# No pod runs, so the clock stands in for requests: they come for one minute in every five.
+TRAFFIC = "vector(12 * (time() % 300 < bool 60))"
+# It goes to zero before the gate is registered, so Karmada removes it from the members.
+RETIRED = ("analytics", "legacy-export")
 STUCK_JOBS = [
     ("research", manifests.job("pretrain-large", 12, _size(1, gpus=1))),
     ("batch", manifests.job("reindex", 2, _size(1), labels={names.QUEUE: "overnight"})),
@@ -87,6 +101,12 @@ def populate(client: Client) -> None:
         members.join(client, name, allocatable=size | {"pods": "330"}, labels={"region": region})
     for namespace in JOBS:
         ensure(client, paths.NAMESPACES, {"metadata": {"name": namespace}})
+
+
+def scale_retired(client: Client, replicas: int) -> None:
+    namespace, name = RETIRED
+    ensure(client, DEPLOYMENT.collection(namespace), manifests.deployment(name, replicas, _size(1)))
+    client.patch(DEPLOYMENT.path(namespace, name), {"spec": {"replicas": replicas}})
 
 
 class Tenants:

@@ -26,7 +26,7 @@ def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
         (row, described[row.key], TONES.get(described[row.key].members, ""), actor.manages(row.home))
         for row in shown.rows
     ]
-    context = {"page": shown, "rows": rows, "filter": found}
+    context = {"page": shown, "rows": rows, "filters": found}
     return render(request, "zero/workloads.html", context, status=200 if found.is_valid() else 400)
 
 

@@ -1,0 +1,73 @@
+"""The demo's workloads at zero. Each gets there by the product's own services. Django must be set up."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from queues.core.errors import UserError
+from queues.core.names import key_of
+from queues.core.reasons import State
+from queues.karmada.client import Client
+from queues.sandbox import prometheus, tenants
+from queues.sandbox.templates import DEPLOYMENT
+
+if TYPE_CHECKING:
+    from queues.models import Workload
+
+PATIENCE = 60
+
+
+def retire(client: Client) -> None:
+    """Call it before the gate is registered."""
+    tenants.scale_retired(client, 2)
+    _running(tenants.RETIRED, threading.Event())
+    tenants.scale_retired(client, 0)
+
+
+@contextmanager
+def sleepers(folder: Path) -> Iterator[None]:
+    """In the background, as the first run downloads Prometheus."""
+    stopped = threading.Event()
+    thread = threading.Thread(target=_put_to_sleep, args=(folder, stopped), name="sleepers", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stopped.set()
+        thread.join(3)
+
+
+def _put_to_sleep(folder: Path, stopped: threading.Event) -> None:
+    from queues.services import idle, schedules, sleep
+    from queues.services.access import COMMAND_LINE
+    from queues.services.errors import Conflict, Unavailable
+
+    now = datetime.now(UTC)
+    night = {"sleep": f"{now:%H}:00", "wake": f"{now + timedelta(hours=11):%H}:00", "start_now": True}
+    try:
+        if workload := _running(tenants.BY_HAND, stopped):
+            sleep.sleep(actor=COMMAND_LINE, workload=workload)
+        if workload := _running(tenants.BY_SCHEDULE, stopped):
+            schedules.save(actor=COMMAND_LINE, values={"scope": "workload", "target": workload.key, **night})
+        if workload := _running(tenants.BY_IDLE_RULE, stopped):
+            with prometheus.running(folder) as url:
+                idle.set_address(actor=COMMAND_LINE, url=url)
+                rule = {"workload": workload.key, "query": tenants.TRAFFIC, "idle_seconds": 15}
+                idle.save(actor=COMMAND_LINE, values=rule)
+                print(f"The sandbox's Prometheus, for idle rules, is at {url}", flush=True)
+                stopped.wait()
+    except (UserError, Conflict, Unavailable) as error:
+        print(f"The demo goes on without some of its sleeping workloads: {error}", flush=True)
+
+
+def _running(service: tuple[str, str], stopped: threading.Event) -> "Workload | None":
+    from queues.models import Workload
+
+    rows = Workload.objects.filter(key=DEPLOYMENT.binding_of(key_of(*service)), state=State.RUNNING)
+    for _ in range(PATIENCE * 5):
+        if (row := rows.first()) or stopped.wait(0.2):
+            return row
+    return None

@@ -1,0 +1,50 @@
+from queues.models import KindRule
+from queues.models.zero import Schedule
+from tests import rows
+from tests.pages.reading import errors, form_values, words
+
+NIGHTS = {
+    "scope": "queue",
+    "target": "default",
+    "sleep": "Mon-Fri 20:00",
+    "wake": "7:00",
+    "time_zone": "asia/tokyo",
+}
+
+
+def test_the_zero_page_explains_each_of_a_limited_users_own(sign_in):
+    for queue in ("mine", "secret"):
+        rows.workload(f"{queue}-web", kind="Deployment", state="zero", queue=queue, last_replicas=2)
+
+    text = words(sign_in("manager", queues=["mine"], limited=True).get("/zero/"))
+
+    assert all(part in text for part in ("mine-web", "by someone else", "2 replicas: 2 cpu", "KQ_KEEP_EMPTY"))
+    assert "secret" not in text
+
+
+def test_the_preview_is_in_the_schedules_zone_or_says_what_is_wrong(admin):
+    assert "20:00 JST" in words(admin.post("/zero/schedules/preview/", NIGHTS))
+    assert "no time zone" in words(admin.post("/zero/schedules/preview/", NIGHTS | {"time_zone": "Mars"}))
+
+
+def test_a_schedule_is_made_edited_and_deleted(admin):
+    assert (
+        "not a time of day" in errors(admin.post("/zero/schedules/new/", NIGHTS | {"wake": "7:99"}))["wake"]
+    )
+    admin.post("/zero/schedules/new/", NIGHTS)
+    address = f"/zero/schedules/{Schedule.objects.get().pk}/"
+
+    listed = admin.post(address, form_values(admin.get(address)) | {"paused": "on"}, follow=True)
+
+    assert "Asia/Tokyo paused" in words(listed)
+    assert "There are no schedules" in words(admin.post(address, {"delete": ""}, follow=True))
+
+
+def test_a_kinds_rule_survives_its_own_form(admin):
+    given = {"kind": "Widget.example.com", "workload": "false", "ended_conditions": "Done, Failed"}
+    admin.post("/zero/kinds/new/", given)
+    address = "/zero/kinds/Widget.example.com/"
+
+    assert admin.post(address, form_values(admin.get(address))).status_code == 302
+
+    assert list(KindRule.objects.values_list("workload", "ended_conditions")) == [(False, ["Done", "Failed"])]
