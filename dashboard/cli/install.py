@@ -30,11 +30,12 @@ def run(arguments: Namespace) -> None:
     url = arguments.gate_url.strip().rstrip("/")
     host = _host_of(url)
     with options.karmada(arguments) as client:
-        first_time = installation.registered(client) is None
+        before = installation.registered(client)
         managed = installation.install(client, settings.gate, Address(url, _ca_bundle(settings, host)))
         count = len(set(managed) - {CLUSTER_SCOPE})
         print(f"The gate is registered at {url}. Managed namespaces: {count}.")
-        if first_time:
+        # With the same namespaces as before, what is suspended is just what waits.
+        if before is None or before.scope != settings.gate.scope:
             _warn_of_suspended(client, settings)
 
 
