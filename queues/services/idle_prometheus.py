@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Iterator
 from typing import Any
+from urllib.parse import urlencode
 
 import orjson
 import urllib3
@@ -73,12 +74,11 @@ def _post(url: str, query: str) -> tuple[int, bytes]:
         raise NoAnswer("The file that KQ_PROMETHEUS_TOKEN_FILE names cannot be read.") from error
     try:
         with urllib3.PoolManager(ca_certs=str(CA) if CA else None) as pool:
-            reply = pool.request_encode_body(
+            reply = pool.urlopen(
                 "POST",
                 f"{url}/api/v1/query",
-                fields={"query": query, "timeout": f"{TIMEOUT}"},
-                headers=token,
-                encode_multipart=False,
+                body=urlencode({"query": query, "timeout": TIMEOUT}),
+                headers={"Content-Type": "application/x-www-form-urlencoded", **token},
                 timeout=urllib3.Timeout(total=TIMEOUT),
                 retries=False,
                 redirect=False,
