@@ -172,6 +172,9 @@ class Releases:
         judgement = entry.judgement
         if (judgement.queue, judgement.account.wants) != (reservation.queue, reservation.wants):
             return False
+        # A release that landed unheard, then the same growth again, wants as much but needs more in all.
+        if resources.excess(judgement.account.demand, reservation.amount):
+            return False
         in_line = judgement.decision.action in (Action.QUEUE, Action.QUEUE_FIRST) and not self._is_held(entry)
         return in_line or judgement.decision.action == Action.RELEASE
 
