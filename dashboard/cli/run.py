@@ -123,6 +123,8 @@ def _worker(arguments: Namespace) -> None:
     with options.karmada(arguments):
         alone = ("--without-gossip", "--without-mingle", "--without-heartbeat")
         _report_health(arguments, health.worker)
+        # Celery announces a shutdown past the logs, in a line that a reader of JSON cannot parse.
+        vars(import_module("celery.apps.worker"))["safe_say"] = lambda *_, **__: None
         _celery("worker", "--pool=threads", f"--concurrency={CELERY_THREADS}", *alone, *arguments.extra)
 
 

@@ -1,0 +1,112 @@
+from datetime import timedelta
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
+from prometheus_client.parser import text_string_to_metric_families
+
+from queues.models import Event, Workload
+from queues.services import accounts, tally
+from tests import rows
+
+TOKEN = "t" * 32
+
+
+@pytest.fixture
+def scrape(db, client, settings):
+    settings.METRICS_TOKEN = TOKEN
+
+    def get(token=TOKEN):
+        reply = client.get("/metrics", headers={"Authorization": f"Bearer {token}", "Host": "pod.example"})
+        assert reply.status_code == 200
+        return {
+            (
+                sample.name.removeprefix("karmada_queues_"),
+                *(v for _, v in sorted(sample.labels.items())),
+            ): sample.value
+            for family in text_string_to_metric_families(reply.content.decode())
+            for sample in family.samples
+        }
+
+    return get
+
+
+def test_amounts_are_in_cores_and_bytes_and_an_idle_resource_is_zero(scrape):
+    rows.queue(capacity={"cpu": "2500m", "memory": "1Gi"})
+    rows.queue_status(
+        "research", used={"cpu": "500m"}, counts={"pending": 3, "QueueFull": 3, "HeldScaleUp": 1}
+    )
+    rows.workload(queue="research", since=timezone.now() - timedelta(hours=1))
+
+    found = scrape()
+
+    assert (found["capacity", "research", "cpu"], found["capacity", "research", "memory"]) == (2.5, 2**30)
+    assert (found["used", "research", "cpu"], found["used", "research", "memory"]) == (0.5, 0)
+    assert (found["waiting", "research", "QueueFull"], found["held_scale_ups", "research"]) == (3, 1)
+    assert 3600 <= found["longest_wait_seconds", "research"] < 7200
+    assert (found["leader",], found["sync_age_seconds",]) == (0, float("inf"))
+
+
+def test_releases_are_counted_once_and_outlive_their_events(scrape):
+    for waited in (0.5, 30):
+        Event.objects.create(action="released", queue="default", waited=waited)
+    tally.store()
+    tally.store()
+    Event.objects.all().delete()
+    Event.objects.create(action="released", queue="default", waited=1e6)
+
+    found = scrape()
+
+    assert (found["releases_total", "default"], found["wait_seconds_sum", "default"]) == (3, 1000030.5)
+    assert [found["wait_seconds_bucket", le, "default"] for le in ("1", "60", "172800", "+Inf")] == [
+        1,
+        2,
+        2,
+        3,
+    ]
+
+
+def test_queues_that_do_not_exist_share_one_label(scrape):
+    for name in ("typo", "tpyo"):
+        rows.queue_status(name, counts={"UnknownQueue": 1})
+
+    assert {key: n for key, n in scrape().items() if key[0] == "waiting"} == {
+        ("waiting", "(unknown)", "UnknownQueue"): 2
+    }
+
+
+def test_a_limited_user_sees_nothing_of_other_queues(scrape):
+    for name in ("research", "secret"):
+        rows.queue(name, capacity={"cpu": "4"})
+        rows.queue_status(name, used={"cpu": "1"}, counts={"running": 1})
+    rows.federation_status(used={"cpu": "2"})
+    user = rows.user(queues=["research"], limited=True)
+
+    found = scrape(accounts.create_token(user=user, name="scrape"))
+
+    assert found["used", "research", "cpu"] == 1
+    assert [key for key in found if {"secret", "(unknown)", "federation_used"} & set(key)] == []
+
+
+@pytest.mark.parametrize("header", ["", "Bearer", "Bearer ", "Bearer wrong", "Bearer é", "Basic a b"])
+@pytest.mark.parametrize("configured", ["", TOKEN])
+def test_a_scrape_needs_a_token_unless_metrics_are_public(db, client, settings, header, configured):
+    settings.METRICS_TOKEN = configured
+    assert client.get("/metrics", headers={"Authorization": header}).status_code == 401
+    settings.METRICS_PUBLIC = True
+    assert client.get("/metrics", headers={"Authorization": header}).status_code == 200
+
+
+def test_more_queues_and_workloads_take_no_more_queries(scrape):
+    with CaptureQueriesContext(connection) as few:
+        scrape()
+    before = len(few)
+    for number in range(10):
+        rows.queue_status(rows.queue(f"q{number}").name, counts={"pending": 5})
+    Workload.objects.bulk_create(rows.unsaved_workload(f"job{n}", queue=f"q{n % 10}") for n in range(50))
+
+    with CaptureQueriesContext(connection) as many:
+        scrape()
+
+    assert len(many) == before

@@ -1,0 +1,57 @@
+"""What users install runs away from the checkout. Its dependencies are borrowed from this environment."""
+
+import re
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import pytest
+import urllib3
+
+from tests.cluster import ROOT
+from tests.e2e.stack import Api, clean_environment, eventually, free_port
+
+
+def pip(*words):
+    subprocess.run([sys.executable, "-m", "pip", "--quiet", *words], check=True)
+
+
+def wheel(folder):
+    pip("wheel", "--no-deps", f"--wheel-dir={folder}", ROOT)
+    return next(folder.glob("*.whl"))
+
+
+def repository(_):
+    return f"git+{ROOT.as_uri()}"
+
+
+@pytest.mark.parametrize("source", [wheel, repository])
+def test_the_demo_serves_its_pages_and_files_and_releases_work(tmp_path, source):
+    home, port, output = tmp_path / "venv", free_port(), tmp_path / "output"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", home], check=True)
+    pip("--python", home / "bin/python", "install", "--no-deps", source(tmp_path))
+    # A plain path is not searched for further .pth files, so the editable checkout stays out of sight.
+    packages = Path(sysconfig.get_path("purelib", vars={"base": home}))
+    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    url, environment = f"http://127.0.0.1:{port}", clean_environment(PYTHONPATH="")
+    with output.open("w") as log:
+        demo = subprocess.Popen(
+            [home / "bin/karmada-queues", "demo", f"--port={port}"],
+            cwd=tmp_path,
+            env=environment,
+            stdout=log,
+            stderr=log,
+        )
+    try:
+        eventually(lambda: demo.poll() is not None or "Ctrl-C" in output.read_text(), 120)
+        assert demo.poll() is None, output.read_text()
+        page = urllib3.request("GET", url).data.decode()
+        files = re.findall(r'"(/static/[^"]+)"', page)
+        assert 'type="password"' in page and any(".css" in name for name in files)
+        assert {urllib3.request("GET", url + name).status for name in files} == {200}
+        api = Api(url, re.search(r"API token: +(\w+)", output.read_text())[1])
+        eventually(lambda: any(event["action"] == "released" for event in api.get("events/")["results"]))
+    finally:
+        demo.terminate()
+        demo.wait()
