@@ -39,12 +39,12 @@ class OnMembers(NamedTuple):
 
 
 EVIDENCE: dict[str, str] = {
-    Evidence.RULE: "An operator's rule says that its kind is a workload.",
-    Evidence.BINDING: "Its binding has replicas, requests or components.",
-    Evidence.NATIVE: "Karmada counts the replicas of its kind natively.",
-    Evidence.INTERPRETER: "A custom interpreter counts the replicas of its kind.",
-    Evidence.SCALE: "Its kind has a scale subresource.",
-    Evidence.RUNS_PODS: "Its kind is known to run pods.",
+    Evidence.RULE: "A workload by an operator's rule for its kind.",
+    Evidence.BINDING: "A workload by the size on its binding.",
+    Evidence.NATIVE: "A workload by its kind, which Karmada counts natively.",
+    Evidence.INTERPRETER: "A workload by the interpreter that counts its replicas.",
+    Evidence.SCALE: "A workload by its scale subresource.",
+    Evidence.RUNS_PODS: "A workload by its kind, which is known to run pods.",
 }
 _WHY = {
     Why.BORN: "Born at zero.",

@@ -6,6 +6,7 @@ from dashboard.pages.forms import errors_on, posted, text
 from dashboard.pages.frame import page
 from dashboard.pages.paging import paged
 from dashboard.pages.zero.editing import editor, switch
+from queues.core.schedule import Change
 from queues.models.zero import Schedule
 from queues.services import schedules, zero_targets
 from queues.services.access import Actor
@@ -57,10 +58,12 @@ def edit(request: HttpRequest, actor: Actor, number: int | None = None) -> HttpR
 
 @page
 def preview(request: HttpRequest, actor: Actor) -> HttpResponse:
-    form, last, upcoming = TimesForm(request.POST), None, []
+    form = TimesForm(request.POST)
+    found: list[Change] = []
     if form.is_valid() and form.cleaned_data["sleep"] and form.cleaned_data["wake"]:
         with errors_on(form):
             last, upcoming = schedules.preview(form.cleaned_data)
+            found = [last, *upcoming]
     # The template's own filters would move these times out of the schedule's zone.
-    changes = [(each.action, f"{each.at:%a %Y-%m-%d %H:%M %Z}") for each in (last, *upcoming) if each]
+    changes = [(each.action, f"{each.at:%a %Y-%m-%d %H:%M %Z}") for each in found]
     return render(request, "zero/preview.html", {"form": form, "changes": changes})
