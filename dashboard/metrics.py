@@ -23,8 +23,6 @@ from queues.services.access import Actor, actor_for
 from queues.services.attention import HELD_SCALE_UP
 
 PREFIX = "karmada_queues_"
-# Tenants can make these up, so they share one label, which no queue can have as its name.
-UNKNOWN_QUEUE = "(unknown)"
 SCRAPER = Actor("scraper")
 REFUSAL = "Send Authorization: Bearer TOKEN, with KQ_METRICS_TOKEN or an API token.\n"
 
@@ -58,10 +56,8 @@ class Scrape:
         self._actor, self._status = actor, FederationStatus.load()
         oldest = Workload.objects.filter(queue=OuterRef("name"), state=State.PENDING).order_by("since")
         self._queues = list(actor.queues().annotate(oldest=Subquery(oldest.values("since")[:1])))
-        self._names = {queue.name for queue in self._queues}
-        self._totals = [
-            row for row in QueueStatus.objects.all() if row.name in self._names or not actor.limited
-        ]
+        names = {queue.name for queue in self._queues}
+        self._totals = [row for row in QueueStatus.objects.all() if row.name in names]
         holds = Hold.objects.filter(scope__in=(Hold.Scope.QUEUE, Hold.Scope.FEDERATION))
         self._held = set(holds.values_list("target", flat=True))
 
@@ -74,11 +70,11 @@ class Scrape:
             yield from self._federation()
 
     def _links(self) -> Iterator[Metric]:
-        status, heartbeat = self._status, Heartbeat.objects.first()
+        status, beat = self._status, Heartbeat.objects.values_list("at", flat=True).first()
         for name, meaning, value in (
             ("leader", "1 while a worker holds the lease.", Lease.load().is_held),
             ("sync_age_seconds", "Since the view of Karmada was last current.", _age(status.synced_at)),
-            ("beat_age_seconds", "Since a periodic task last ran.", _age(heartbeat and heartbeat.at)),
+            ("beat_age_seconds", "Since a periodic task last ran.", _age(beat)),
             ("gate_registered", "1 while the gate is registered.", bool(status.gate_registered)),
             ("observe_only", "1 while nothing is written to Karmada.", status.observe_only),
             ("federation_held", "1 while the whole federation is held.", "" in self._held),
@@ -87,14 +83,13 @@ class Scrape:
 
     def _amounts(self) -> Iterator[Metric]:
         limits = {queue.name: queue.limits for queue in self._queues}
-        totals = [row for row in self._totals if row.name in self._names]
         # An idle queue shows zero of what it limits, so that a ratio of the two has no gaps.
         used = {name: dict.fromkeys(limit, 0) for name, limit in limits.items()}
-        used |= {row.name: used[row.name] | row.used for row in totals}
+        used |= {row.name: used[row.name] | row.used for row in self._totals}
         for name, meaning, amounts in (
             ("capacity", "A queue's capacity, in cores, bytes or units.", limits),
             ("used", "What is charged to a queue.", used),
-            ("wanted", "What waits in a queue.", {row.name: row.wanted for row in totals}),
+            ("wanted", "What waits in a queue.", {row.name: row.wanted for row in self._totals}),
         ):
             samples = {(queue, *key): n for queue, each in amounts.items() for key, n in _units(each).items()}
             yield _gauge(name, meaning, ("queue", "resource"), samples)
@@ -108,18 +103,18 @@ class Scrape:
             yield _gauge(name, meaning, ("queue", label), self._count(set(codes)))
         held = {key[:1]: count for key, count in self._count({HELD_SCALE_UP}).items()}
         yield _gauge("held_scale_ups", "Running workloads whose growth waits.", ("queue",), held)
-        waits = {(queue.name,): _age(queue.oldest) if queue.oldest else 0 for queue in self._queues}
+        waits: Samples = {(queue.name,): _age(queue.oldest) if queue.oldest else 0 for queue in self._queues}
         yield _gauge("longest_wait_seconds", "The longest wait that is still going on.", ("queue",), waits)
-        holds = {(queue.name,): queue.name in self._held for queue in self._queues}
+        holds: Samples = {(queue.name,): queue.name in self._held for queue in self._queues}
         yield _gauge("queue_held", "1 while a queue is held.", ("queue",), holds)
 
     def _count(self, codes: set[str]) -> Samples:
-        samples: dict[tuple[str, ...], float] = {}
-        for row in self._totals:
-            for code in codes.intersection(row.counts):
-                key = (row.name if row.name in self._names else UNKNOWN_QUEUE, str(code))
-                samples[key] = samples.get(key, 0) + row.counts[code]
-        return samples
+        return {
+            (row.name, code): count
+            for row in self._totals
+            for code, count in row.counts.items()
+            if code in codes
+        }
 
     def _releases(self) -> Iterator[Metric]:
         releases = CounterMetricFamily(f"{PREFIX}releases", "Releases.", labels=["queue"])

@@ -1,6 +1,8 @@
 """Counting releases and their waits, from the history and off the release path."""
 
 from collections import Counter
+from collections.abc import Iterable
+from typing import Any
 
 from django.db.models import Count, Max, Q, Sum
 
@@ -18,7 +20,8 @@ def current() -> ReleaseTally:
         EVERY: Count("id")
     }
     recent = Event.objects.filter(id__gt=tally.last_event, waited__isnull=False).order_by()
-    for row in recent.values("queue").annotate(last=Max("id"), seconds=Sum("waited"), **counts):
+    sums: Iterable[Any] = recent.values("queue").annotate(last=Max("id"), seconds=Sum("waited"), **counts)
+    for row in sums:
         before = tally.queues.get(row["queue"], {"seconds": 0, "buckets": {}})
         buckets = Counter(before["buckets"]) + Counter({bound: row[bound] for bound in counts})
         tally.queues[row["queue"]] = {"seconds": before["seconds"] + row["seconds"], "buckets": buckets}

@@ -67,15 +67,6 @@ def test_releases_are_counted_once_and_outlive_their_events(scrape):
     ]
 
 
-def test_queues_that_do_not_exist_share_one_label(scrape):
-    for name in ("typo", "tpyo"):
-        rows.queue_status(name, counts={"UnknownQueue": 1})
-
-    assert {key: n for key, n in scrape().items() if key[0] == "waiting"} == {
-        ("waiting", "(unknown)", "UnknownQueue"): 2
-    }
-
-
 def test_a_limited_user_sees_nothing_of_other_queues(scrape):
     for name in ("research", "secret"):
         rows.queue(name, capacity={"cpu": "4"})
@@ -86,7 +77,7 @@ def test_a_limited_user_sees_nothing_of_other_queues(scrape):
     found = scrape(accounts.create_token(user=user, name="scrape"))
 
     assert found["used", "research", "cpu"] == 1
-    assert [key for key in found if {"secret", "(unknown)", "federation_used"} & set(key)] == []
+    assert [key for key in found if {"secret", "federation_used"} & set(key)] == []
 
 
 @pytest.mark.parametrize("header", ["", "Bearer", "Bearer ", "Bearer wrong", "Bearer é", "Basic a b"])
