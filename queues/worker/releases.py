@@ -151,10 +151,12 @@ class Releases:
         entry = flight.entry
         if self._ledger.entries.get(entry.key) is not entry:
             return False
-        if flight.landed or not entry.binding.suspended:
+        reservation = _reservation(entry)
+        # A release that landed unseen leaves its mark, even if the workload has since grown and is held again.
+        marked = abs((entry.binding.released_at or 0) - reservation.at) < 1e-6 and not flight.refusal
+        if flight.landed or marked or not entry.binding.suspended:
             self._confirm(entry)
             return False
-        reservation = _reservation(entry)
         # A patch for an older version can never land.
         flight.in_doubt &= entry.binding.version == reservation.version
         flight.cancelling = bool(flight.refusal) or not self._is_still_due(entry, reservation)

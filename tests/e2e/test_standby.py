@@ -22,3 +22,4 @@ def test_a_release_that_landed_unheard_does_not_pay_for_the_same_growth_again(pr
 
     tenant.waits(shop, "QueueFull", wants={"cpu": "1", "pods": "1"})
     assert tenant.placed(shop) == 1
+    stack.shows(f"events/?workload={tenant.name}/{shop}&action=released", count=1)
