@@ -58,9 +58,9 @@ def version(client: Client) -> Finding:
     if tuple(map(int, re.findall(r"\d+", server)[:2])) < OLDEST_API_SERVER:
         return failed("karmada", f"its API server is {server}", "Upgrade karmada-apiserver to 1.31 or newer.")
     path = f"{paths.CRDS}/resourcebindings.work.karmada.io"
-    if _allowed(
-        client, Need("get", "apiextensions.k8s.io", "customresourcedefinitions")
-    ) and not can_suspend(client.get(path)):
+    if _allowed(client, Need("get", "apiextensions.k8s.io", "customresourcedefinitions")) and not can_suspend(
+        client.get(path)
+    ):
         text = "its bindings have no spec.suspension.scheduling"
         return failed("karmada", text, "Upgrade Karmada, with its CRDs, to 1.14.1 or newer.")
     return ok("karmada", f"{client.server}, API server {server}")
