@@ -39,17 +39,20 @@ def main() -> None:
             results.add("floor", "drain", measures.small_floor(federations, products[0], few))
             for product in products:
                 results.add(product.name, "drain", measures.small_drain(federations, product, few))
-        for stage, size in sizes.items():
-            for product in products * (1 if stage == "middle" else arguments.runs):
-                results.add(
-                    product.name,
-                    stage,
-                    measures.at_size(federations, product, size, everything=stage == "large"),
-                )
+            for product in products:
+                results.add(product.name, "small", measures.at_size(federations, product, sizes["small"]))
         for product in products:
-            results.add(product.name, "idle", measures.churn_and_idle(federations, product, sizes["large"]))
+            results.add(product.name, "middle", measures.at_size(federations, product, sizes["middle"]))
+        for run in range(arguments.runs):
+            for product in products:
+                figures = measures.at_size(federations, product, sizes["large"], drains=True, rest=run == 0)
+                results.add(product.name, "large", figures)
+            # The large runs are long, so show the table so far.
+            print(
+                f"\nAfter {run + 1} of {arguments.runs} runs at the largest size:\n\n{results.table(databases)}\n",
+                flush=True,
+            )
 
-    print(f"\n{results.table(databases)}")
     for database in databases:
         print(
             f"\n{results.growth(database, {stage: size.queues * (size.each - 1) for stage, size in sizes.items()})}"

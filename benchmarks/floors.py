@@ -3,7 +3,7 @@
 import time
 from statistics import median
 
-from benchmarks.federation import JOBS, PROBE, Observer, Size, binding_for, in_parallel
+from benchmarks.federation import JOBS, PROBE, Observer, binding_for, in_parallel
 from queues.core import names
 from queues.karmada import paths
 from queues.karmada.client import Client
@@ -17,14 +17,18 @@ def _release(client: Client, namespace: str, name: str, version: str, stamp: str
     return str(client.patch(paths.binding(namespace, name), patch)["metadata"]["resourceVersion"])
 
 
-def drain_rate(client: Client, size: Size) -> float:
-    listed = [raw["metadata"] for raw in client.items(paths.BINDINGS)]
-    observer = Observer(client)
-    in_parallel(
-        lambda meta: _release(client, meta["namespace"], meta["name"], meta["resourceVersion"], "floor"),
-        listed,
-    )
-    return observer.rate(0, len(size.jobs()))
+def drain_rate(client: Client, observer: Observer, namespaces: list[str], numbers: range) -> float:
+    """Release the jobs of these numbers in each namespace."""
+    wanted = {(namespace, f"job{number:03}-job") for namespace in namespaces for number in numbers}
+    listed = (raw["metadata"] for raw in client.items(paths.BINDINGS, metadata_only=True))
+    jobs = [
+        (m["namespace"], m["name"], m["resourceVersion"])
+        for m in listed
+        if (m["namespace"], m["name"]) in wanted
+    ]
+    first = len(observer.releases)
+    in_parallel(lambda job: _release(client, job[0], job[1], job[2], "floor"), jobs)
+    return observer.rate(first, len(wanted))
 
 
 def patch_seconds(client: Client) -> float:

@@ -14,8 +14,7 @@ from queues.karmada.client import Client
 from tests import builders
 
 SAMPLES = 40
-CHURN = 1500
-IDLE_SECONDS = 10
+IDLE_SECONDS = 6
 
 Figures = dict[str, float]
 
@@ -46,7 +45,7 @@ def small_floor(federations: Federations, product: Product, size: Size) -> Figur
     with federations.running(size) as client:
         product.stack.install()
         figures = {
-            "floor": floors.drain_rate(client, size),
+            "floor": floors.drain_rate(client, Observer(client), size.namespaces(), range(size.each)),
             "gated": floors.creation_seconds(client, "gated"),
         }
         installation.unregister(client)
@@ -65,8 +64,10 @@ def small_drain(federations: Federations, product: Product, size: Size) -> Figur
     return {"drain": rate}
 
 
-def at_size(federations: Federations, product: Product, size: Size, *, everything: bool) -> Figures:
-    """With one job running in each queue, and the rest waiting."""
+def at_size(
+    federations: Federations, product: Product, size: Size, *, drains: bool = False, rest: bool = False
+) -> Figures:
+    """With one job running in each queue, and the others waiting. `rest` adds churn and idling."""
     product.set_capacity(size, 1)
     with federations.running(size) as client:
         product.stack.install()
@@ -80,7 +81,10 @@ def at_size(federations: Federations, product: Product, size: Size, *, everythin
         figures["memory"] = product.mebibytes()
         figures |= {f"page {page}": seconds for page, seconds in browsing.page_seconds(product).items()}
         figures |= _latencies(client, product, observer)
-        if everything:
+        if rest:
+            figures |= _churn(client, product, observer, size)
+            figures |= _idle(client, product, observer, size.queues * (size.each - 1))
+        if drains:
             figures |= _under_load(client, product, observer, size)
         product.stack.stop("worker")
     return figures
@@ -121,42 +125,39 @@ def _under_load(client: Client, product: Product, observer: Observer, size: Size
     product.stack.stop("beat")
     figures["long drain"] = drain(product, observer, size, range(1 + 2 * short, 1 + 2 * short + long))
     figures["peak memory"] = product.mebibytes("VmHWM")
+    product.stack.stop("worker")
+    figures["large floor"] = floors.drain_rate(
+        client, observer, size.namespaces(), range(size.each - short, size.each)
+    )
     return figures
 
 
-def churn_and_idle(federations: Federations, product: Product, size: Size) -> Figures:
-    """Memory while jobs come and go, and then what a worker with nothing to do costs."""
-    product.set_capacity(size, 0)
-    with federations.running(size) as client:
-        product.stack.install()
-        product.stack.start("worker")
-        product.wait_until_written(len(size.jobs()))
-        observer, sizes = Observer(client), []
-        for wave in range(4):
-            names = [f"wave{wave}-{number}" for number in range(min(CHURN, len(size.jobs())))]
-            in_parallel(
-                lambda name: client.create(paths.bindings(PROBE), binding_for(client, PROBE, name)), names
-            )
-            observer.wait_for((wave + 1) * len(names))
-            client.delete(paths.bindings(PROBE))
-            product.wait_until_written(len(size.jobs()))
-            sizes.append(product.mebibytes())
-        # A restart empties the backlog of Kubernetes Events that the waves left.
-        product.stack.stop("worker")
-        product.stack.start("worker")
-        product.stack.start("beat")
-        time.sleep(5)
-        product.wait_until_written(len(size.jobs()))
-        before = _writes(client, observer)
-        share = median(product.busy_share(IDLE_SECONDS) for _ in range(3))
-        figures = {
-            "churn": sizes[-1] / sizes[0],
-            "idle": share,
-            "idle writes": _writes(client, observer) - before,
-        }
-        for name in ("beat", "worker"):
-            product.stack.stop(name)
-    return figures
+def _idle(client: Client, product: Product, observer: Observer, waiting: int) -> Figures:
+    # A restart empties the backlog of Kubernetes Events.
+    product.stack.stop("worker")
+    product.stack.start("worker")
+    product.stack.start("beat")
+    time.sleep(5)
+    product.wait_until_written(waiting)
+    before = _writes(client, observer)
+    share = median(product.busy_share(IDLE_SECONDS) for _ in range(3))
+    product.stack.stop("beat")
+    return {"idle": share, "idle writes": _writes(client, observer) - before}
+
+
+def _churn(client: Client, product: Product, observer: Observer, size: Size) -> Figures:
+    """Memory after each wave of jobs that come, are released and go."""
+    sizes = []
+    for wave in range(3):
+        names, first = [f"wave{wave}-{number}" for number in range(size.queues)], len(observer.releases)
+        in_parallel(
+            lambda name: client.create(paths.bindings(PROBE), binding_for(client, PROBE, name)), names
+        )
+        observer.wait_for(first + len(names))
+        client.delete(paths.bindings(PROBE))
+        product.wait_until_written(size.queues * (size.each - 1))
+        sizes.append(product.mebibytes())
+    return {"churn": sizes[-1] / sizes[0]}
 
 
 def _writes(client: Client, observer: Observer) -> int:

@@ -53,10 +53,13 @@ class Results:
         floor, gated, ungated = (self._of("floor", "drain", name) for name in ("floor", "gated", "ungated"))
         drain, small_arrival = self._of(database, "drain", "drain"), self._of(database, "small", "arrival")
         page = max(PAGES, key=lambda each: growth(f"page {each}"))
-        churn, idle, writes = (self._of(database, "idle", name) for name in ("churn", "idle", "idle writes"))
+        churn, idle, writes = map(large, ("churn", "idle", "idle writes"))
         return {
             ("Draining 3,000 in 30 queues, to the floor", "0.6 or more"): _rates(drain, floor),
             ("Draining 30,000 in 1,000 queues, to 3,000", "0.8 or more"): _rates(large("long drain"), drain),
+            ("The same, to the floor with 50,000 stored", ""): _rates(
+                large("long drain"), large("large floor")
+            ),
             ("Creation to release at 50,000, to one PATCH", "6 or less"): _times(
                 large("arrival"), large("patch")
             ),
@@ -70,7 +73,7 @@ class Results:
                 "Worker memory at 50,000",
                 "400 MiB or less",
             ): f"{large('memory'):.0f} MiB (peak {large('peak memory'):.0f})",
-            ("Memory after four waves of churn, to one", "flat"): f"{churn:.2f}",
+            ("Memory after three waves of churn, to one", "flat"): f"{churn:.2f}",
             (
                 "The page that grows most, 50,000 to 5,000",
                 "2 or less",

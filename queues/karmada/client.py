@@ -4,6 +4,7 @@ The generated API classes cost seconds and over 100 MB to import, and we need no
 """
 
 import os
+import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ Json = dict[str, Any]
 
 PAGE_SIZE = 500
 WATCH_SECONDS = 60
+CREDENTIALS_SECONDS = 10
 
 JSON = "application/json"
 METADATA = f"{JSON};g=meta.k8s.io;v=v1;as=PartialObjectMetadata"
@@ -61,6 +63,7 @@ class Client:
             cause = " ".join(str(error).split())
             raise UserError(f"The kubeconfig {self._kubeconfig} cannot be used: {cause}") from error
         self._settings = settings
+        self._credentials: tuple[float, dict[str, str]] = float("-inf"), {}
         self._pool = RESTClientObject(settings).pool_manager
 
     @property
@@ -173,8 +176,7 @@ class Client:
         stream: bool = False,
     ) -> urllib3.BaseHTTPResponse:
         headers["User-Agent"] = "karmada-queues"
-        if token := self._settings.auth_settings().get("BearerToken"):
-            headers["Authorization"] = str(token["value"])
+        headers |= self._authorization()
         if given := {name: value for name, value in query.items() if value}:
             path = f"{path}?{urlencode(given)}"
         try:
@@ -195,6 +197,15 @@ class Client:
         if refusal.status == 401:
             self._reload_credentials()
         raise refusal
+
+    def _authorization(self) -> dict[str, str]:
+        """Asking the library renews a token that is about to expire, and costs a fifth of a request."""
+        asked, header = self._credentials
+        if time.monotonic() - asked > CREDENTIALS_SECONDS:
+            token = self._settings.auth_settings().get("BearerToken")
+            header = {"Authorization": str(token["value"])} if token else {}
+            self._credentials = time.monotonic(), header
+        return header
 
     def _reload_credentials(self) -> None:
         """Tokens rotate, so the next request should use what the kubeconfig says now."""

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from itertools import islice
 from typing import Any
 
+import orjson
 from django.db import connection, models
 
 
@@ -38,9 +39,15 @@ def delete(model: type[models.Model], keys: Iterable[str]) -> None:
 
 def _adapter(field: object) -> Callable[[Any], Any] | None:
     if isinstance(field, models.JSONField):
-        # The standard encoder, because amounts can pass 64 bits.
-        return json.JSONEncoder(default=dict).encode
+        return _json
     if isinstance(field, models.DateTimeField):
         adapt = connection.ops.adapt_datetimefield_value
         return lambda seconds: None if seconds is None else adapt(datetime.fromtimestamp(seconds, UTC))
     return str if isinstance(field, models.CharField) else None
+
+
+def _json(value: object) -> str:
+    try:
+        return orjson.dumps(value, default=dict).decode()
+    except orjson.JSONEncodeError:  # An amount past 64 bits.
+        return json.dumps(value, default=dict)

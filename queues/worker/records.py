@@ -34,8 +34,6 @@ class Records:
         self._table = Table(ledger, self.journal, totals)
         self._summaries = Summaries(ledger, sync, totals)
         self._lists_checked = -1
-        # Until every row has been counted once, the totals are not fit to show.
-        self._counted = False
         self._revision = -1
         self._due = 0.0
 
@@ -60,15 +58,14 @@ class Records:
             self._check_after_a_list()
             table.prepare(BATCH, releasing=releasing)
             ledger.collect_turns()
-            self._counted |= not ledger.unwritten
         caught_up = judged and not (ledger.unwritten or table.reworded)
         with self._term.transaction(ledger.board.round):
-            status = self._summaries.federation(counted=self._counted)
+            status = self._summaries.federation(counted=table.counted)
             if table.write():
                 status["row_changes"] = F("row_changes") + 1
             self._write_tickets(list(islice(ledger.unstored, BATCH)))
             self.journal.write()
-            if self._counted:
+            if table.counted:
                 self._summaries.write_parts(every_queue=revision != self._revision)
             FederationStatus.objects.update(**status, **({"revision": revision} if caught_up else {}))
         self._revision = revision

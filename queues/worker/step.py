@@ -1,5 +1,6 @@
 """The Celery bootstep that stands by for the lease, and leads while it holds it."""
 
+import gc
 import logging
 import threading
 from contextlib import suppress
@@ -78,6 +79,8 @@ class Candidate:
 
 class LeaderStep(bootsteps.StartStopStep):
     def start(self, parent: object) -> None:
+        # Parsing a list makes millions of short-lived objects, and by default each few hundred start a collection.
+        gc.set_threshold(50_000)
         config = settings.KQ
         self.obj = Candidate(Client(config.kubeconfig, connections=config.release_concurrency + 24))
         self.obj.start()

@@ -18,6 +18,8 @@ class Table:
         # Rows in which only the reason may differ. One edit or ending can reword them all, and reword them
         # back a moment later, so they wait until no release is under way.
         self.reworded: Keys = {}
+        # Until every row has been counted once, the totals are not fit to show.
+        self.counted = False
         self._changed: list[rows.Row] = []
         self._gone: list[str] = []
 
@@ -44,7 +46,11 @@ class Table:
         for key in dict.fromkeys(keys):
             ledger.unwritten.pop(key, None)
             self.reworded.pop(key, None)
-            self._prepare(key)
+            if releasing and self._is_on_its_way(key):
+                self.reworded[key] = None
+            else:
+                self._prepare(key)
+        self.counted |= not ledger.unwritten
 
     def write(self) -> bool:
         """Write what was prepared, and say whether there was any."""
@@ -52,6 +58,13 @@ class Table:
         bulk.insert(Workload, changed, replace=True)
         bulk.delete(Workload, gone)
         return bool(changed or gone)
+
+    def _is_on_its_way(self, key: str) -> bool:
+        """Its row is about to change again, so the one that is stored will do."""
+        entry = self._ledger.entries.get(key)
+        return bool(
+            entry and entry.ticket.reservation and not entry.setback and key in self._digests and self.counted
+        )
 
     def _prepare(self, key: str) -> None:
         entry = self._ledger.entries.get(key)
