@@ -19,16 +19,22 @@ def insert(model: type[models.Model], rows: Sequence[Mapping[str, Any]], *, repl
         return
     quote = connection.ops.quote_name
     columns = [quote(name) for name in rows[0]]
-    sql = f"INSERT INTO {quote(model._meta.db_table)} ({', '.join(columns)}) "
-    sql += f"VALUES ({', '.join(['%s'] * len(columns))})"
+    head = f"INSERT INTO {quote(model._meta.db_table)} ({', '.join(columns)}) VALUES "
+    one_row, tail = f"({', '.join(['%s'] * len(columns))})", ""
     if replace:
         updates = ", ".join(f"{column} = excluded.{column}" for column in columns)
-        sql += f" ON CONFLICT ({quote(model._meta.pk.name)}) DO UPDATE SET {updates}"
+        tail = f" ON CONFLICT ({quote(model._meta.pk.name)}) DO UPDATE SET {updates}"
     adapters = [(name, _adapter(model._meta.get_field(name))) for name in rows[0]]
+    values = [[adapt(row[name]) if adapt else row[name] for name, adapt in adapters] for row in rows]
     with connection.cursor() as cursor:
-        cursor.executemany(
-            sql, [[adapt(row[name]) if adapt else row[name] for name, adapt in adapters] for row in rows]
-        )
+        if connection.vendor == "sqlite":
+            cursor.executemany(head + one_row + tail, values)
+        else:
+            # psycopg pipelines an executemany. A leader frozen within one never counts as idle, so the server
+            # would not end its transaction, and no standby could take the lease.
+            cursor.execute(
+                head + ", ".join([one_row] * len(rows)) + tail, [each for row in values for each in row]
+            )
 
 
 def delete(model: type[models.Model], keys: Iterable[str]) -> None:

@@ -1,0 +1,40 @@
+import pytest
+from django.db import connection
+
+from queues.models import QueueStatus, bulk
+
+pytestmark = pytest.mark.django_db
+
+
+def status(name, cpu):
+    return {
+        "name": name,
+        "used": {"cpu": cpu},
+        "lasting": {},
+        "wanted": {},
+        "counts": {},
+        "head": "",
+        "has_room": False,
+    }
+
+
+def test_rows_are_inserted_or_replaced_with_their_text_and_every_digit():
+    bulk.insert(QueueStatus, [status("a", 1), status("100%'); --", 2)])
+
+    bulk.insert(QueueStatus, [status("a", 2**70 + 1), status("b", 3)], replace=True)
+
+    stored = {row.name: row.used["cpu"] for row in QueueStatus.objects.all()}
+    assert stored == {"a": 2**70 + 1, "100%'); --": 2, "b": 3}
+
+
+def test_postgresql_gets_one_statement_so_that_a_frozen_leader_counts_as_idle():
+    sent = []
+
+    def note(execute, sql, params, many, context):
+        sent.append(many)
+        return execute(sql, params, many, context)
+
+    with connection.execute_wrapper(note):
+        bulk.insert(QueueStatus, [status("a", 1), status("b", 2)])
+
+    assert sent == [connection.vendor == "sqlite"]
