@@ -105,7 +105,7 @@ class Proxy(ThreadingHTTPServer):
         """`self.kubeconfig` has the credentials of `kubeconfig`, and this proxy's address."""
         super().__init__(("127.0.0.1", 0), Exchange)
         self.upstream = plane.url
-        self.pool = urllib3.PoolManager(ca_certs=str(plane.ca_file), retries=False, maxsize=32)
+        self.pool = urllib3.PoolManager(ca_certs=str(plane.ca_file), retries=False, maxsize=512)
         self.requests, self.watches = [], set()
         # Watches of paths that match this hear nothing.
         self.muted = None

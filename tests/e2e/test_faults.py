@@ -171,9 +171,8 @@ def test_a_leader_frozen_between_reserve_and_patch_does_not_give_the_room_twice(
 
 
 def gone_as_an_event(exchange):
-    exchange.stream(
-        [json.dumps({"type": "ERROR", "object": {"code": 410, "message": "too old"}}).encode() + b"\n"]
-    )
+    event = {"type": "ERROR", "object": {"code": 410, "message": "too old"}}
+    exchange.answer(200, json.dumps(event).encode() + b"\n")
 
 
 @pytest.mark.parametrize("gone", [refuse(410), gone_as_an_event], ids=["status", "event"])
