@@ -47,32 +47,38 @@ def word_flag(flag: str, kind: str) -> str:
     return FLAGS[Flag(flag)]
 
 
+def _needs(amount: Resources, short: list[str]) -> str:
+    return "needs " + " and ".join(f"{to_words(name, amount[name])} {name}" for name in short)
+
+
+def _figures(short: list[str], *amounts: Resources) -> str:
+    """Such as "1 of 8 and 2Gi of 4Gi", in the order that `_needs` names the resources."""
+    return " and ".join(
+        " of ".join(to_words(name, max(each.get(name, 0), 0)) for each in amounts) for name in short
+    )
+
+
 def _full(facts: Facts, pool: Pool) -> str:
     free = resources.left(pool.capacity, pool.used)
-    return "; ".join(
-        f"needs {to_words(name, facts.wants[name])} {name}; {pool.name} has "
-        f"{to_words(name, max(free[name], 0))} of {to_words(name, pool.capacity[name])} free"
-        for name in resources.short_of(facts.wants, free)
-    ) or (f"needs {amounts(facts.wants)}; {pool.name} was full when last looked at")
+    if short := resources.short_of(facts.wants, free):
+        return f"{_needs(facts.wants, short)}; {pool.name} has {_figures(short, free, pool.capacity)} free"
+    return f"needs {amounts(facts.wants)}; {pool.name} was full when last looked at"
 
 
 def _never_fits(facts: Facts) -> str:
-    return "; ".join(
-        f"needs {to_words(name, facts.demand[name])} {name} in all; "
-        f"{pool.name} has a capacity of {to_words(name, pool.capacity[name])}"
-        for pool in (facts.queue, facts.federation)
-        for name in resources.short_of(facts.demand, pool.capacity)
-    ) or (f"needs {amounts(facts.demand)} in all, which passed the capacity when last looked at")
+    for pool in (facts.queue, facts.federation):
+        if short := resources.short_of(facts.demand, pool.capacity):
+            most = _figures(short, pool.capacity)
+            return f"{_needs(facts.demand, short)} in all; {pool.name} has a capacity of {most}"
+    return f"needs {amounts(facts.demand)} in all, which passed the capacity when last looked at"
 
 
 def _blocked(facts: Facts) -> str:
-    return "; ".join(
-        f"needs {to_words(name, facts.wants[name])} {name}; work that does not end holds "
-        f"{to_words(name, pool.lasting.get(name, 0))} "
-        f"of the {to_words(name, pool.capacity[name])} in {pool.name}"
-        for pool in (facts.queue, facts.federation)
-        for name in resources.short_of(facts.wants, resources.left(pool.capacity, pool.lasting))
-    ) or (f"needs {amounts(facts.wants)}; work that does not end held that room when last looked at")
+    for pool in (facts.queue, facts.federation):
+        if short := resources.short_of(facts.wants, resources.left(pool.capacity, pool.lasting)):
+            held = _figures(short, pool.lasting, pool.capacity)
+            return f"{_needs(facts.wants, short)}; work that does not end holds {held} in {pool.name}"
+    return f"needs {amounts(facts.wants)}; work that does not end held that room when last looked at"
 
 
 def _room_saved(facts: Facts) -> str:

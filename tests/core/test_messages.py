@@ -19,11 +19,19 @@ FACTS = Facts(
         ("QueueFull", "needs 4 nvidia.com/gpu; research has 1 of 8 free"),
         ("FederationFull", "needs 1.5 cpu; the federation has 0 of 2 free"),
         ("NeverFits", "needs 9 nvidia.com/gpu in all; research has a capacity of 8"),
-        ("BlockedByServices", "needs 4 nvidia.com/gpu; work that does not end holds 5 of the 8 in research"),
+        ("BlockedByServices", "needs 4 nvidia.com/gpu; work that does not end holds 5 of 8 in research"),
     ],
 )
 def test_a_message_gives_the_figures_of_what_is_short(reason, message):
     assert messages.word(reason, FACTS) == message
+
+
+def test_several_short_resources_share_one_sentence():
+    queue = Pool("research", capacity={GPU: 8, "cpu": 2000}, used={GPU: 7, "cpu": 1000})
+
+    message = messages.word("QueueFull", FACTS._replace(queue=queue))
+
+    assert message == "needs 1.5 cpu and 4 nvidia.com/gpu; research has 1 of 2 and 1 of 8 free"
 
 
 def test_every_reason_and_flag_has_words_even_when_the_figures_have_moved_on():
