@@ -4,6 +4,7 @@ import json
 import os
 import re
 import time
+from datetime import UTC, datetime
 from pathlib import Path
 
 from benchmarks.federation import CONCURRENCY, PROBE, Size
@@ -36,11 +37,15 @@ class Product:
     def wait_until_written(self, pending: int) -> None:
         """Until the database shows this many waiting for room, and the worker has gone quiet."""
 
+        began = datetime.now(UTC)
+
         def written() -> bool:
             time.sleep(0.5)
             federation = self.stack.api.get("federation/")
             stuck = sum(federation["counts"].get(reason, 0) for reason in ("QueueFull", "NeverFits"))
-            return bool(federation["pending"] == stuck == pending)
+            # A worker that has just started still shows the last one's figures.
+            fresh = federation["synced_at"] and datetime.fromisoformat(federation["synced_at"]) > began
+            return bool(fresh and federation["pending"] == stuck == pending)
 
         eventually(written, 300)
         eventually(lambda: self.busy_share(1) < 0.1, 300)
