@@ -14,13 +14,12 @@ from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4, generate_late
 from rest_framework.exceptions import AuthenticationFailed
 
 from queues.api.authentication import BearerToken
-from queues.core.reasons import Flag, Reason, State
+from queues.core.reasons import HELD_SCALE_UP, Flag, Reason, State
 from queues.core.resources import Resources
 from queues.models import Federation, FederationStatus, Hold, Lease, QueueStatus, Workload
 from queues.models.operations import Heartbeat
 from queues.services import tally
 from queues.services.access import Actor, actor_for
-from queues.services.attention import HELD_SCALE_UP
 
 PREFIX = "karmada_queues_"
 SCRAPER = Actor("scraper")

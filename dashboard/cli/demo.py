@@ -1,7 +1,6 @@
 import os
 import secrets
 import signal
-import socket
 import tempfile
 from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack
@@ -15,7 +14,7 @@ from queues import certificates, config
 from queues.karmada import installation
 from queues.karmada.registration import Address
 from queues.sandbox import tenants
-from queues.sandbox.controlplane import ControlPlane
+from queues.sandbox.controlplane import ControlPlane, free_port
 from queues.sandbox.standin import StandIn
 
 HOST = "127.0.0.1"
@@ -60,7 +59,7 @@ def run(arguments: Namespace) -> None:
         os.environ.setdefault("KQ_KEEP_EMPTY_WORKLOADS", "true")
         print("Starting Karmada Queues...", flush=True)
         password, token = _set_up()
-        gate_port = _free_port()
+        gate_port = free_port()
         supervisor = stack.enter_context(serving(HOST, arguments.port, gate_port))
         settings = config.load()
         address = Address(f"https://{HOST}:{gate_port}", certificates.ca_bundle(settings.data_dir))
@@ -94,8 +93,3 @@ def _set_up() -> tuple[str, str]:
         password = secrets.token_hex(8)
         user = accounts.set_password(LOGIN, password, admin=True)
         return password, accounts.create_token(user=user, name="demo")
-
-
-def _free_port() -> int:
-    with socket.create_server((HOST, 0)) as probe:
-        return int(probe.getsockname()[1])

@@ -19,11 +19,10 @@ from dashboard.pages.frame import frame_of, page
 from dashboard.pages.paging import paged
 from queues.api.filters import WorkloadFilter
 from queues.core import resources
-from queues.core.reasons import Flag, Reason, State
+from queues.core.reasons import HELD_SCALE_UP, Flag, Reason, State
 from queues.models import Workload
 from queues.services import visible
 from queues.services.access import Actor
-from queues.services.attention import HELD_SCALE_UP
 from queues.services.standing import Standing
 
 COPIED = ("namespace", "binding", "kind", "name", "queue", "priority", "state", "reason", "flags", "replicas")

@@ -3,6 +3,9 @@
 from enum import StrEnum
 from typing import NamedTuple
 
+# Counted in the totals beside states, reasons and flags: running work whose growth waits.
+HELD_SCALE_UP = "HeldScaleUp"
+
 
 class State(StrEnum):
     PENDING = "pending"

@@ -79,7 +79,7 @@ class ControlPlane:
 
     def start(self) -> None:
         self._bin = programs.obtain("etcd", "kubernetes-server")
-        self._port = _free_port()
+        self._port = free_port()
         self.url = f"https://127.0.0.1:{self._port}"
         self._write_credentials()
         self.client = Client(self.kubeconfig)
@@ -162,6 +162,6 @@ class ControlPlane:
         return path
 
 
-def _free_port() -> int:
+def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return int(probe.getsockname()[1])

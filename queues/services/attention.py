@@ -10,12 +10,11 @@ from django.db.models.functions import Cast
 
 from queues.core import orders, resources
 from queues.core.names import DEFAULT_QUEUE
-from queues.core.reasons import Flag, Reason
+from queues.core.reasons import HELD_SCALE_UP, Flag, Reason
 from queues.models import Federation, FederationStatus, Lease, QueueStatus
 from queues.services.access import Actor
 from queues.services.queues import MAX_QUEUES
 
-HELD_SCALE_UP = "HeldScaleUp"
 OVER_CAPACITY = "OverCapacity"
 NAMED_AT_MOST = 3
 

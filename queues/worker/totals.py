@@ -5,11 +5,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from queues.core import resources
-from queues.core.reasons import Reason, State
+from queues.core.reasons import HELD_SCALE_UP, Reason, State
 from queues.core.resources import NOTHING, Resources
 from queues.worker.rows import Row
-
-HELD_SCALE_UP = "HeldScaleUp"
 
 
 class Share(NamedTuple):
