@@ -30,7 +30,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         help=f"default: {options.WEB_PORT} for web, {options.GATE_PORT} for gate; "
         "worker and beat serve /healthz if given one",
     )
-    parser.add_argument("extra", nargs="*", metavar="-- ARGUMENT", help="passed on to gunicorn or Celery")
+    parser.add_argument(
+        "extra", nargs="*", metavar="-- ARGUMENT", help="passed on to gunicorn (web) or Celery (worker, beat)"
+    )
     options.add_kubeconfig(parser)
 
 
@@ -81,42 +83,44 @@ def _gate_hosts() -> tuple[str, ...]:
 
 
 def _web(arguments: Namespace) -> None:
+    from gunicorn.app.wsgiapp import run as gunicorn
+
     # Loading first turns a bad setting into one line, where gunicorn would print a traceback.
     import_module("dashboard.wsgi")
-    _gunicorn("dashboard.wsgi:application", arguments, options.WEB_PORT, "--threads=8")
+    port = arguments.port or options.WEB_PORT
+    require_free(arguments.host, port)
+    sys.argv = [
+        "gunicorn",
+        f"--bind={authority(arguments.host, port)}",
+        "--logger-class=dashboard.cli.gunicorn_log.Shared",
+        "--worker-class=gthread",
+        "--threads=8",
+        "--no-control-socket",
+        "--log-level=warning",
+        "--graceful-timeout=3",
+        *arguments.extra,
+        "dashboard.wsgi:application",
+    ]
+    gunicorn()
 
 
 def _gate(arguments: Namespace) -> None:
-    settings = config.load()
+    from queues.gate import server
+
+    if arguments.extra:
+        raise UserError(f"The gate takes no further arguments, but was given {' '.join(arguments.extra)}.")
+    settings, port = config.load(), arguments.port or options.GATE_PORT
     cert, key = gate_certificate(settings)
     if settings.gate_cert is None:
         threading.Thread(target=_keep_renewed, args=(settings.data_dir,), daemon=True).start()
-    flags = (f"--certfile={cert}", f"--keyfile={key}", "--threads=16", "--keep-alive=120")
-    _gunicorn("queues.gate.wsgi:application", arguments, options.GATE_PORT, *flags)
+    require_free(arguments.host, port)
+    server.serve(arguments.host, port, cert, key)
 
 
 def _keep_renewed(folder: Path) -> None:
     while True:
         time.sleep(RENEWAL_CHECK)
         certificates.ensure_gate(folder)
-
-
-def _gunicorn(application: str, arguments: Namespace, default_port: int, *flags: str) -> None:
-    from gunicorn.app.wsgiapp import run as gunicorn
-
-    port = arguments.port or default_port
-    require_free(arguments.host, port)
-    common = ("--worker-class=gthread", "--no-control-socket", "--log-level=warning", "--graceful-timeout=3")
-    sys.argv = [
-        "gunicorn",
-        f"--bind={authority(arguments.host, port)}",
-        "--logger-class=dashboard.cli.gunicorn_log.Shared",
-        *common,
-        *flags,
-        *arguments.extra,
-        application,
-    ]
-    gunicorn()
 
 
 def _worker(arguments: Namespace) -> None:

@@ -83,6 +83,7 @@ needs_proc = pytest.mark.skipif(
         (["serve"], "pass --kubeconfig, or set KUBECONFIG"),
         (["serve", "--kubeconfig", "absent"], "absent does not exist"),
         (["uninstall", "--kubeconfig", __file__], "cannot be used"),
+        (["run", "gate", "--", "--threads=2"], "The gate takes no further arguments"),
         (["install", "--gate-url", "http://gate"], "expected https://HOST:PORT"),
     ],
 )

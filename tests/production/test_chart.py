@@ -96,16 +96,16 @@ def test_every_setting_is_a_value(render):
 
 
 def test_values_reach_the_processes_as_typed(render):
-    extra = {"extraArgs": ["--threads=2"], "extraEnv": [{"name": "KQ_LOG_LEVEL", "value": "debug"}]}
+    gate = {"url": "https://gate.example:1", "extraEnv": [{"name": "KQ_LOG_LEVEL", "value": "debug"}]}
     settings = {"keepEmptyWorkloads": True, "namespaceSelector": "team in (a,b)", "queueKeys": ["a/b", "c"]}
 
-    found = containers(render({"settings": settings, "gate": {"url": "https://gate.example:1", **extra}}))
+    found = containers(render({"settings": settings, "gate": gate, "web": {"extraArgs": ["--threads=2"]}}))
 
     loaded = config.load({name: value or "" for name, value in found["install"]["env"].items()})
     assert (loaded.gate.keep_empty, loaded.queue_keys) == (True, ("a/b", "c"))
     assert loaded.gate.scope.covers("one", {"team": "b"}) and not loaded.gate.scope.covers("one", {})
     assert found["install"]["args"] == ["install", "--gate-url", "https://gate.example:1"]
-    assert found["gate"]["args"][-2:] == ["--", "--threads=2"]
+    assert found["web"]["args"][-2:] == ["--", "--threads=2"]
     assert (found["gate"]["env"]["KQ_GATE_HOSTS"], found["gate"]["env"]["KQ_LOG_LEVEL"]) == (
         "gate.example",
         "debug",

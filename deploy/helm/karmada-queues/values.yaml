@@ -79,7 +79,6 @@ gate:
   replicas: 2
   service: {type: ClusterIP, port: 8443, annotations: {}}
   resources: {requests: {cpu: 100m, memory: 96Mi}}
-  extraArgs: []
   extraEnv: []
 
 worker:

@@ -31,7 +31,7 @@ spec:
             matchLabels:
               {{- include "kq.selector" $this | nindent 14 }}
       {{- include "kq.pod" $this | nindent 6 }}
-          args: {{ concat (list "run" $name "--host=0.0.0.0" (printf "--port=%d" $port)) (ternary (prepend $own.extraArgs "--") list (not (empty $own.extraArgs))) | toJson }}
+          args: {{ concat (list "run" $name "--host=0.0.0.0" (printf "--port=%d" $port)) (ternary (prepend (default list $own.extraArgs) "--") list (not (empty $own.extraArgs))) | toJson }}
           ports:
             - {name: {{ $name }}, containerPort: {{ $port }}}
           startupProbe:
