@@ -110,6 +110,7 @@ class Board:
         """Undo a queue's turn, as its release did not happen."""
         if round == self._number:
             self._served.discard(queue)
+            self._ready.give_turn(queue)
 
     # What the board answers.
 
@@ -198,20 +199,13 @@ class Board:
 
         if all(obstacle(size) is FULL for size in self._ready.by_size):
             return None
-        from_served = None
         for name in self._ready:
-            served = name in self._served
-            if served and from_served:
-                continue
             line = self.lines[name]
             for key, size in line.candidates:
                 job, stop = self.jobs[key], obstacle(size)
                 if not (stop and stop.stops(line.precedence if job is line.head else None)):
-                    if not served:
-                        return job
-                    from_served = job
-                    break
-        return from_served
+                    return job
+        return None
 
     def _refresh(self, line: Line, now: float) -> None:
         name = line.queue.name
@@ -238,7 +232,9 @@ class Board:
         if line.saved and line.head_fits():
             self._savings.save(precedence, head)
         if line.candidates:
-            self._ready.add(line.queue, rank, (size for _, size in line.candidates))
+            self._ready.add(
+                line.queue, rank, (size for _, size in line.candidates), served=name in self._served
+            )
         due = min((at for at in (line.saving_from(), turn.since + patience) if at > now), default=math.inf)
         # An alarm that is early only causes another look, so one for each queue is enough.
         if due < self._alarm_of.get(name, math.inf):
@@ -295,6 +291,8 @@ class Board:
 
     def _start_round(self) -> None:
         self._number += 1
+        for name in self._served:
+            self._ready.give_turn(name)
         self._served.clear()
 
     def _line(self, name: str) -> Line:

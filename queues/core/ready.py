@@ -8,24 +8,35 @@ from queues.core.line import Size
 from queues.core.orders import Rank
 from queues.core.queue import Queue
 
+# Whether it has had its turn in this round, its rank, its priority negated, and its name.
+Entry = tuple[bool, Rank, int, str]
+
 
 class Ready:
     def __init__(self) -> None:
         # The federation treats all jobs of one size alike, and sizes are usually far fewer than queues.
         self.by_size: dict[Size, set[str]] = {}
-        self._order: SortedList[tuple[Rank, int, str]] = SortedList()
-        self._entries: dict[str, tuple[tuple[Rank, int, str], set[Size]]] = {}
+        self._order: SortedList[Entry] = SortedList()
+        self._entries: dict[str, tuple[Entry, set[Size]]] = {}
 
     def __iter__(self) -> Iterator[str]:
-        """In the order that they are served."""
-        return (entry[2] for entry in self._order)
+        """In the order that they are served: those that have had their turn come last."""
+        return (entry[3] for entry in self._order)
 
-    def add(self, queue: Queue, rank: Rank, sizes: Iterable[Size]) -> None:
-        entry, sizes = (rank, -queue.priority, queue.name), set(sizes)
+    def add(self, queue: Queue, rank: Rank, sizes: Iterable[Size], *, served: bool) -> None:
+        entry, sizes = (served, rank, -queue.priority, queue.name), set(sizes)
         self._entries[queue.name] = (entry, sizes)
         self._order.add(entry)
         for size in sizes:
             self.by_size.setdefault(size, set()).add(queue.name)
+
+    def give_turn(self, name: str) -> None:
+        if name in self._entries:
+            entry, sizes = self._entries[name]
+            self._order.remove(entry)
+            entry = (False, *entry[1:])
+            self._entries[name] = (entry, sizes)
+            self._order.add(entry)
 
     def discard(self, name: str) -> None:
         if name not in self._entries:
