@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from django.db import connection
 from django.utils import timezone
 
 from queues.core.clusters import Members
@@ -34,7 +35,7 @@ class Edits:
             holds.expire()
         changed = False
         # Several queries read one state only if no edit came between them.
-        while (marks := Federation.objects.values_list("revision", "resyncs").get())[0] != self.revision:
+        while (marks := _marks())[0] != self.revision:
             self._load()
             self.revision, changed = marks[0], True
         if marks[1] != self._resyncs:
@@ -114,3 +115,11 @@ class Edits:
         # These are not on the board, but holds and capacities bear on some of them.
         for action in (Action.WAIT, Action.RELEASE):
             self._ledger.changed.update(self._ledger.due[action])
+
+
+def _marks() -> tuple[int, int]:
+    """Asked at every pass, where building a QuerySet would cost several times as much as the query."""
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT revision, resyncs FROM {Federation._meta.db_table}")
+        revision, resyncs = cursor.fetchone()
+    return revision, resyncs

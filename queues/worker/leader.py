@@ -2,7 +2,7 @@
 
 import threading
 import time
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from queue import Empty, SimpleQueue
 
 from queues.config import Config
@@ -82,14 +82,12 @@ class Leader:
 
     def _take_messages(self) -> None:
         due = min(self.records.due(), self.releases.due() if self.sync.is_whole() else float("inf"))
-        try:
-            message = self._inbox.get(timeout=min(max(due - time.monotonic(), 0), POLL))
-            for _ in range(MOST_MESSAGES):
-                self._take(message)
-                message = self._inbox.get_nowait()
-            self._take(message)
-        except Empty:
-            return
+        due = min(due, time.monotonic() + POLL)
+        with suppress(Empty):
+            for taken in range(MOST_MESSAGES):
+                # While nothing more could be sent, one pass may as well serve many messages.
+                waits = not taken or self.releases.saturated
+                self._take(self._inbox.get(timeout=max(due - time.monotonic(), 0) if waits else 0))
 
     def _take(self, message: Message | Outcome) -> None:
         if not isinstance(message, Outcome):

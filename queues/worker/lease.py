@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
+import orjson
 from django.db import connection, transaction
 from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Now
@@ -62,8 +63,14 @@ class Term:
     def transaction(self, round: Round) -> Iterator[None]:
         """Commits only while this term lasts, and stores the round. The update holds off a takeover."""
         with transaction.atomic():
-            if not self._ours().update(round=round.number, served=sorted(round.served)):
-                raise LeaseLost
+            # Every release waits for this, and a QuerySet would take longer to build than the query to run.
+            with connection.cursor() as cursor:
+                cursor.execute(
+                    f"UPDATE {Lease._meta.db_table} SET round = %s, served = %s WHERE epoch = %s",
+                    [round.number, orjson.dumps(sorted(round.served)).decode(), self.epoch],
+                )
+                if not cursor.rowcount:
+                    raise LeaseLost
             yield
 
     def _ours(self) -> QuerySet[Lease]:

@@ -48,6 +48,11 @@ class Releases:
     def idle(self) -> bool:
         return len(self._flights) == len(self._stragglers)
 
+    @property
+    def saturated(self) -> bool:
+        """More than half of the window is taken by patches that are under way."""
+        return (len(self._flights) - len(self._to_settle) - len(self._stragglers)) * 2 > self._window
+
     def due(self) -> float:
         return min(self._to_settle.values(), default=float("inf"))
 

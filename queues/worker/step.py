@@ -3,6 +3,7 @@
 import gc
 import logging
 import threading
+import time
 from contextlib import suppress
 
 from celery import bootsteps
@@ -56,8 +57,11 @@ class Candidate:
         leading = threading.Thread(target=self._lead, args=(term, over), name="leader", daemon=True)
         leading.start()
         try:
+            renewed = time.monotonic()
             while not self._stopping.wait(min(term.seconds / 5, 1)) and leading.is_alive():
-                term.renew()
+                if time.monotonic() - renewed >= term.seconds / 5:
+                    term.renew()
+                    renewed = time.monotonic()
         finally:
             over.set()
             leading.join(timeout=3)
