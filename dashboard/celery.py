@@ -25,7 +25,7 @@ def _broker() -> dict[str, Any]:
             "data_folder_in": messages,
             "data_folder_out": messages,
             "control_folder": str(data_folder.ensure(settings.KQ.data_dir / "exchanges")),
-            "polling_interval": 0.25,
+            "polling_interval": 1,
         },
     }
 

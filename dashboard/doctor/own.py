@@ -18,9 +18,9 @@ from queues.core.kinds import kind_id, remedy_for_unmetered
 from queues.core.reasons import Flag
 from queues.models import Federation, FederationStatus, Hold, Lease, Workload
 from queues.models.operations import Heartbeat
-from queues.tasks.heartbeat import PERIOD
+from queues.tasks.periodic import TICK
 
-BEAT_SILENCE = timedelta(seconds=5 * PERIOD)
+BEAT_SILENCE = timedelta(seconds=5 * TICK)
 START = "Run `karmada-queues serve`, or `karmada-queues run {}`, with these same settings, and read its log."
 
 
@@ -86,7 +86,7 @@ def _worker() -> Finding:
 
 def _beat() -> Finding:
     # One that has just started has yet to ask for anything.
-    deadline = time.monotonic() + PERIOD + 2
+    deadline = time.monotonic() + TICK + 3
     while not Heartbeat.objects.filter(at__gt=timezone.now() - BEAT_SILENCE).exists():
         if time.monotonic() > deadline:
             text = "no periodic task has run lately, so schedules, forecasts and resyncs have stopped"

@@ -2,16 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import reduce
 from typing import NamedTuple
 
-from django.db import transaction
+from django.db import IntegrityError, transaction
 from django.db.models import Count, Max, Sum
 
 from queues.core import resources
 from queues.core.reasons import State
-from queues.models import Event, FederationStatus, Queue, QueueStatus
+from queues.models import Event, FederationStatus, Queue, QueueStatus, bulk
 from queues.models.samples import Sample
 from queues.services.pruning import BATCH, delete_in_batches
 
@@ -44,14 +45,18 @@ def sample(now: datetime) -> None:
     )
     by_queue = released.values_list("queue").annotate(Count("id"), Sum("waited"), Max("waited")).order_by()
     waits = {name: figures for name, *figures in by_queue}
-    statuses = QueueStatus.objects.in_bulk()
+    stored = QueueStatus.objects.values_list("name", "used", "counts")
+    statuses = {name: (used, counts.get(State.PENDING, 0)) for name, used, counts in stored}
     rows = []
-    for name in Queue.objects.values_list("name", flat=True):
-        if name in statuses or name in waits:
-            row = _of(statuses.get(name) or QueueStatus(name=name), at)
-            row.releases, row.waited, row.longest_wait = waits.get(name, (0, 0, 0))
-            rows.append(row)
-    Sample.objects.bulk_create(rows, ignore_conflicts=True)
+    for name in (statuses.keys() | waits.keys()).intersection(Queue.objects.values_list("name", flat=True)):
+        used, pending = statuses.get(name, ({}, 0))
+        row = {"queue": name, "at": at.timestamp(), "span": STEP, "used": used, "pending": pending}
+        row["releases"], row["waited"], row["longest_wait"] = waits.get(name, (0, 0, 0))
+        rows.append(row)
+    # A conflict means that another run has just taken the same samples.
+    with suppress(IntegrityError), transaction.atomic():
+        for first in range(0, len(rows), BATCH):
+            bulk.insert(Sample, rows[first : first + BATCH])
 
 
 def thin(now: datetime) -> None:

@@ -25,6 +25,8 @@ IN_FLIGHT = timedelta(minutes=2)
 
 def notice_wakes() -> None:
     """Find sleepers that someone else has scaled up. Nothing is written to Karmada: their wake stands."""
+    if not Sleep.objects.exists():
+        return
     settled = Q(confirmed=True) | Q(changed__lt=timezone.now() - IN_FLIGHT)
     sleepers = Sleep.objects.filter(settled, asleep=True)
     rows = list(Workload.objects.filter(uid__in=sleepers.values("uid")).exclude(state=State.ZERO)[:BATCH])

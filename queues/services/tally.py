@@ -30,6 +30,9 @@ def current() -> ReleaseTally:
 
 
 def store() -> None:
+    last = ReleaseTally.objects.values_list("last_event", flat=True).first()
+    if not Event.objects.filter(id__gt=last or 0, waited__isnull=False).exists():
+        return
     ReleaseTally.objects.get_or_create(pk=1)
     tally = current()
     names = set(Queue.objects.values_list("name", flat=True))

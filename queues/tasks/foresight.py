@@ -1,7 +1,7 @@
 from queues.services import forecaster
-from queues.tasks.periodic import every
+from queues.tasks.periodic import each_tick
 
 
-@every(2)
+@each_tick
 def refresh_forecasts() -> None:
     forecaster.refresh()

@@ -1,15 +1,14 @@
-from django.utils import timezone
+import time
 
+from queues.models import bulk
 from queues.models.operations import Heartbeat
 from queues.services import tally
-from queues.tasks.periodic import every
-
-PERIOD = 3
+from queues.tasks.periodic import each_tick, every
 
 
-@every(PERIOD)
+@each_tick
 def beat() -> None:
-    Heartbeat.objects.update_or_create(pk=1, defaults={"at": timezone.now()})
+    bulk.insert(Heartbeat, [{"id": 1, "at": time.time()}], replace=True)
 
 
 @every(30)

@@ -1,18 +1,46 @@
+import logging
+import threading
 from collections.abc import Callable
 from typing import Any
 
 from celery import shared_task
 
+log = logging.getLogger(__name__)
+
+Work = Callable[[], None]
+
 SCHEDULE: dict[str, dict[str, Any]] = {}
+TICK = 3
+
+_on_tick: list[tuple[Work, threading.Lock]] = []
 
 
-def every(seconds: float) -> Callable[[Callable[[], None]], Callable[[], None]]:
+def every(seconds: float) -> Callable[[Work], Work]:
     """Make a function a task that beat asks for. It must be safe to run twice at once, and to miss."""
 
-    def register(function: Callable[[], None]) -> Callable[[], None]:
+    def register(function: Work) -> Work:
         name = f"{function.__module__}.{function.__name__}"
         # A request that no worker took in time is dropped, so that none pile up during an outage.
         SCHEDULE[name] = {"task": name, "schedule": seconds, "options": {"expires": max(seconds, 10)}}
         return shared_task(name=name, ignore_result=True)(function)
 
     return register
+
+
+def each_tick(function: Work) -> Work:
+    """As `every(TICK)`. These mostly find nothing to do, which costs less than a message, so they share one."""
+    _on_tick.append((function, threading.Lock()))
+    return function
+
+
+@every(TICK)
+def tick() -> None:
+    """One that fails stops no other. One that hangs keeps one thread, and the next tick passes it by."""
+    for function, running in _on_tick:
+        if running.acquire(blocking=False):
+            try:
+                function()
+            except Exception:
+                log.exception("The periodic task %s failed", function.__name__)
+            finally:
+                running.release()
