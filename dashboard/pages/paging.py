@@ -8,6 +8,8 @@ from typing import Generic, TypeVar
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 
+from queues.api import slices
+
 Row = TypeVar("Row", bound=Model)
 
 PER_PAGE = 50
@@ -48,19 +50,14 @@ def paged(request: HttpRequest, rows: QuerySet[Row] | Sequence[Row], size: int =
     if number > (last := max(1, -(-found // size))):
         number, problem = last, f"There is no page {number}, so this is the last page."
     start = (number - 1) * size
-    return Page(
-        _slice(rows, start, start + size), number, start + 1, min(found, limit), found > limit, problem
-    )
+    if isinstance(rows, QuerySet):
+        shown = slices.between(rows, start, start + size, at_least=found)
+    else:
+        shown = list(rows[start : start + size])
+    return Page(shown, number, start + 1, min(found, limit), found > limit, problem)
 
 
 def _counted(rows: QuerySet[Row], most: int) -> tuple[QuerySet[Row], int]:
     """When few match, they are named: the database would walk the whole of the order's index to find more."""
     keys = list(rows.order_by().values_list("pk", flat=True)[:most])
     return rows.filter(pk__in=keys) if len(keys) <= FEW else rows, len(keys)
-
-
-def _slice(rows: QuerySet[Row] | Sequence[Row], start: int, end: int) -> list[Row]:
-    """The database sorts the keys alone, and reads whole rows only for the page."""
-    if isinstance(rows, QuerySet):
-        return list(rows.filter(pk__in=rows.values("pk")[start:end]))
-    return list(rows[start:end])

@@ -116,7 +116,7 @@ class WorkloadFilter(filters.FilterSet):
 
     def with_flag(self, rows: QuerySet[Workload], _: str, flags: list[str]) -> QuerySet[Workload]:
         # Whole words, as Failover is also the start of FailoverBlocked.
-        spaced = rows.alias(spaced=Concat(Value(" "), "flags", Value(" ")))
+        spaced = rows.exclude(flags="").alias(spaced=Concat(Value(" "), "flags", Value(" ")))
         return spaced.filter(Q(*(("spaced__contains", f" {flag} ") for flag in flags), _connector=Q.OR))
 
 

@@ -1,15 +1,29 @@
 from typing import Any
 
-from django.core.paginator import Paginator
+from django.core.paginator import Page, Paginator
+from django.db.models import QuerySet
 from rest_framework.pagination import PageNumberPagination
 from rest_framework.request import Request
 
+from queues.api import slices
 from queues.services import fields
 
 _positive = fields.whole_number(1, 10**9)
 
 
+class KeysFirst(Paginator):  # type: ignore[type-arg]
+    def page(self, number: int | str) -> "Page[Any]":
+        if not isinstance(self.object_list, QuerySet):
+            return super().page(number)
+        number = self.validate_number(number)
+        start = (number - 1) * self.per_page
+        return Page(
+            slices.between(self.object_list, start, start + self.per_page, at_least=self.count), number, self
+        )
+
+
 class Pages(PageNumberPagination):
+    django_paginator_class = KeysFirst
     page_size = 100
     max_page_size = 1000
     page_size_query_param = "page_size"

@@ -25,6 +25,9 @@ class Prospect(models.Model):
     holder = models.CharField(max_length=320, blank=True)
     made = models.FloatField()
 
+    class Meta:
+        indexes = [models.Index(fields=["position", "workload"], name="prospect_by_position")]
+
     def __str__(self) -> str:
         return str(self.pk)
 

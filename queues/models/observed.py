@@ -61,13 +61,27 @@ class Workload(models.Model):
 
     class Meta:
         indexes = [
-            models.Index(fields=["state", "since", "key"]),
+            # The columns after the key let a tab be sorted, searched and filtered without reading its rows.
+            models.Index(
+                fields=[
+                    "state",
+                    "since",
+                    "key",
+                    "name",
+                    "queue",
+                    "priority",
+                    "reason",
+                    "flags",
+                    "placed_replicas",
+                ],
+                name="workload_by_state",
+            ),
             models.Index(fields=["queue", "state", "since"]),
             models.Index(fields=["namespace", "state"]),
-            models.Index(fields=["since", "key"]),
+            models.Index(fields=["since", "key", "name", "queue"], name="workload_by_age"),
             models.Index(fields=["home", "state", "since"]),
-            models.Index(fields=["policy"]),
-            models.Index(fields=["reason", "since"]),
+            models.Index(fields=["policy", "key"], name="workload_by_policy"),
+            models.Index(fields=["reason", "since", "key", "name", "priority"], name="workload_by_reason"),
         ]
 
     def __str__(self) -> str:

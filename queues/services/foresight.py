@@ -4,8 +4,9 @@ import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Any
 
-from django.db.models import Case, F, QuerySet, When
+from django.db.models import Case, Exists, F, OrderBy, OuterRef, QuerySet, When
 
 from queues.core import forecast
 from queues.core.forecast import Basis, Prospect
@@ -78,6 +79,18 @@ def line(actor: Actor, queue: str) -> QuerySet[Workload]:
     """The queue's pending workloads in release order. Those with no position come last."""
     pending = actor.workloads().filter(queue=queue, state=State.PENDING)
     return pending.order_by(POSITION.asc(nulls_last=True), "-priority", "since", "key")
+
+
+def keys_by_position(rows: QuerySet[Any]) -> QuerySet[Any] | None:
+    """If the rows are ordered by `POSITION`: the keys of those that have one, in order, read from its index."""
+    first = next(iter(rows.query.order_by), None)
+    if not isinstance(first, OrderBy) or first.expression != POSITION:
+        return None
+    same_wait = {"pk": OuterRef("pk"), "since": OuterRef("since"), "queue": OuterRef("queue")}
+    in_line = rows.filter(state=State.PENDING, reason__in=IN_LINE, **same_wait)
+    sign = "-" if first.descending else ""
+    placed = stored.Prospect.objects.filter(Exists(in_line), position__isnull=False)
+    return placed.order_by(f"{sign}position", f"{sign}pk").values("pk")
 
 
 def outlook_of(actor: Actor, prospect: Prospect, made: float | None, *, sees_holder: bool) -> Outlook:

@@ -62,6 +62,8 @@ class Standing:
 
     def _read_savers(self, keys: set[str]) -> dict[str, tuple[str, str]]:
         """For each job that room is saved for and that the actor may see: the oldest job in its way."""
+        if not keys:
+            return {}
         running = self._actor.workloads().filter(state=State.RUNNING, service=False).order_by("since")
         savers = self._actor.workloads().filter(key__in=keys)
         rows = savers.annotate(
