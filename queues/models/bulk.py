@@ -18,23 +18,24 @@ def insert(model: type[models.Model], rows: Sequence[Mapping[str, Any]], *, repl
     if not rows:
         return
     quote = connection.ops.quote_name
-    columns = [quote(name) for name in rows[0]]
-    head = f"INSERT INTO {quote(model._meta.db_table)} ({', '.join(columns)}) VALUES "
-    one_row, tail = f"({', '.join(['%s'] * len(columns))})", ""
+    table, columns = quote(model._meta.db_table), [quote(name) for name in rows[0]]
+    fields = {name: model._meta.get_field(name) for name in rows[0]}
+    head, tail = f"INSERT INTO {table} ({', '.join(columns)})", ""
     if replace:
         updates = ", ".join(f"{column} = excluded.{column}" for column in columns)
-        tail = f" ON CONFLICT ({quote(model._meta.pk.name)}) DO UPDATE SET {updates}"
-    adapters = [(name, _adapter(model._meta.get_field(name))) for name in rows[0]]
-    values = [[adapt(row[name]) if adapt else row[name] for name, adapt in adapters] for row in rows]
+        tail = f"ON CONFLICT ({quote(model._meta.pk.name)}) DO UPDATE SET {updates}"
     with connection.cursor() as cursor:
         if connection.vendor == "sqlite":
-            cursor.executemany(head + one_row + tail, values)
+            adapters = [(name, _for_sqlite(field)) for name, field in fields.items()]
+            values = [[adapt(row[name]) if adapt else row[name] for name, adapt in adapters] for row in rows]
+            cursor.executemany(f"{head} VALUES ({', '.join(['%s'] * len(columns))}) {tail}", values)
         else:
-            # psycopg pipelines an executemany. A leader frozen within one never counts as idle, so the server
-            # would not end its transaction, and no standby could take the lease.
-            cursor.execute(
-                head + ", ".join([one_row] * len(rows)) + tail, [each for row in values for each in row]
-            )
+            # One parameter, as psycopg is slow with thousands. And it pipelines an executemany: a leader frozen
+            # within one never counts as idle, so its transaction would last, and no standby could take the lease.
+            times = [name for name, field in fields.items() if isinstance(field, models.DateTimeField)]
+            document = _json([{**row, **{name: _time(row[name]) for name in times}} for row in rows])
+            source = f"json_populate_recordset(NULL::{table}, %s)"
+            cursor.execute(f"{head} SELECT {', '.join(columns)} FROM {source} {tail}", [document])
 
 
 def delete(model: type[models.Model], keys: Iterable[str]) -> None:
@@ -43,13 +44,18 @@ def delete(model: type[models.Model], keys: Iterable[str]) -> None:
         model._default_manager.filter(pk__in=batch).delete()
 
 
-def _adapter(field: object) -> Callable[[Any], Any] | None:
+def _for_sqlite(field: object) -> Callable[[Any], Any] | None:
     if isinstance(field, models.JSONField):
         return _json
     if isinstance(field, models.DateTimeField):
-        adapt = connection.ops.adapt_datetimefield_value
-        return lambda seconds: None if seconds is None else adapt(datetime.fromtimestamp(seconds, UTC))
+        return _time
     return str if isinstance(field, models.CharField) else None
+
+
+def _time(seconds: float | None) -> str | None:
+    if seconds is None:
+        return None
+    return str(connection.ops.adapt_datetimefield_value(datetime.fromtimestamp(seconds, UTC)))
 
 
 def _json(value: object) -> str:
