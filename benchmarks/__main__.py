@@ -1,72 +1,70 @@
 """The benchmark: `python -m benchmarks`. docs/performance.md gives the method. It needs Linux."""
 
 import argparse
+import signal
+import sys
 import tempfile
+from collections import defaultdict
 from contextlib import ExitStack
 from pathlib import Path
 
-from benchmarks import measures
+from benchmarks import report, stages
 from benchmarks.federation import Federations, Size
-from benchmarks.product import Product
-from benchmarks.report import Results
-from tests.e2e.stack import Stack
-from tests.servers import Postgres, Valkey
+from benchmarks.product import DATABASES, started
+from benchmarks.report import Run
 
 
 def main() -> None:
+    arguments = _arguments()
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit("Stopped."))
+    databases = [arguments.database] if arguments.database else DATABASES
+    queues = max(1000 // arguments.shrink, 1)
+    few = Size(max(30 // arguments.shrink, 1), 200)
+    small, middle, large = Size(queues, 6), Size(queues, 21), Size(queues, 51)
+    runs: dict[str, list[Run]] = defaultdict(list)
+
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="karmada-queues-benchmark-")))
+        federations = Federations((arguments.keep or folder).absolute())
+        for number in range(1, arguments.runs + 1):
+            for name in databases:
+                run = Run(f"Run {number} of {arguments.runs}, {name}")
+                with started(name, folder, federations) as product:
+                    run.add("few", stages.few(federations, product, few))
+                with started(name, folder, federations) as product:
+                    run.add("middle", stages.filled(federations, product, middle))
+                with (
+                    started(name, folder, federations) as lesser,
+                    started(name, folder, federations) as product,
+                ):
+                    run.add("small", stages.filled(federations, lesser, small, forecast=True))
+                    run.add("large", stages.largest(federations, product, large, lesser))
+                runs[name].append(run)
+                print(f"\nSo far:\n\n{report.table(runs)}\n", flush=True)
+
+    print(report.pages(runs), end="\n\n")
+    print(report.growth(runs, {"small": small, "middle": middle, "large": large}))
+    if arguments.shrink != 1:
+        print(f"\nEvery count that the first table names was divided by {arguments.shrink}.")
+
+
+def _arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("--runs", type=int, default=3, help="of each measurement (default: %(default)s)")
-    parser.add_argument("--database", choices=["SQLite", "PostgreSQL"], help="only this one")
+    parser.add_argument("--runs", type=_positive, default=3, help="of everything (default: %(default)s)")
+    parser.add_argument("--database", choices=DATABASES, help="only this one")
     parser.add_argument(
-        "--shrink", type=int, default=1, help="divide the numbers of queues by this, to try it out"
+        "--shrink", type=_positive, default=1, help="divide the numbers of queues by this, to try it out"
     )
     parser.add_argument(
         "--keep", type=Path, help="keep the filled API servers in this folder, for the next time"
     )
-    arguments = parser.parse_args()
-    databases = [arguments.database] if arguments.database else ["SQLite", "PostgreSQL"]
-    queues = max(1000 // arguments.shrink, 1)
-    few = Size(max(30 // arguments.shrink, 1), 100)
-    sizes = {"small": Size(queues, 6), "middle": Size(queues, 21), "large": Size(queues, 51)}
-
-    results = Results()
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="karmada-queues-benchmark-")))
-        federations = Federations((arguments.keep or folder).absolute())
-        products = [_product(stack, name, folder / name, federations.kubeconfig) for name in databases]
-        # The runs are interleaved, so that a machine that slows down slows all sides of a ratio.
-        for _ in range(arguments.runs):
-            results.add("floor", "drain", measures.small_floor(federations, products[0], few))
-            for product in products:
-                results.add(product.name, "drain", measures.small_drain(federations, product, few))
-            for product in products:
-                results.add(product.name, "small", measures.at_size(federations, product, sizes["small"]))
-        for product in products:
-            results.add(product.name, "middle", measures.at_size(federations, product, sizes["middle"]))
-        for run in range(arguments.runs):
-            for product in products:
-                figures = measures.at_size(federations, product, sizes["large"], drains=True, rest=run == 0)
-                results.add(product.name, "large", figures)
-            # The large runs are long, so show the table so far.
-            print(
-                f"\nAfter {run + 1} of {arguments.runs} runs at the largest size:\n\n{results.table(databases)}\n",
-                flush=True,
-            )
-
-    for database in databases:
-        print(
-            f"\n{results.growth(database, {stage: size.queues * (size.each - 1) for stage, size in sizes.items()})}"
-        )
-    if arguments.shrink != 1:
-        print(f"\nEvery count in the table was divided by {arguments.shrink}.")
+    return parser.parse_args()
 
 
-def _product(stack: ExitStack, name: str, folder: Path, kubeconfig: Path) -> Product:
-    settings = {}
-    if name == "PostgreSQL":
-        settings["KQ_DATABASE_URL"] = stack.enter_context(Postgres(folder)).url
-        settings["KQ_BROKER_URL"] = stack.enter_context(Valkey(folder)).url
-    return Product(name, stack.enter_context(Stack(folder, kubeconfig, **settings)))
+def _positive(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1")
+    return int(text)
 
 
 if __name__ == "__main__":

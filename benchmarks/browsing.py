@@ -2,9 +2,11 @@
 
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import product as every
 from statistics import median
 
 import requests
@@ -17,21 +19,37 @@ PAGES = (
     "/queues/team0000/",
     "/workloads/",
     "/workloads/?state=pending",
+    *(
+        f"/workloads/?ordering={column}"
+        for column in ("name", "queue", "state", "priority", "-since", "position")
+    ),
+    "/workloads/?state=pending&ordering=priority",
+    "/workloads/?state=pending&ordering=position",
+    "/workloads/?reason=QueueFull",
+    "/workloads/?queue=team0000",
     "/workloads/team0000/job003-job/",
     "/zero/",
     "/namespaces/",
     "/clusters/",
     "/policies/",
+    "/policies/-/jobs/",
+    "/holds/",
     "/events/",
     "/api/v1/queues/",
     "/api/v1/workloads/",
     "/api/v1/workloads/?state=pending",
+    "/api/v1/workloads/?ordering=position",
     "/api/v1/namespaces/",
+    "/api/v1/policies/",
+    "/api/v1/holds/",
+    "/api/v1/clusters/",
     "/api/v1/events/",
 )
+SEARCHES = ("/workloads/?search=job003", "/workloads/?search=team0007", "/workloads/?search=absent")
+SAMPLES = 5
 BROWSERS = 20
-# As static/js/live.js polls.
-POLL_SECONDS, STAMP = 3, "KQ-Stamp"
+# As static/js/live.js polls: the slower the answer, the longer the pause.
+STAMP, LEAST_PAUSE, MOST_PAUSE, PAUSE_FACTOR = "KQ-Stamp", 3, 8, 120
 
 
 def sign_in(product: Product) -> requests.Session:
@@ -44,17 +62,17 @@ def sign_in(product: Product) -> requests.Session:
     return session
 
 
-def page_seconds(product: Product) -> dict[str, float]:
-    session = sign_in(product)
-
-    def timed(page: str) -> float:
+def page_seconds(product: Product, lesser: Product) -> dict[str, float]:
+    """Each page, from the two in turns."""
+    sessions = {"page": (sign_in(product), product), "lesser page": (sign_in(lesser), lesser)}
+    times = defaultdict(list)
+    for page, _, (side, (session, source)) in every((*PAGES, *SEARCHES), range(SAMPLES), sessions.items()):
         began = time.perf_counter()
-        status = session.get(product.stack.url + page, allow_redirects=False).status_code
+        status = session.get(source.stack.url + page, allow_redirects=False).status_code
+        times[f"{side} {page}"].append(time.perf_counter() - began)
         if status != 200:
             raise SystemExit(f"{page} answered {status}.")
-        return time.perf_counter() - began
-
-    return {page: median(timed(page) for _ in range(5)) for page in PAGES}
+    return {name: median(each) for name, each in times.items()}
 
 
 @contextmanager
@@ -67,11 +85,12 @@ def polling(product: Product) -> Iterator[None]:
             product.stack.url + ("/", "/queues/team0000/", "/workloads/?state=pending")[number % 3],
             "-",
         )
-        pause = POLL_SECONDS * number / BROWSERS
+        pause = LEAST_PAUSE * number / BROWSERS
         with requests.Session() as session:
             while not done.wait(pause):
                 reply = session.get(page, cookies=cookies, headers={STAMP: stamp, "HX-Request": "true"})
-                stamp, pause = reply.headers[STAMP], POLL_SECONDS
+                stamp = reply.headers[STAMP]
+                pause = min(max(PAUSE_FACTOR * reply.elapsed.total_seconds(), LEAST_PAUSE), MOST_PAUSE)
 
     with ThreadPoolExecutor(BROWSERS) as pool:
         browsers = [pool.submit(poll, number) for number in range(BROWSERS)]

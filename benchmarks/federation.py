@@ -22,6 +22,7 @@ CONCURRENCY = 8
 JOBS = paths.collection("batch/v1", "jobs")
 # The namespace, and the queue, of the jobs whose latency is timed.
 PROBE = "probe"
+UNMANAGED = "kube-public"
 
 
 class Size(NamedTuple):
@@ -147,6 +148,8 @@ class Observer:
 
     def _note(self, meta: Json) -> None:
         self.events += 1
+        if meta["namespace"] == UNMANAGED:
+            return
         stamp = meta.get("annotations", {}).get(names.RELEASED_AT)
         if stamp and (meta["uid"], stamp) not in self._stamps:
             self._stamps.add((meta["uid"], stamp))

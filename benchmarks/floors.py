@@ -1,64 +1,49 @@
 """What a bare client takes to do the same work on the same server."""
 
 import time
-from statistics import median
+from collections.abc import Callable
+from datetime import UTC, datetime
 
-from benchmarks.federation import JOBS, PROBE, Observer, binding_for, in_parallel
+from benchmarks.federation import JOBS, UNMANAGED, binding_for
 from queues.core import names
 from queues.karmada import paths
 from queues.karmada.client import Client
 
-SAMPLES = 100
 
-
-def _release(client: Client, namespace: str, name: str, version: str, stamp: str) -> str:
+def release(client: Client, namespace: str, name: str, version: str) -> None:
+    stamp = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%S.%fZ}"
     metadata = {"resourceVersion": version, "annotations": {names.QUEUE: namespace, names.RELEASED_AT: stamp}}
     patch = {"metadata": metadata, "spec": {"suspension": {"scheduling": False}}}
-    return str(client.patch(paths.binding(namespace, name), patch)["metadata"]["resourceVersion"])
+    client.patch(paths.binding(namespace, name), patch)
 
 
-def drain_rate(client: Client, observer: Observer, namespaces: list[str], numbers: range) -> float:
-    """Release the jobs of these numbers in each namespace."""
+def find(client: Client, namespaces: list[str], numbers: range) -> list[tuple[str, str, str]]:
+    """The namespace, name and version of the bindings of the jobs of these numbers."""
     wanted = {(namespace, f"job{number:03}-job") for namespace in namespaces for number in numbers}
     listed = (raw["metadata"] for raw in client.items(paths.BINDINGS, metadata_only=True))
-    jobs = [
-        (m["namespace"], m["name"], m["resourceVersion"])
-        for m in listed
-        if (m["namespace"], m["name"]) in wanted
-    ]
-    first = len(observer.releases)
-    in_parallel(lambda job: _release(client, job[0], job[1], job[2], "floor"), jobs)
-    return observer.rate(first, len(wanted))
+    found = ((each["namespace"], each["name"], each["resourceVersion"]) for each in listed)
+    return [job for job in found if job[:2] in wanted]
 
 
-def patch_seconds(client: Client) -> float:
-    """One release's round trip, in a namespace that is not managed."""
-    raw = binding_for(client, "kube-public", "floor")
-    raw["spec"]["suspension"] = {"scheduling": True}
-    path, times = paths.binding("kube-public", "floor-job"), []
-    client.create(paths.bindings("kube-public"), raw)
-    for _ in range(SAMPLES):
-        version = client.patch(path, {"spec": {"suspension": {"scheduling": True}}})["metadata"][
-            "resourceVersion"
-        ]
+def patch_timer(client: Client) -> Callable[[], float]:
+    """Gives a function that times one release's round trip, in a namespace that is not managed."""
+    client.create(paths.bindings(UNMANAGED), binding_for(client, UNMANAGED, "floor"))
+
+    def timed() -> float:
+        held = client.patch(
+            paths.binding(UNMANAGED, "floor-job"), {"spec": {"suspension": {"scheduling": True}}}
+        )
         began = time.perf_counter()
-        _release(client, "kube-public", "floor-job", version, "")
-        times.append(time.perf_counter() - began)
-    return median(times)
+        release(client, UNMANAGED, "floor-job", held["metadata"]["resourceVersion"])
+        return time.perf_counter() - began
+
+    return timed
 
 
-def list_seconds(client: Client) -> float:
+def list_seconds(client: Client, *collections: str) -> float:
+    """Of the bindings and their jobs, unless others are named."""
     began = time.perf_counter()
-    for path in (paths.BINDINGS, JOBS):
+    for path in collections or (paths.BINDINGS, JOBS):
         for _ in client.pages(path):
             pass
     return time.perf_counter() - began
-
-
-def creation_seconds(client: Client, prefix: str) -> float:
-    times = []
-    for raw in [binding_for(client, PROBE, f"{prefix}{number}") for number in range(2 * SAMPLES)]:
-        began = time.perf_counter()
-        client.create(paths.bindings(PROBE), raw)
-        times.append(time.perf_counter() - began)
-    return median(times)

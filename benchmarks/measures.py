@@ -5,93 +5,103 @@ from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from statistics import median
+from typing import NamedTuple
 
-from benchmarks import browsing, floors
-from benchmarks.federation import PROBE, Federations, Observer, Size, binding_for, in_parallel
+from benchmarks import floors, processor
+from benchmarks.federation import PROBE, UNMANAGED, Observer, Size, binding_for, in_parallel
 from benchmarks.product import Product
-from queues.karmada import installation, paths
+from queues.karmada import paths
 from queues.karmada.client import Client
 from tests import builders
 
 SAMPLES = 40
-IDLE_SECONDS = 6
+CREATIONS, IN_A_ROW = 500, 10
+# The longest period of the tasks that run more often than a resync.
+IDLE_SECONDS = 30
 
 Figures = dict[str, float]
 
 
-def check(observer: Observer, size: Size, first: int, rounds: range) -> None:
+class Scene(NamedTuple):
+    client: Client
+    product: Product
+    observer: Observer
+    size: Size
+
+    def wait_until_written(self, *, running: int) -> None:
+        self.product.wait_until_written(self.size.queues * (self.size.each - running))
+
+
+def check(scene: Scene, first: int, rounds: range) -> None:
     """That these releases were the queues' jobs of these numbers, in rounds by priority, and no others."""
-    made = sorted(observer.releases[first:], key=lambda seen: seen.stamp)
+    made = sorted(scene.observer.releases[first:], key=lambda seen: seen.stamp)
     by_queue = defaultdict(list)
     for seen in made:
         by_queue[seen.namespace].append(seen.name)
-    if [seen.namespace for seen in made] != size.namespaces() * len(rounds):
+    if [seen.namespace for seen in made] != scene.size.namespaces() * len(rounds):
         raise SystemExit("The releases passed a capacity, or were not in rounds by priority.")
     if any(each != [f"job{number:03}-job" for number in rounds] for each in by_queue.values()):
         raise SystemExit("A queue's jobs were not released in the order that they came.")
 
 
-def drain(product: Product, observer: Observer, size: Size, rounds: range) -> float:
-    """Give every queue room for `rounds` more jobs, and return the releases a second."""
-    first = len(observer.releases)
-    product.set_capacity(size, rounds.stop)
-    rate = observer.rate(first, size.queues * len(rounds))
-    product.wait_until_written(size.queues * (size.each - rounds.stop))
-    check(observer, size, first, rounds)
-    return rate
-
-
-def small_floor(federations: Federations, product: Product, size: Size) -> Figures:
-    with federations.running(size) as client:
-        product.stack.install()
-        figures = {
-            "floor": floors.drain_rate(client, Observer(client), size.namespaces(), range(size.each)),
-            "gated": floors.creation_seconds(client, "gated"),
-        }
-        installation.unregister(client)
-        time.sleep(1)
-        return figures | {"ungated": floors.creation_seconds(client, "ungated")}
-
-
-def small_drain(federations: Federations, product: Product, size: Size) -> Figures:
-    product.set_capacity(size, 0)
-    with federations.running(size) as client:
-        product.stack.install()
-        product.stack.start("worker")
-        product.wait_until_written(len(size.jobs()))
-        rate = drain(product, Observer(client), size, range(size.each))
-        product.stack.stop("worker")
-    return {"drain": rate}
-
-
-def at_size(
-    federations: Federations, product: Product, size: Size, *, drains: bool = False, rest: bool = False
-) -> Figures:
-    """With one job running in each queue, and the others waiting. `rest` adds churn and idling."""
-    product.set_capacity(size, 1)
-    with federations.running(size) as client:
-        product.stack.install()
-        figures = {"list": floors.list_seconds(client), "patch": floors.patch_seconds(client)}
-        observer, began = Observer(client), time.perf_counter()
-        product.stack.start("worker")
-        figures["cold start"] = observer.wait_for(1).at - began
-        observer.wait_for(size.queues)
-        product.wait_until_written(size.queues * (size.each - 1))
-        check(observer, size, 0, range(1))
-        figures["memory"] = product.mebibytes()
-        figures |= {f"page {page}": seconds for page, seconds in browsing.page_seconds(product).items()}
-        figures |= _latencies(client, product, observer)
-        if rest:
-            figures |= _churn(client, product, observer, size)
-            figures |= _idle(client, product, observer, size.queues * (size.each - 1))
-        if drains:
-            figures |= _under_load(client, product, observer, size)
-        product.stack.stop("worker")
+def drain(scene: Scene, rounds: range) -> Figures:
+    """Give every queue room for `rounds` more jobs: releases a second, and processor seconds for each."""
+    observer, first, count = scene.observer, len(scene.observer.releases), scene.size.queues * len(rounds)
+    scene.product.set_capacity(scene.size, rounds.stop)
+    observer.wait_for(first + 1)
+    before, seen = _spent(scene), min(len(observer.releases) - first, count - 1)
+    figures = {"drain": observer.rate(first, count)}
+    figures |= {
+        f"{name} cpu": (spent - before[name]) / (count - seen) for name, spent in _spent(scene).items()
+    }
+    scene.wait_until_written(running=rounds.stop)
+    check(scene, first, rounds)
     return figures
 
 
-def _latencies(client: Client, product: Product, observer: Observer) -> Figures:
+def _spent(scene: Scene) -> Figures:
+    return {"worker": scene.product.processor_seconds("worker"), "servers": processor.servers()}
+
+
+def floor(scene: Scene, rounds: range) -> Figures:
+    """The same figures, with a bare client in the worker's place."""
+    jobs, first = floors.find(scene.client, scene.size.namespaces(), rounds), len(scene.observer.releases)
+    client, servers = time.process_time(), processor.servers()
+    in_parallel(lambda job: floors.release(scene.client, *job), jobs)
+    return {
+        "floor": scene.observer.rate(first, len(jobs)),
+        "floor client cpu": (time.process_time() - client) / len(jobs),
+        "floor servers cpu": (processor.servers() - servers) / len(jobs),
+    }
+
+
+def gate(client: Client, product: Product) -> Figures:
+    """Creations in turns: in a managed namespace, and in one that the registration's selector leaves out."""
+    product.stack.install(KQ_NAMESPACE_SELECTOR=f"kubernetes.io/metadata.name!={UNMANAGED}")
+    times = defaultdict(list)
+    for number in range(2 * CREATIONS):
+        namespace = (PROBE, UNMANAGED)[number // IN_A_ROW % 2]
+        raw = builders.new_binding(f"job{number}", namespace=namespace, requests={"cpu": "1"})
+        began = time.perf_counter()
+        made = client.create(paths.bindings(namespace), raw)
+        times[namespace].append(time.perf_counter() - began)
+        if ("suspension" in made["spec"]) != (namespace == PROBE):
+            raise SystemExit(f"The gate was wrong about a binding in {namespace}.")
+    for namespace in times:
+        client.delete(paths.bindings(namespace))
+    product.stack.install()
+    return {"gated": median(times[PROBE]), "ungated": median(times[UNMANAGED])}
+
+
+def latencies(scene: Scene) -> Figures:
+    client, product, observer, _ = scene
+    patches, bare_patch = [], floors.patch_timer(client)
+
     def until_the_next_release(write: Callable[[], object]) -> float:
+        if len(observer.releases) % 10 == 0:
+            # A worker at work would slow the bare client, which would flatter it.
+            with product.paused():
+                patches.extend(bare_patch() for _ in range(15))
         time.sleep(0.03)
         count = len(observer.releases)
         write()
@@ -107,46 +117,22 @@ def _latencies(client: Client, product: Product, observer: Observer) -> Figures:
         status = {"aggregatedStatus": [{"clusterName": "member1", "status": builders.COMPLETE}]}
         return partial(client.patch, f"{path}/status", {"status": status})
 
+    first = len(observer.releases)
     product.stack.api("PATCH", f"queues/{PROBE}/", {"capacity": {"cpu": SAMPLES}})
-    arrivals = [until_the_next_release(submit(f"first{number}")) for number in range(SAMPLES)]
+    arrivals = [until_the_next_release(submit(f"first{number:02}")) for number in range(SAMPLES)]
     for number in range(SAMPLES):
-        submit(f"next{number}")()
-    ends = [until_the_next_release(end(f"first{number}")) for number in range(SAMPLES)]
+        submit(f"next{number:02}")()
+    ends = [until_the_next_release(end(f"first{number:02}")) for number in range(SAMPLES)]
+    due = [f"{wave}{number:02}-job" for wave in ("first", "next") for number in range(SAMPLES)]
+    if [seen.name for seen in observer.releases[first:]] != due:
+        raise SystemExit("The timed releases were not those that were due.")
     product.stack.api("PATCH", f"queues/{PROBE}/", {"capacity": {}})
-    return {"arrival": median(arrivals), "end": median(ends)}
+    return {"arrival": median(arrivals), "end": median(ends), "patch": median(patches)}
 
 
-def _under_load(client: Client, product: Product, observer: Observer, size: Size) -> Figures:
-    short, long = max(size.each * 3 // 50, 1), size.each * 30 // 50
-    figures = {"quiet drain": drain(product, observer, size, range(1, 1 + short))}
-    product.stack.start("beat")
-    with browsing.polling(product):
-        figures["watched drain"] = drain(product, observer, size, range(1 + short, 1 + 2 * short))
-    product.stack.stop("beat")
-    figures["long drain"] = drain(product, observer, size, range(1 + 2 * short, 1 + 2 * short + long))
-    figures["peak memory"] = product.mebibytes("VmHWM")
-    product.stack.stop("worker")
-    figures["large floor"] = floors.drain_rate(
-        client, observer, size.namespaces(), range(size.each - short, size.each)
-    )
-    return figures
-
-
-def _idle(client: Client, product: Product, observer: Observer, waiting: int) -> Figures:
-    # A restart empties the backlog of Kubernetes Events.
-    product.stack.stop("worker")
-    product.stack.start("worker")
-    product.stack.start("beat")
-    time.sleep(5)
-    product.wait_until_written(waiting)
-    before = _writes(client, observer)
-    share = median(product.busy_share(IDLE_SECONDS) for _ in range(3))
-    product.stack.stop("beat")
-    return {"idle": share, "idle writes": _writes(client, observer) - before}
-
-
-def _churn(client: Client, product: Product, observer: Observer, size: Size) -> Figures:
+def churn(scene: Scene) -> Figures:
     """Memory after each wave of jobs that come, are released and go."""
+    client, product, observer, size = scene
     sizes = []
     for wave in range(3):
         names, first = [f"wave{wave}-{number}" for number in range(size.queues)], len(observer.releases)
@@ -155,10 +141,36 @@ def _churn(client: Client, product: Product, observer: Observer, size: Size) -> 
         )
         observer.wait_for(first + len(names))
         client.delete(paths.bindings(PROBE))
-        product.wait_until_written(size.queues * (size.each - 1))
+        scene.wait_until_written(running=1)
         sizes.append(product.mebibytes())
-    return {"churn": sizes[-1] / sizes[0]}
+    return {"first wave": sizes[0], "last wave": sizes[-1], "peak memory": product.mebibytes("VmHWM")}
 
 
-def _writes(client: Client, observer: Observer) -> int:
-    return observer.events + sum(1 for _ in client.items("/api/v1/events", metadata_only=True))
+def idle(scene: Scene) -> Figures:
+    """With beat running and the forecast made."""
+    product = scene.product
+    # A restart empties the backlog of Kubernetes Events.
+    product.stack.stop("worker")
+    product.stack.start("worker")
+    scene.wait_until_written(running=1)
+    product.make_forecast()
+    product.stack.start("beat")
+    time.sleep(6)
+    writes, before = (
+        _writes(scene),
+        {name: product.processor_seconds(name) for name in product.stack.processes},
+    )
+    time.sleep(IDLE_SECONDS)
+    shares = {
+        name: (product.processor_seconds(name) - spent) / IDLE_SECONDS for name, spent in before.items()
+    }
+    product.stack.stop("beat")
+    return {
+        "idle": shares["worker"],
+        "all idle": sum(shares.values()),
+        "idle writes": _writes(scene) - writes,
+    }
+
+
+def _writes(scene: Scene) -> int:
+    return scene.observer.events + sum(1 for _ in scene.client.items("/api/v1/events", metadata_only=True))

@@ -1,26 +1,33 @@
 """The product's real processes on one database, driven through its own commands and API."""
 
 import json
-import os
 import re
+import signal
+import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
-from benchmarks.federation import CONCURRENCY, PROBE, Size
+from benchmarks import processor
+from benchmarks.federation import CONCURRENCY, PROBE, Federations, Size
 from tests.e2e.stack import Stack, eventually
+from tests.servers import Postgres, Valkey
 
+DATABASES = ["SQLite", "PostgreSQL"]
 PASSWORD = "for the benchmark alone"
 
 
 class Product:
-    def __init__(self, name: str, stack: Stack) -> None:
-        self.name, self.stack = name, stack
+    def __init__(self, stack: Stack) -> None:
+        self.stack = stack
         stack.settings |= {"KQ_RELEASE_CONCURRENCY": CONCURRENCY, "KQ_LEASE_SECONDS": 10}
-        set_password = (
-            f"from queues.services import accounts; accounts.set_password('tests', {PASSWORD!r}, admin=True)"
+        # Without the last, what the floor has released would be taken for the work of a lost database.
+        self._run(
+            f"from queues.services import accounts; accounts.set_password('tests', {PASSWORD!r}, admin=True); "
+            "from queues.models import FederationStatus; FederationStatus.objects.update(has_listed=True)"
         )
-        stack.command("shell", "-c", set_password)
         stack.start("gate")
         stack.start("web")
 
@@ -48,21 +55,58 @@ class Product:
             return bool(fresh and federation["pending"] == stuck == pending)
 
         eventually(written, 300)
-        eventually(lambda: self.busy_share(1) < 0.1, 300)
+        eventually(self._is_quiet, 300)
 
-    def busy_share(self, seconds: float) -> float:
-        """Of one core, used by the worker and the children that it has waited for."""
+    @contextmanager
+    def forecasting(self) -> Iterator[None]:
+        """A forecast starts at once, and the one under way at the end is waited for."""
+        self._run("from queues.models.foresight import Forecaster; Forecaster.objects.all().delete()")
+        self.stack.start("beat")
+        yield
+        self.stack.stop("beat")
+        eventually(self._is_quiet, 300)
 
-        def used() -> float:
-            fields = self._proc("stat").rpartition(")")[2].split()
-            return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        self.stack.processes["worker"].send_signal(signal.SIGSTOP)
+        yield
+        self.stack.processes["worker"].send_signal(signal.SIGCONT)
 
-        before = used()
-        time.sleep(seconds)
-        return (used() - before) / seconds
+    def make_forecast(self) -> None:
+        def has_position() -> bool:
+            time.sleep(0.5)
+            return bool(self.stack.api.get("workloads/team0000/job003-job/")["position"])
+
+        with self.forecasting():
+            eventually(has_position, 300)
+
+    def processor_seconds(self, name: str) -> float:
+        """Of one of our processes, and its children."""
+        return sum(each.seconds for each in self._family(name))
 
     def mebibytes(self, measure: str = "VmRSS") -> float:
-        return int(re.findall(rf"{measure}:\s*(\d+)", self._proc("status"))[0]) / 1024
+        status = Path(f"/proc/{self.stack.processes['worker'].pid}/status").read_text()
+        return int(re.findall(rf"{measure}:\s*(\d+)", status)[0]) / 1024
 
-    def _proc(self, name: str) -> str:
-        return Path(f"/proc/{self.stack.processes['worker'].pid}/{name}").read_text()
+    def _is_quiet(self) -> bool:
+        before = self.processor_seconds("worker")
+        time.sleep(1)
+        alone = sum(not each.ended for each in self._family("worker")) == 1
+        return alone and self.processor_seconds("worker") - before < 0.1
+
+    def _family(self, name: str) -> list[processor.Process]:
+        return [each for each in processor.processes() if each.session == self.stack.processes[name].pid]
+
+    def _run(self, code: str) -> None:
+        self.stack.command("shell", "-c", code)
+
+
+@contextmanager
+def started(database: str, parent: Path, federations: Federations) -> Iterator[Product]:
+    """With an empty database, and its gate and web server running."""
+    with ExitStack() as stack:
+        folder, settings = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=parent))), {}
+        if database == "PostgreSQL":
+            settings["KQ_DATABASE_URL"] = stack.enter_context(Postgres(folder)).url
+            settings["KQ_BROKER_URL"] = stack.enter_context(Valkey(folder)).url
+        yield Product(stack.enter_context(Stack(folder, federations.kubeconfig, **settings)))

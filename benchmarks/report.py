@@ -1,94 +1,152 @@
-"""The table of results."""
+"""The tables of results. A ratio is taken within each run, and the median is given with the range."""
 
-from collections import defaultdict
+from collections.abc import Callable, Iterable
 from statistics import median
+from typing import NamedTuple
 
-from benchmarks.browsing import PAGES
+from benchmarks.browsing import PAGES, SEARCHES
+from benchmarks.federation import Size
 from benchmarks.measures import Figures
 
 
-class Results:
-    """Figures by database and stage. Each is given as the median of its runs."""
+class Run(dict[str, float]):
+    """One pass through every stage on one database. A key is a stage and a figure, such as "large drain"."""
 
-    def __init__(self) -> None:
-        self._runs: dict[tuple[str, str, str], list[float]] = defaultdict(list)
+    def __init__(self, title: str) -> None:
+        self.title = title
+        print(title, flush=True)
 
-    def add(self, database: str, stage: str, figures: Figures) -> None:
-        for name, value in figures.items():
-            self._runs[database, stage, name].append(value)
-        shown = (f"{name} {value:.4g}" for name, value in figures.items() if not name.startswith("page "))
-        print(f"{database}, {stage}: {', '.join(shown)}", flush=True)
-
-    def table(self, databases: list[str]) -> str:
-        columns = [self._column(database) for database in databases]
-        lines = [["Measure", "Must reach", *databases], ["---"] * (2 + len(databases))]
-        lines += [
-            [name, target, *(column[name, target] for column in columns)] for name, target in columns[0]
-        ]
-        return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
-
-    def growth(self, database: str, stages: dict[str, int]) -> str:
-        """How the main figures grow with the number waiting."""
-        lines = [
-            f"{database}: waiting, arrival to release (ms), slowest page (ms), memory (MiB), cold start (s)"
-        ]
-        for stage, waiting in stages.items():
-            slowest = max(self._of(database, stage, f"page {page}") for page in PAGES)
-            arrival, memory, cold = (
-                self._of(database, stage, name) for name in ("arrival", "memory", "cold start")
-            )
-            lines.append(f"{waiting}, {arrival * 1000:.1f}, {slowest * 1000:.0f}, {memory:.0f}, {cold:.1f}")
-        return "\n".join(lines)
-
-    def _of(self, database: str, stage: str, name: str) -> float:
-        return median(self._runs[database, stage, name])
-
-    def _column(self, database: str) -> dict[tuple[str, str], str]:
-        def large(name: str) -> float:
-            return self._of(database, "large", name)
-
-        def growth(name: str) -> float:
-            return large(name) / self._of(database, "small", name)
-
-        floor, gated, ungated = (self._of("floor", "drain", name) for name in ("floor", "gated", "ungated"))
-        drain, small_arrival = self._of(database, "drain", "drain"), self._of(database, "small", "arrival")
-        page = max(PAGES, key=lambda each: growth(f"page {each}"))
-        churn, idle, writes = map(large, ("churn", "idle", "idle writes"))
-        return {
-            ("Draining 3,000 in 30 queues, to the floor", "0.6 or more"): _rates(drain, floor),
-            ("Draining 30,000 in 1,000 queues, to 3,000", "0.8 or more"): _rates(large("long drain"), drain),
-            ("The same, to the floor with 50,000 stored", ""): _rates(
-                large("long drain"), large("large floor")
-            ),
-            ("Creation to release at 50,000, to one PATCH", "6 or less"): _times(
-                large("arrival"), large("patch")
-            ),
-            ("Creation to release at 50,000, to 5,000", "2 or less"): _times(large("arrival"), small_arrival),
-            ("A Job's end to the next release, to one PATCH", "6 or less"): _times(
-                large("end"), large("patch")
-            ),
-            ("Cold start at 50,000, to a bare list", "4 or less"): _times(large("cold start"), large("list")),
-            ("Creating a binding with the gate, to without", "1.5 or less"): _times(gated, ungated),
-            (
-                "Worker memory at 50,000",
-                "400 MiB or less",
-            ): f"{large('memory'):.0f} MiB (peak {large('peak memory'):.0f})",
-            ("Memory after three waves of churn, to one", "flat"): f"{churn:.2f}",
-            (
-                "The page that grows most, 50,000 to 5,000",
-                "2 or less",
-            ): f"{growth(f'page {page}'):.2f} (`{page}`)",
-            ("Idle at 50,000", "no write, under 2% of a core"): f"{writes:.0f} writes, {idle:.1%}",
-            ("Draining with forecasts and 20 browsers, to without", "0.9 or more"): _rates(
-                large("watched drain"), large("quiet drain")
-            ),
-        }
+    def add(self, stage: str, figures: Figures) -> None:
+        self.update({f"{stage} {name}": value for name, value in figures.items()})
+        shown = (f"{name} {value:.4g}" for name, value in figures.items() if "/" not in name)
+        print(f"  {stage}: {', '.join(shown)}", flush=True)
 
 
-def _rates(rate: float, base: float) -> str:
-    return f"{rate / base:.2f} ({rate:.0f}/s to {base:.0f}/s)"
+Runs = dict[str, list[Run]]
+Cell = Callable[[list[Run]], str]
 
 
-def _times(seconds: float, base: float) -> str:
-    scale, unit = (1, "s") if base > 1 else (1000, "ms")
-    return f"{seconds / base:.2f} ({seconds * scale:.1f} to {base * scale:.1f} {unit})"
+class Target(NamedTuple):
+    words: str
+    is_met: Callable[[float], bool] = lambda _: True
+
+
+def at_least(bound: float) -> Target:
+    return Target(f"{bound} or more", lambda value: value >= bound)
+
+
+def at_most(bound: float) -> Target:
+    return Target(f"{bound} or less", lambda value: value <= bound)
+
+
+NO_TARGET = Target("")
+SCALES = {"/s": 1, " ms": 1000, " s": 1, " MiB": 1, "%": 100, "": 1}
+
+
+def _figure(values: Iterable[float], target: Target, digits: int = 2) -> str:
+    """In bold if it misses."""
+    values = sorted(values)
+    middle, mark = median(values), "" if target.is_met(median(values)) else "**"
+    return f"{mark}{middle:.{digits}f}{mark} ({values[0]:.{digits}f} to {values[-1]:.{digits}f})"
+
+
+def _amount(runs: list[Run], key: str, unit: str) -> str:
+    value = median(run[key] for run in runs) * SCALES[unit]
+    return f"{value:.0f}" if value >= 100 else f"{value:.1f}"
+
+
+def ratio(name: str, target: Target, ours: str, base: str, unit: str) -> tuple[str, str, Cell]:
+    def cell(runs: list[Run]) -> str:
+        sides = f"{_amount(runs, ours, unit)} against {_amount(runs, base, unit)}{unit}"
+        return f"{_figure((run[ours] / run[base] for run in runs), target)}; {sides}"
+
+    return name, target.words, cell
+
+
+def plain(name: str, target: Target, key: str, unit: str, digits: int) -> tuple[str, str, Cell]:
+    return name, target.words, lambda runs: _figure((run[key] * SCALES[unit] for run in runs), target, digits)
+
+
+def worst(name: str, target: Target, addresses: Iterable[str]) -> tuple[str, str, Cell]:
+    def cell(runs: list[Run]) -> str:
+        address = max(addresses, key=lambda each: median(_growth(runs, each)))
+        return f"{_figure(_growth(runs, address), target)}; `{address}`"
+
+    return name, target.words, cell
+
+
+def _growth(runs: list[Run], address: str) -> list[float]:
+    return [run[f"large page {address}"] / run[f"large lesser page {address}"] for run in runs]
+
+
+ROWS = [
+    ratio("Draining 3,000 in 30 queues, to the floor", at_least(0.6), "few drain", "few floor", "/s"),
+    ratio("Draining 30,000 in 1,000 queues, to 3,000", at_least(0.8), "large drain", "few drain", "/s"),
+    ratio("The same, to the floor with 50,000 stored", NO_TARGET, "large drain", "large floor", "/s"),
+    ratio("Creation to release at 50,000, to one PATCH", at_most(6), "large arrival", "large patch", " ms"),
+    ratio("Creation to release at 50,000, to 5,000", at_most(2), "large arrival", "small arrival", " ms"),
+    ratio("A Job's end to the next release, to one PATCH", at_most(6), "large end", "large patch", " ms"),
+    ratio("Cold start at 50,000, to a bare list", at_most(4), "large cold start", "large list", " s"),
+    ratio("Creating a binding with the gate, to without", at_most(1.5), "few gated", "few ungated", " ms"),
+    plain("Worker memory at 50,000, at its peak, in MiB", at_most(400), "large peak memory", " MiB", 0),
+    ratio(
+        "Memory after three waves of churn, to one",
+        at_most(1.05),
+        "large last wave",
+        "large first wave",
+        " MiB",
+    ),
+    worst("The page or list that grows most, 50,000 to 5,000", at_most(2), PAGES),
+    worst("The search that grows most", at_most(2), SEARCHES),
+    plain("Idle at 50,000: writes to Karmada", at_most(0), "large idle writes", "", 0),
+    plain("Idle: the worker, in percent of a core", at_most(2), "large idle", "%", 1),
+    plain("Idle: with beat, the gate and the web server", NO_TARGET, "large all idle", "%", 1),
+    ratio(
+        "Draining with forecasts and 20 browsers, to without",
+        at_least(0.9),
+        "large watched drain",
+        "large quiet drain",
+        "/s",
+    ),
+    ratio(
+        "Processor time for a release: the worker, to the floor's client",
+        NO_TARGET,
+        "few worker cpu",
+        "few floor client cpu",
+        " ms",
+    ),
+    ratio(
+        "The same for the API server and etcd", NO_TARGET, "few servers cpu", "few floor servers cpu", " ms"
+    ),
+]
+
+
+def table(runs: Runs) -> str:
+    lines = ([name, target, *map(cell, runs.values())] for name, target, cell in ROWS)
+    return _markdown(["Measure", "Must reach", *runs], lines)
+
+
+def pages(runs: Runs) -> str:
+    rows = (
+        ratio(f"`{address}`", at_most(2), f"large page {address}", f"large lesser page {address}", " ms")
+        for address in (*PAGES, *SEARCHES)
+    )
+    return _markdown(
+        ["50,000 to 5,000", *runs], ([name, *map(cell, runs.values())] for name, _, cell in rows)
+    )
+
+
+def growth(runs: Runs, sizes: dict[str, Size]) -> str:
+    """How the main figures grow with the number waiting."""
+    units = {"arrival": " ms", "memory": " MiB", "cold start": " s"}
+    lines = (
+        [database, f"{size.queues * (size.each - 1):,}"]
+        + [_amount(each, f"{stage} {name}", unit) + unit for name, unit in units.items()]
+        for database, each in runs.items()
+        for stage, size in sizes.items()
+    )
+    return _markdown(["Database", "Waiting", "Creation to release", "Worker memory", "Cold start"], lines)
+
+
+def _markdown(headings: list[str], lines: Iterable[list[str]]) -> str:
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in (headings, ["---"] * len(headings), *lines))
