@@ -15,7 +15,6 @@ Row = TypeVar("Row", bound=Model)
 PER_PAGE = 50
 # Counting stops this far past the page, so that a page costs the same however many rows there are.
 COUNT_AHEAD = 1000
-FEW = 500
 
 
 @dataclass(frozen=True)
@@ -60,4 +59,4 @@ def paged(request: HttpRequest, rows: QuerySet[Row] | Sequence[Row], size: int =
 def _counted(rows: QuerySet[Row], most: int) -> tuple[QuerySet[Row], int]:
     """When few match, they are named: the database would walk the whole of the order's index to find more."""
     keys = list(rows.order_by().values_list("pk", flat=True)[:most])
-    return rows.filter(pk__in=keys) if len(keys) <= FEW else rows, len(keys)
+    return rows.filter(pk__in=keys) if len(keys) <= slices.MANY else rows, len(keys)

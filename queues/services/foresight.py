@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from django.db.models import Case, Exists, F, OrderBy, OuterRef, QuerySet, When
+from django.db.models import Case, F, OrderBy, OuterRef, QuerySet, Subquery, When
 
 from queues.core import forecast
 from queues.core.forecast import Basis, Prospect
@@ -89,7 +89,9 @@ def keys_by_position(rows: QuerySet[Any]) -> QuerySet[Any] | None:
     same_wait = {"pk": OuterRef("pk"), "since": OuterRef("since"), "queue": OuterRef("queue")}
     in_line = rows.filter(state=State.PENDING, reason__in=IN_LINE, **same_wait)
     sign = "-" if first.descending else ""
-    placed = stored.Prospect.objects.filter(Exists(in_line), position__isnull=False)
+    # Not EXISTS, which PostgreSQL would make a join of the two whole tables.
+    joined = stored.Prospect.objects.alias(row=Subquery(in_line.order_by().values("pk")))
+    placed = joined.filter(row__isnull=False, position__isnull=False)
     return placed.order_by(f"{sign}position", f"{sign}pk").values("pk")
 
 
