@@ -1,4 +1,4 @@
-"""Our own CA, and the gate's certificate from it. The gate reads its file anew for each connection."""
+"""Our own CAs, and the certificates from them. The gate reads its file anew for each connection."""
 
 import hashlib
 import ipaddress
@@ -17,6 +17,7 @@ from queues.data_folder import write_private
 CA_LIFE = timedelta(days=30 * 365)
 GATE_LIFE = timedelta(days=365)
 RENEW_BEFORE = timedelta(days=90)
+LOOPBACK = ("localhost", "127.0.0.1")
 
 
 def gate_file(folder: Path) -> Path:
@@ -30,7 +31,7 @@ def ca_bundle(folder: Path) -> bytes:
 
 def ensure_gate(folder: Path, hosts: Iterable[str] = ()) -> Path:
     """Issue the gate's certificate if it lacks a host or is due. It keeps the hosts that it had."""
-    path, wanted = gate_file(folder), {_name(host) for host in ("localhost", "127.0.0.1", *hosts)}
+    path, wanted = gate_file(folder), {_name(host) for host in (*LOOPBACK, *hosts)}
     ca_key, ca = _authority(folder)
     if path.exists():
         current = x509.load_pem_x509_certificate(path.read_bytes())
@@ -39,18 +40,37 @@ def ensure_gate(folder: Path, hosts: Iterable[str] = ()) -> Path:
         if fresh and wanted <= had and current.issuer == ca.subject:
             return path
         wanted |= had
+    write_private(path, _pem(*_issue("karmada-queues gate", wanted, ca_key, ca)))
+    return path
+
+
+def for_loopback() -> tuple[bytes, bytes, bytes]:
+    """A new CA's certificate, a server's from it, and the server's key, as PEM. The CA's key is not kept."""
+    ca_key, pem = ec.generate_private_key(ec.SECP256R1()), serialization.Encoding.PEM
+    ca = _self_signed(ca_key)
+    key, certificate = _issue("karmada-queues sandbox", set(map(_name, LOOPBACK)), ca_key, ca)
+    # The API server reads a service account's key in no other form.
+    form = serialization.PrivateFormat.TraditionalOpenSSL
+    return (
+        ca.public_bytes(pem),
+        certificate.public_bytes(pem),
+        key.private_bytes(pem, form, serialization.NoEncryption()),
+    )
+
+
+def _issue(
+    name: str, hosts: set[x509.GeneralName], ca_key: ec.EllipticCurvePrivateKey, ca: x509.Certificate
+) -> tuple[ec.EllipticCurvePrivateKey, x509.Certificate]:
     key = ec.generate_private_key(ec.SECP256R1())
-    certificate = (
-        _builder(_subject("karmada-queues gate"), ca.subject, key, GATE_LIFE)
-        .add_extension(x509.SubjectAlternativeName(sorted(wanted, key=repr)), critical=False)
+    return key, (
+        _builder(_subject(name), ca.subject, key, GATE_LIFE)
+        .add_extension(x509.SubjectAlternativeName(sorted(hosts, key=repr)), critical=False)
         .add_extension(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]), critical=False)
         .add_extension(
             x509.AuthorityKeyIdentifier.from_issuer_public_key(ca_key.public_key()), critical=False
         )
         .sign(ca_key, hashes.SHA256())
     )
-    write_private(path, _pem(key, certificate))
-    return path
 
 
 def _authority(folder: Path) -> tuple[ec.EllipticCurvePrivateKey, x509.Certificate]:

@@ -19,7 +19,8 @@ import psycopg
 import redis
 
 from queues.sandbox import programs
-from tests.e2e.stack import PATIENCE, free_port
+from queues.sandbox.controlplane import free_port
+from tests.e2e.stack import PATIENCE
 
 
 class Server:

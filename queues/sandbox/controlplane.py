@@ -10,10 +10,11 @@ from typing import Self
 import urllib3
 import yaml
 
+from queues import certificates
 from queues.core.errors import UserError
 from queues.karmada import paths
 from queues.karmada.client import Client
-from queues.sandbox import certificates, programs
+from queues.sandbox import programs
 from queues.sandbox.child import Child
 from queues.sandbox.crds import install_karmada
 

@@ -14,7 +14,8 @@ import yaml
 from queues.karmada import paths
 from queues.karmada.client import Client
 from queues.sandbox import manifests
-from tests.e2e.stack import COMMAND, Api, clean_environment, eventually, free_port
+from queues.sandbox.controlplane import free_port
+from tests.e2e.stack import COMMAND, Api, clean_environment, eventually
 
 
 @pytest.fixture

@@ -11,6 +11,8 @@ from contextlib import closing, suppress
 
 import urllib3
 
+from queues.sandbox.controlplane import free_port
+
 COMMAND = [sys.executable, "-m", "dashboard"]
 PATIENCE = int(os.environ.get("TEST_PATIENCE", "60"))
 
@@ -28,11 +30,6 @@ def eventually(check, seconds=PATIENCE):
             time.sleep(0.05)
         else:
             return result
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 def clean_environment(**settings):

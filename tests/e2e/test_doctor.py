@@ -7,8 +7,9 @@ from dashboard.doctor import karmada as checks
 from queues import certificates
 from queues.karmada import registration
 from queues.karmada.registration import Address
+from queues.sandbox.controlplane import free_port
 from tests.cluster import RBAC
-from tests.e2e.stack import eventually, free_port
+from tests.e2e.stack import eventually
 
 
 def doctor(stack, **settings):

@@ -5,8 +5,9 @@ import pytest
 from queues.karmada import paths, registration
 from queues.karmada.client import ApiError
 from queues.sandbox import manifests
+from queues.sandbox.controlplane import free_port
 from tests import builders
-from tests.e2e.stack import eventually, free_port
+from tests.e2e.stack import eventually
 
 SELECTOR = {"KQ_NAMESPACE_SELECTOR": "queues=on"}
 

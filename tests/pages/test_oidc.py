@@ -7,9 +7,9 @@ from oidc_provider_mock import run_server_in_thread
 
 from dashboard.accounts import groups
 from queues.core.errors import UserError
+from queues.sandbox.controlplane import free_port
 from queues.services.access import Actor, actor_for
 from tests import rows
-from tests.e2e.stack import free_port
 from tests.pages.reading import source, words
 
 ROLES = "platform=admin; cn=leads,ou=ml=manager:research; ml=viewer:research, later; staff=viewer"

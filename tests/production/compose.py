@@ -4,8 +4,9 @@ import json
 import subprocess
 import sys
 
+from queues.sandbox.controlplane import free_port
 from tests.cluster import ROOT
-from tests.e2e.stack import COMMAND, clean_environment, eventually, free_port
+from tests.e2e.stack import COMMAND, clean_environment, eventually
 from tests.production.support import tool
 
 REQUIRED = {

@@ -14,9 +14,10 @@ import yaml
 from queues.karmada import paths, registration
 from queues.sandbox import manifests, members, programs
 from queues.sandbox.child import Child
+from queues.sandbox.controlplane import free_port
 from queues.sandbox.standin import StandIn
 from tests.cluster import least_privilege
-from tests.e2e.stack import Api, eventually, free_port
+from tests.e2e.stack import Api, eventually
 from tests.e2e.tenant import CPU
 from tests.production.compose import REQUIRED, Compose, configuration
 from tests.production.support import CHART

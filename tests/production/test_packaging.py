@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 import urllib3
 
+from queues.sandbox.controlplane import free_port
 from tests.cluster import ROOT
-from tests.e2e.stack import Api, clean_environment, eventually, free_port
+from tests.e2e.stack import Api, clean_environment, eventually
 
 
 def pip(*words):

@@ -2,8 +2,9 @@ import subprocess
 
 import pytest
 
+from queues.sandbox.controlplane import free_port
 from tests.cluster import ROOT
-from tests.e2e.stack import COMMAND, clean_environment, free_port
+from tests.e2e.stack import COMMAND, clean_environment
 from tests.production.support import settings_in
 
 

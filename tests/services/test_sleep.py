@@ -15,11 +15,10 @@ from queues.karmada.scale import Scaler
 from queues.models import Workload
 from queues.models.zero import IdleRule, Prometheus, Schedule, Sleep
 from queues.sandbox import manifests, prometheus
-from queues.sandbox.controlplane import ControlPlane
+from queues.sandbox.controlplane import ControlPlane, free_port
 from queues.services import idle, idle_run, schedules, schedules_run, sleep, sleep_upkeep, zero
 from queues.services.errors import Conflict, Unavailable
 from tests import rows
-from tests.e2e.stack import free_port
 from tests.services.support import ADMIN, LIMITED, refused, trail
 
 DEPLOYMENTS = paths.collection("apps/v1", "deployments", "default")
