@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -64,12 +64,12 @@ def refresh() -> None:
         finish(fingerprint, made, time.thread_time() - began)
 
 
-def make(seconds_for_ranges: float = SECONDS_FOR_RANGES) -> Made:
+def make(seconds_for_ranges: float = SECONDS_FOR_RANGES, pace: Callable[[], None] = lambda: None) -> Made:
     snapshot, now = Snapshot(), time.time()
     replay = Replay(snapshot.scene(), now)
     first_end = replay.next_end
-    replay.finish(_after(SECONDS_FOR_POSITIONS))
-    prospects = forecast(replay, _after(seconds_for_ranges)).prospects
+    replay.finish(_after(SECONDS_FOR_POSITIONS, pace))
+    prospects = forecast(replay, _after(seconds_for_ranges, pace)).prospects
     rows = (
         {"workload": key, "queue": row.queue, "since": row.since.timestamp(), "made": now, **found._asdict()}
         for key, found in prospects.items()
@@ -100,9 +100,14 @@ def finish(fingerprint: str, made: Made, worked: float) -> None:
     Forecaster.objects.update(fingerprint=fingerprint, good_until=made.good_until, not_before=rested)
 
 
-def _after(seconds: float) -> Stop:
+def _after(seconds: float, pace: Callable[[], None]) -> Stop:
     deadline = time.thread_time() + seconds
-    return lambda: time.thread_time() > deadline
+
+    def stop() -> bool:
+        pace()
+        return time.thread_time() > deadline
+
+    return stop
 
 
 def _fingerprint() -> str:

@@ -10,6 +10,8 @@ from concurrent.futures import ThreadPoolExecutor, wait
 
 import django
 
+from queues.services.pacing import Pace
+
 
 def main(fingerprint: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
@@ -21,7 +23,7 @@ def main(fingerprint: str) -> None:
         from queues.services import forecaster
 
         gc.freeze()
-        making = humble.submit(forecaster.make)
+        making = humble.submit(lambda: forecaster.make(pace=Pace()))
         forecaster.extend_claim()
         while wait([making], timeout=forecaster.CLAIM_SECONDS / 4).not_done:
             forecaster.extend_claim()
