@@ -31,14 +31,15 @@ def main() -> None:
                 run = Run(f"Run {number} of {arguments.runs}, {name}")
                 with started(name, folder, federations) as product:
                     run.add("few", stages.few(federations, product, few))
-                with started(name, folder, federations) as product:
-                    run.add("middle", stages.filled(federations, product, middle))
+                if number == 1:
+                    with started(name, folder, federations) as product:
+                        run.add("middle", stages.filled(federations, product, middle))
                 with (
                     started(name, folder, federations) as lesser,
                     started(name, folder, federations) as product,
                 ):
                     run.add("small", stages.filled(federations, lesser, small, forecast=True))
-                    run.add("large", stages.largest(federations, product, large, lesser))
+                    run.add("large", stages.largest(federations, product, large, lesser, rest=number == 1))
                 runs[name].append(run)
                 print(f"\nSo far:\n\n{report.table(runs)}\n", flush=True)
 
@@ -50,7 +51,7 @@ def main() -> None:
 
 def _arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("--runs", type=_positive, default=3, help="of everything (default: %(default)s)")
+    parser.add_argument("--runs", type=_positive, default=3, help="of each ratio (default: %(default)s)")
     parser.add_argument("--database", choices=DATABASES, help="only this one")
     parser.add_argument(
         "--shrink", type=_positive, default=1, help="divide the numbers of queues by this, to try it out"

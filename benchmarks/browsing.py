@@ -45,7 +45,8 @@ PAGES = (
     "/api/v1/clusters/",
     "/api/v1/events/",
 )
-SEARCHES = ("/workloads/?search=job003", "/workloads/?search=team0007", "/workloads/?search=absent")
+# Each finds as many rows at every size.
+SEARCHES = ("/workloads/?search=job003", "/workloads/?search=team0007/job003", "/workloads/?search=absent")
 SAMPLES = 5
 BROWSERS = 20
 # As static/js/live.js polls: the slower the answer, the longer the pause.

@@ -18,6 +18,7 @@ SAMPLES = 40
 CREATIONS, IN_A_ROW = 500, 10
 # The longest period of the tasks that run more often than a resync.
 IDLE_SECONDS = 30
+WHAT_IF = {"queues": [{"name": "team0000", "capacity": {"cpu": 10}}]}
 
 Figures = dict[str, float]
 
@@ -60,7 +61,8 @@ def drain(scene: Scene, rounds: range) -> Figures:
 
 
 def _spent(scene: Scene) -> Figures:
-    return {"worker": scene.product.processor_seconds("worker"), "servers": processor.servers()}
+    ours = {name: scene.product.processor_seconds(name) for name in scene.product.stack.processes}
+    return {"worker": ours["worker"], "product": sum(ours.values()), "servers": processor.servers()}
 
 
 def floor(scene: Scene, rounds: range) -> Figures:
@@ -143,7 +145,16 @@ def churn(scene: Scene) -> Figures:
         client.delete(paths.bindings(PROBE))
         scene.wait_until_written(running=1)
         sizes.append(product.mebibytes())
-    return {"first wave": sizes[0], "last wave": sizes[-1], "peak memory": product.mebibytes("VmHWM")}
+    return {"first wave": sizes[0], "last wave": sizes[-1]}
+
+
+def foresight(product: Product) -> Figures:
+    """The processor time of a forecast, and how long a what-if takes to answer."""
+    before = product.processor_seconds("worker")
+    product.make_forecast()
+    forecast, began = product.processor_seconds("worker") - before, time.perf_counter()
+    product.stack.api("POST", "what-if/", WHAT_IF)
+    return {"forecast": forecast, "what-if": time.perf_counter() - began}
 
 
 def idle(scene: Scene) -> Figures:
@@ -153,9 +164,9 @@ def idle(scene: Scene) -> Figures:
     product.stack.stop("worker")
     product.stack.start("worker")
     scene.wait_until_written(running=1)
-    product.make_forecast()
     product.stack.start("beat")
     time.sleep(6)
+    product.wait_until_quiet()
     writes, before = (
         _writes(scene),
         {name: product.processor_seconds(name) for name in product.stack.processes},

@@ -55,6 +55,9 @@ class Product:
             return bool(fresh and federation["pending"] == stuck == pending)
 
         eventually(written, 300)
+        self.wait_until_quiet()
+
+    def wait_until_quiet(self) -> None:
         eventually(self._is_quiet, 300)
 
     @contextmanager
@@ -64,7 +67,7 @@ class Product:
         self.stack.start("beat")
         yield
         self.stack.stop("beat")
-        eventually(self._is_quiet, 300)
+        self.wait_until_quiet()
 
     @contextmanager
     def paused(self) -> Iterator[None]:

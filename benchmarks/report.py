@@ -47,24 +47,34 @@ def _figure(values: Iterable[float], target: Target, digits: int = 2) -> str:
     """In bold if it misses."""
     values = sorted(values)
     middle, mark = median(values), "" if target.is_met(median(values)) else "**"
-    return f"{mark}{middle:.{digits}f}{mark} ({values[0]:.{digits}f} to {values[-1]:.{digits}f})"
+    spread = f"{values[0]:.{digits}f} to {values[-1]:.{digits}f}" if len(values) > 1 else "one run"
+    return f"{mark}{middle:.{digits}f}{mark} ({spread})"
+
+
+def _all(runs: list[Run], key: str) -> list[float]:
+    """Some figures are taken in the first run only."""
+    return [run[key] for run in runs if key in run]
 
 
 def _amount(runs: list[Run], key: str, unit: str) -> str:
-    value = median(run[key] for run in runs) * SCALES[unit]
+    value = median(_all(runs, key)) * SCALES[unit]
     return f"{value:.0f}" if value >= 100 else f"{value:.1f}"
 
 
 def ratio(name: str, target: Target, ours: str, base: str, unit: str) -> tuple[str, str, Cell]:
     def cell(runs: list[Run]) -> str:
         sides = f"{_amount(runs, ours, unit)} against {_amount(runs, base, unit)}{unit}"
-        return f"{_figure((run[ours] / run[base] for run in runs), target)}; {sides}"
+        return f"{_figure((run[ours] / run[base] for run in runs if ours in run), target)}; {sides}"
 
     return name, target.words, cell
 
 
 def plain(name: str, target: Target, key: str, unit: str, digits: int) -> tuple[str, str, Cell]:
-    return name, target.words, lambda runs: _figure((run[key] * SCALES[unit] for run in runs), target, digits)
+    return (
+        name,
+        target.words,
+        lambda runs: _figure((each * SCALES[unit] for each in _all(runs, key)), target, digits),
+    )
 
 
 def worst(name: str, target: Target, addresses: Iterable[str]) -> tuple[str, str, Cell]:
@@ -82,7 +92,6 @@ def _growth(runs: list[Run], address: str) -> list[float]:
 ROWS = [
     ratio("Draining 3,000 in 30 queues, to the floor", at_least(0.6), "few drain", "few floor", "/s"),
     ratio("Draining 30,000 in 1,000 queues, to 3,000", at_least(0.8), "large drain", "few drain", "/s"),
-    ratio("The same, to the floor with 50,000 stored", NO_TARGET, "large drain", "large floor", "/s"),
     ratio("Creation to release at 50,000, to one PATCH", at_most(6), "large arrival", "large patch", " ms"),
     ratio("Creation to release at 50,000, to 5,000", at_most(2), "large arrival", "small arrival", " ms"),
     ratio("A Job's end to the next release, to one PATCH", at_most(6), "large end", "large patch", " ms"),
@@ -118,6 +127,15 @@ ROWS = [
     ratio(
         "The same for the API server and etcd", NO_TARGET, "few servers cpu", "few floor servers cpu", " ms"
     ),
+    ratio(
+        "The same for all of ours: with forecasts and browsers, to without",
+        NO_TARGET,
+        "large watched product cpu",
+        "large product cpu",
+        " ms",
+    ),
+    plain("A forecast at 50,000, in processor seconds", NO_TARGET, "large forecast", " s", 1),
+    plain("A what-if at 50,000, in seconds", NO_TARGET, "large what-if", " s", 1),
 ]
 
 

@@ -15,7 +15,7 @@ from benchmarks.measures import Figures, Scene
 from benchmarks.product import Product
 
 # Rounds, of one job from each queue, at the largest size.
-QUIET, WATCHED, LONG, FLOOR = range(1, 4), range(4, 10), range(10, 40), range(40, 44)
+QUIET, WATCHED, LONG = range(1, 4), range(4, 10), range(10, 40)
 
 
 def few(federations: Federations, product: Product, size: Size) -> Figures:
@@ -42,17 +42,24 @@ def filled(federations: Federations, product: Product, size: Size, *, forecast: 
     return figures
 
 
-def largest(federations: Federations, product: Product, size: Size, lesser: Product) -> Figures:
-    """`lesser` still has the rows of a smaller federation, for its pages to be timed beside ours."""
+def largest(
+    federations: Federations, product: Product, size: Size, lesser: Product, *, rest: bool
+) -> Figures:
+    """`lesser` still has the rows of a smaller federation, for its pages to be timed beside ours.
+
+    `rest` adds churn and idling, which are slow and are no race against a bare client.
+    """
     with _started(federations, product, size) as (scene, figures):
         figures |= measures.latencies(scene)
-        figures |= measures.churn(scene)
-        figures |= measures.idle(scene)
+        if rest:
+            figures |= measures.churn(scene)
+        figures |= measures.foresight(product)
+        peak = product.mebibytes("VmHWM")
+        if rest:
+            figures |= measures.idle(scene)
         figures |= browsing.page_seconds(product, lesser)
         figures |= _drains(scene)
-        figures["peak memory"] = max(figures["peak memory"], product.mebibytes("VmHWM"))
-        product.stack.stop("worker")
-        figures["floor"] = measures.floor(scene, FLOOR)["floor"]
+        figures["peak memory"] = max(peak, product.mebibytes("VmHWM"))
     return figures
 
 
@@ -60,11 +67,12 @@ def _drains(scene: Scene) -> Figures:
     product, queues = scene.product, scene.size.queues
     before = measures.drain(scene, QUIET)["drain"]
     with browsing.polling(product), product.forecasting():
-        watched = measures.drain(scene, WATCHED)["drain"]
+        watched = measures.drain(scene, WATCHED)
     first = len(scene.observer.releases)
     figures = measures.drain(scene, LONG)
-    after = scene.observer.rate(first, queues * len(QUIET))
-    return figures | {"watched drain": watched, "quiet drain": harmonic_mean([before, after])}
+    after = scene.observer.rate(first, queues * len(WATCHED))
+    figures["quiet drain"] = harmonic_mean([before, after], [len(QUIET), len(WATCHED)])
+    return figures | {f"watched {name}": value for name, value in watched.items()}
 
 
 @contextmanager
