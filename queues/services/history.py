@@ -55,8 +55,7 @@ def sample(now: datetime) -> None:
         rows.append(row)
     # A conflict means that another run has just taken the same samples.
     with suppress(IntegrityError), transaction.atomic():
-        for first in range(0, len(rows), BATCH):
-            bulk.insert(Sample, rows[first : first + BATCH])
+        bulk.insert(Sample, rows)
 
 
 def thin(now: datetime) -> None:
