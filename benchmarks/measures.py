@@ -61,7 +61,7 @@ def drain(scene: Scene, rounds: range) -> Figures:
 
 
 def _spent(scene: Scene) -> Figures:
-    ours = {name: scene.product.processor_seconds(name) for name in scene.product.stack.processes}
+    ours = scene.product.processor_seconds_of_each()
     return {"worker": ours["worker"], "product": sum(ours.values()), "servers": processor.servers()}
 
 
@@ -167,14 +167,10 @@ def idle(scene: Scene) -> Figures:
     product.stack.start("beat")
     time.sleep(6)
     product.wait_until_quiet()
-    writes, before = (
-        _writes(scene),
-        {name: product.processor_seconds(name) for name in product.stack.processes},
-    )
+    writes, before = _writes(scene), product.processor_seconds_of_each()
     time.sleep(IDLE_SECONDS)
-    shares = {
-        name: (product.processor_seconds(name) - spent) / IDLE_SECONDS for name, spent in before.items()
-    }
+    after = product.processor_seconds_of_each()
+    shares = {name: (after[name] - spent) / IDLE_SECONDS for name, spent in before.items()}
     product.stack.stop("beat")
     return {
         "idle": shares["worker"],

@@ -87,6 +87,9 @@ class Product:
         """Of one of our processes, and its children."""
         return sum(each.seconds for each in self._family(name))
 
+    def processor_seconds_of_each(self) -> dict[str, float]:
+        return {name: self.processor_seconds(name) for name in self.stack.processes}
+
     def mebibytes(self, measure: str = "VmRSS") -> float:
         status = Path(f"/proc/{self.stack.processes['worker'].pid}/status").read_text()
         return int(re.findall(rf"{measure}:\s*(\d+)", status)[0]) / 1024

@@ -13,7 +13,6 @@ class Run(dict[str, float]):
     """One pass through every stage on one database. A key is a stage and a figure, such as "large drain"."""
 
     def __init__(self, title: str) -> None:
-        self.title = title
         print(title, flush=True)
 
     def add(self, stage: str, figures: Figures) -> None:
