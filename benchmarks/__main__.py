@@ -8,10 +8,14 @@ from collections import defaultdict
 from contextlib import ExitStack
 from pathlib import Path
 
+import yaml
+
 from benchmarks import report, stages
 from benchmarks.federation import Federations, Size
+from benchmarks.gating import BINDINGS_CRD
 from benchmarks.product import DATABASES, started
 from benchmarks.report import Run
+from queues.karmada.client import Json
 
 
 def main() -> None:
@@ -30,6 +34,9 @@ def main() -> None:
             for name in databases:
                 run = Run(f"Run {number} of {arguments.runs}, {name}")
                 with started(name, folder, federations) as product:
+                    run.add("gate", stages.gate(federations, product, few))
+                    if arguments.crd:
+                        run.add("checked", stages.gate(federations, product, few, arguments.crd))
                     run.add("few", stages.few(federations, product, few))
                 if number == 1:
                     with started(name, folder, federations) as product:
@@ -59,7 +66,22 @@ def _arguments() -> argparse.Namespace:
     parser.add_argument(
         "--keep", type=Path, help="keep the filled API servers in this folder, for the next time"
     )
+    parser.add_argument(
+        "--crd", type=_crd, help="Karmada's work.karmada.io_resourcebindings.yaml: time the gate with it too"
+    )
     return parser.parse_args()
+
+
+def _crd(path: str) -> Json:
+    try:
+        found: Json = yaml.safe_load(Path(path).read_bytes())
+        if found["metadata"]["name"] == BINDINGS_CRD:
+            return found
+    except OSError as error:
+        raise argparse.ArgumentTypeError(str(error)) from error
+    except (yaml.YAMLError, TypeError, KeyError):
+        pass
+    raise argparse.ArgumentTypeError(f"{path} is not the CRD {BINDINGS_CRD}")
 
 
 def _positive(text: str) -> int:

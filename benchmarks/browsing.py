@@ -12,6 +12,7 @@ from statistics import median
 import requests
 
 from benchmarks.product import PASSWORD, Product
+from dashboard.pages.polling import LEAST_PAUSE, PAUSE
 
 PAGES = (
     "/",
@@ -49,8 +50,7 @@ PAGES = (
 SEARCHES = ("/workloads/?search=job003", "/workloads/?search=team0007/job003", "/workloads/?search=absent")
 SAMPLES = 5
 BROWSERS = 20
-# As static/js/live.js polls: the slower the answer, the longer the pause.
-STAMP, LEAST_PAUSE, MOST_PAUSE, PAUSE_FACTOR = "KQ-Stamp", 3, 8, 120
+STAMP = "KQ-Stamp"
 
 
 def sign_in(product: Product) -> requests.Session:
@@ -77,8 +77,9 @@ def page_seconds(product: Product, lesser: Product) -> dict[str, float]:
 
 
 @contextmanager
-def polling(product: Product) -> Iterator[None]:
-    """Browsers left open on the overview, a queue and the waiting workloads."""
+def polling(product: Product) -> Iterator[list[float]]:
+    """Browsers left open on the overview, a queue and the waiting workloads. Gives the pause after each redraw."""
+    pauses: list[float] = []
     cookies, done = sign_in(product).cookies, threading.Event()
 
     def poll(number: int) -> None:
@@ -90,13 +91,14 @@ def polling(product: Product) -> Iterator[None]:
         with requests.Session() as session:
             while not done.wait(pause):
                 reply = session.get(page, cookies=cookies, headers={STAMP: stamp, "HX-Request": "true"})
-                stamp = reply.headers[STAMP]
-                pause = min(max(PAUSE_FACTOR * reply.elapsed.total_seconds(), LEAST_PAUSE), MOST_PAUSE)
+                stamp, pause = reply.headers[STAMP], float(reply.headers[PAUSE])
+                if reply.status_code == 200:
+                    pauses.append(pause)
 
     with ThreadPoolExecutor(BROWSERS) as pool:
         browsers = [pool.submit(poll, number) for number in range(BROWSERS)]
         try:
-            yield
+            yield pauses
         finally:
             done.set()
         for browser in browsers:

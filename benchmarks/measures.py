@@ -8,14 +8,13 @@ from statistics import median
 from typing import NamedTuple
 
 from benchmarks import floors, processor
-from benchmarks.federation import PROBE, UNMANAGED, Observer, Size, binding_for, in_parallel
+from benchmarks.federation import PROBE, Observer, Size, binding_for, in_parallel
 from benchmarks.product import Product
 from queues.karmada import paths
 from queues.karmada.client import Client
 from tests import builders
 
 SAMPLES = 40
-CREATIONS, IN_A_ROW = 500, 10
 # The longest period of the tasks that run more often than a resync.
 IDLE_SECONDS = 30
 WHAT_IF = {"queues": [{"name": "team0000", "capacity": {"cpu": 10}}]}
@@ -75,24 +74,6 @@ def floor(scene: Scene, rounds: range) -> Figures:
         "floor client cpu": (time.process_time() - client) / len(jobs),
         "floor servers cpu": (processor.servers() - servers) / len(jobs),
     }
-
-
-def gate(client: Client, product: Product) -> Figures:
-    """Creations in turns: in a managed namespace, and in one that the registration's selector leaves out."""
-    product.stack.install(KQ_NAMESPACE_SELECTOR=f"kubernetes.io/metadata.name!={UNMANAGED}")
-    times = defaultdict(list)
-    for number in range(2 * CREATIONS):
-        namespace = (PROBE, UNMANAGED)[number // IN_A_ROW % 2]
-        raw = builders.new_binding(f"job{number}", namespace=namespace, requests={"cpu": "1"})
-        began = time.perf_counter()
-        made = client.create(paths.bindings(namespace), raw)
-        times[namespace].append(time.perf_counter() - began)
-        if ("suspension" in made["spec"]) != (namespace == PROBE):
-            raise SystemExit(f"The gate was wrong about a binding in {namespace}.")
-    for namespace in times:
-        client.delete(paths.bindings(namespace))
-    product.stack.install()
-    return {"gated": median(times[PROBE]), "ungated": median(times[UNMANAGED])}
 
 
 def latencies(scene: Scene) -> Figures:

@@ -62,6 +62,8 @@ def _amount(runs: list[Run], key: str, unit: str) -> str:
 
 def ratio(name: str, target: Target, ours: str, base: str, unit: str) -> tuple[str, str, Cell]:
     def cell(runs: list[Run]) -> str:
+        if not _all(runs, ours):
+            return "not measured"
         sides = f"{_amount(runs, ours, unit)} against {_amount(runs, base, unit)}{unit}"
         return f"{_figure((run[ours] / run[base] for run in runs if ours in run), target)}; {sides}"
 
@@ -95,7 +97,10 @@ ROWS = [
     ratio("Creation to release at 50,000, to 5,000", at_most(2), "large arrival", "small arrival", " ms"),
     ratio("A Job's end to the next release, to one PATCH", at_most(6), "large end", "large patch", " ms"),
     ratio("Cold start at 50,000, to a bare list", at_most(4), "large cold start", "large list", " s"),
-    ratio("Creating a binding with the gate, to without", at_most(1.5), "few gated", "few ungated", " ms"),
+    ratio("Creating a binding with the gate, to without", at_most(1.5), "gate gated", "gate ungated", " ms"),
+    ratio("The same with a bare webhook in its place", NO_TARGET, "gate bare", "gate ungated", " ms"),
+    ratio("The gate, with Karmada's CRD", at_most(1.5), "checked gated", "checked ungated", " ms"),
+    ratio("The bare webhook, with Karmada's CRD", NO_TARGET, "checked bare", "checked ungated", " ms"),
     plain("Worker memory at 50,000, at its peak, in MiB", at_most(400), "large peak memory", " MiB", 0),
     ratio(
         "Memory after three waves of churn, to one",
@@ -116,6 +121,7 @@ ROWS = [
         "large quiet drain",
         "/s",
     ),
+    plain("Seconds between a browser's polls meanwhile", NO_TARGET, "large watched pause", " s", 1),
     ratio(
         "Processor time for a release: the worker, to the floor's client",
         NO_TARGET,

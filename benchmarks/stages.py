@@ -7,28 +7,36 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from statistics import harmonic_mean
+from statistics import harmonic_mean, median
 
-from benchmarks import browsing, floors, measures
+from benchmarks import browsing, floors, gating, measures
 from benchmarks.federation import JOBS, Federations, Observer, Size
 from benchmarks.measures import Figures, Scene
 from benchmarks.product import Product
+from queues.karmada.client import Json
 
 # Rounds, of one job from each queue, at the largest size.
 QUIET, WATCHED, LONG = range(1, 4), range(4, 10), range(10, 40)
 
 
+def gate(federations: Federations, product: Product, size: Size, crd: Json | None = None) -> Figures:
+    with federations.running(size) as client:
+        if crd:
+            gating.check_schema(client, crd)
+        return gating.creations(client, product)
+
+
 def few(federations: Federations, product: Product, size: Size) -> Figures:
-    """The gate; then the floor, the worker and the floor again, on a quarter, a half and a quarter of the jobs."""
+    """The floor, the worker and the floor again, on a quarter, a half and a quarter of the jobs."""
     quarter = size.each // 4
     with federations.running(size) as client:
-        figures = measures.gate(client, product)
+        product.stack.install()
         scene = Scene(client, product, Observer(client), size)
         before = measures.floor(scene, range(quarter))
         product.set_capacity(size, quarter)
         product.stack.start("worker")
         scene.wait_until_written(running=quarter)
-        figures |= measures.drain(scene, range(quarter, 3 * quarter))
+        figures = measures.drain(scene, range(quarter, 3 * quarter))
         product.stack.stop("worker")
         after = measures.floor(scene, range(3 * quarter, size.each))
     return figures | {name: harmonic_mean([before[name], after[name]]) for name in before}
@@ -66,8 +74,8 @@ def largest(
 def _drains(scene: Scene) -> Figures:
     product, queues = scene.product, scene.size.queues
     before = measures.drain(scene, QUIET)["drain"]
-    with browsing.polling(product), product.forecasting():
-        watched = measures.drain(scene, WATCHED)
+    with browsing.polling(product) as pauses, product.forecasting():
+        watched = measures.drain(scene, WATCHED) | {"pause": median(pauses)}
     first = len(scene.observer.releases)
     figures = measures.drain(scene, LONG)
     after = scene.observer.rate(first, queues * len(WATCHED))

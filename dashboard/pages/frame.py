@@ -15,6 +15,7 @@ from django.shortcuts import render
 from django.utils.cache import add_never_cache_headers
 from django.utils.crypto import salted_hmac
 
+from dashboard.pages import polling
 from queues.models import Event, Federation, FederationStatus, Lease
 from queues.services.access import Actor, actor_for
 from queues.services.errors import Conflict, Unavailable
@@ -23,6 +24,8 @@ from queues.services.errors import Conflict, Unavailable
 STAMP = "KQ-Stamp"
 # Forecasts and charts change without a trace in the stamp, so it also changes this often.
 REDRAW_SECONDS = 15
+
+_timetable = polling.Timetable()
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +71,7 @@ def page(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBas
 
     @wraps(view)
     def answer(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
+        began = time.thread_time()
         if request.method not in ("GET", "HEAD", "POST"):
             return HttpResponseNotAllowed(["GET", "HEAD", "POST"])
         if not request.user.is_authenticated:
@@ -84,6 +88,7 @@ def page(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBas
             response = _explained(request, lambda: view(request, frame.actor, **arguments))
         if stamp:
             response[STAMP] = stamp
+            response[polling.PAUSE] = f"{_timetable.pause_after(time.thread_time() - began):.1f}"
         add_never_cache_headers(response)
         return response
 

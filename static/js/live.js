@@ -8,12 +8,10 @@
   const url = document.querySelector("#content [data-live]") ? location.href : connection.dataset.pulse;
   let stamp = "none";
   let timer;
-  let began;
 
   function poll() {
     clearTimeout(timer);
     if (document.hidden) return;
-    began = performance.now();
     htmx
       .ajax("GET", url, { source: connection, swap: "none", headers: { "KQ-Stamp": stamp } })
       .catch(() => show("lost"));
@@ -49,9 +47,9 @@
       if (xhr.status !== 204) update(xhr.responseText);
       renewFormTokens();
     }
-    // The slower the server, the less often it is asked.
+    // The server shares out the turns between all open pages.
     clearTimeout(timer);
-    timer = setTimeout(poll, Math.min(Math.max(3000, 120 * (performance.now() - began)), 8000));
+    timer = setTimeout(poll, 1000 * (xhr.getResponseHeader("KQ-Pause") ?? 5));
   });
 
   function words(seconds) {
