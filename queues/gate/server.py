@@ -1,38 +1,71 @@
-"""Serving the gate. Every creation waits for it, so it answers from one event loop, with no hand-off."""
+"""Serving the gate. Every creation waits for it, so each connection has a thread that answers where it reads.
+
+An event loop, or a hand-off to a pool, costs a creation about a tenth more: see docs/performance.md.
+"""
 
 import logging
+import signal
+import socket
 import ssl
+import time
+from contextlib import suppress
 from pathlib import Path
+from socketserver import BaseRequestHandler, ThreadingTCPServer
+from typing import Any
 
-import uvicorn
-
-from queues.gate.asgi import application
+from queues.gate.connection import Connection
 
 log = logging.getLogger(__name__)
 
+HANDSHAKE_SECONDS = 10
 # Longer than the API server keeps an idle connection, so that it is never we who close one under a request.
-KEEP_ALIVE = 120
+SILENT_SECONDS = 120
+STOP_SECONDS = 3
+
+
+class Server(ThreadingTCPServer):
+    allow_reuse_address = daemon_threads = True
+    request_queue_size = socket.SOMAXCONN
+
+    def __init__(self, host: str, port: int, cert: Path, key: Path) -> None:
+        self.address_family = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0][0]
+        self._context = _renewing(cert, key)
+        self._connections: set[Connection] = set()
+        super().__init__((host, port), BaseRequestHandler)
+
+    def finish_request(self, request: Any, client_address: Any) -> None:
+        try:
+            request.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            request.settimeout(HANDSHAKE_SECONDS)
+            with self._context.wrap_socket(request, server_side=True) as stream:
+                stream.settimeout(SILENT_SECONDS)
+                self._connections.add(connection := Connection(stream))
+                try:
+                    connection.serve()
+                finally:
+                    self._connections.discard(connection)
+        except (ssl.SSLEOFError, ssl.SSLZeroReturnError, ConnectionError, TimeoutError):
+            pass  # The client has gone, or says nothing.
+        except OSError as error:
+            log.warning("A connection from %s failed: %s", client_address[0], error)
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        log.exception("A request from %s was not answered", client_address[0])
+
+    def server_close(self) -> None:
+        """Take no more connections, and let the requests under way finish."""
+        super().server_close()
+        deadline = time.monotonic() + STOP_SECONDS
+        for connection in self._connections.copy():
+            connection.ending = True
+        while any(each.is_busy for each in self._connections.copy()) and time.monotonic() < deadline:
+            time.sleep(0.01)
 
 
 def serve(host: str, port: int, cert: Path, key: Path) -> None:
-    uvicorn.run(
-        application,
-        host=host,
-        port=port,
-        loop="uvloop",
-        http="httptools",
-        ws="none",
-        lifespan="off",
-        workers=1,
-        ssl_context_factory=lambda *_: _renewing(cert, key),
-        timeout_keep_alive=KEEP_ALIVE,
-        timeout_graceful_shutdown=3,
-        log_config=None,
-        access_log=False,
-        proxy_headers=False,
-        server_header=False,
-        date_header=False,
-    )
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), Server(host, port, cert, key) as server:
+        server.serve_forever()
 
 
 def _renewing(cert: Path, key: Path) -> ssl.SSLContext:

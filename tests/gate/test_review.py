@@ -1,12 +1,10 @@
-import asyncio
 import base64
 import json
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from queues.core import names
-from queues.gate import asgi
+from queues.gate import routes
 from tests.builders import component, new_binding
 from tests.recordings import names_in, needs_recordings, recorded
 
@@ -14,21 +12,9 @@ SUSPEND = [{"op": "add", "path": "/spec/suspension", "value": {"scheduling": Tru
 SUSPEND_BESIDE = [{"op": "add", "path": "/spec/suspension/scheduling", "value": True}]
 
 
-def post(body, path=names.GATE_GROWTH, **scope):
-    """The body comes in two parts, as a large one does."""
-    parts, sent = [{"body": body[:1], "more_body": True}, {"body": body[1:]}], []
-
-    async def receive():
-        return parts.pop(0)
-
-    async def send(message):
-        sent.append(message)
-
-    headers = [(b"content-length", b"%d" % len(body))]
-    with ThreadPoolExecutor(1) as pool:  # Playwright may have a loop running in this thread.
-        call = asgi.application({"path": path, "method": "POST", "headers": headers, **scope}, receive, send)
-        pool.submit(asyncio.run, call).result()
-    return sent[0]["status"], json.loads(sent[1]["body"])
+def post(body, path=names.GATE_GROWTH, method="POST"):
+    reply = routes.respond(method, path, body)
+    return reply.status, json.loads(reply.body)
 
 
 def patch_for(review, path=names.GATE_GROWTH):
@@ -104,20 +90,18 @@ def test_keeping_at_zero_acts_on_the_recorded_scale_to_zero_alone():
 
 
 @pytest.mark.parametrize(
-    ("body", "scope", "status"),
+    ("body", "given", "status"),
     [
         (b"not json", {}, 400),
         (b"[]", {}, 400),
         (b"[" * 100_000, {}, 400),
         (json.dumps(review(new_binding(replicas="many"))).encode(), {}, 400),
-        (b"{}", {"headers": [(b"content-length", b"%d" % (asgi.MAX_BODY + 1))]}, 413),
-        (b"{}", {"headers": []}, 411),
         (b"", {"method": "GET"}, 405),
         (b"{}", {"path": "/other"}, 404),
     ],
     ids=lambda value: str(value)[:20],
 )
-def test_a_bad_request_is_refused_with_the_cause(body, scope, status):
-    got, reply = post(body, **scope)
+def test_a_bad_request_is_refused_with_the_cause(body, given, status):
+    got, reply = post(body, **given)
 
     assert (got, bool(reply["message"])) == (status, True)

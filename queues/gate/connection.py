@@ -1,0 +1,64 @@
+"""The requests on one connection. llhttp parses them, and calls the `on_` methods."""
+
+import socket
+import time
+from http import HTTPStatus
+
+import httptools
+
+from queues.gate import routes
+from queues.gate.routes import Reply
+
+# A review holds two objects, and the API server takes none over 3 MiB.
+MAX_REQUEST = 7 << 20
+TOO_LARGE = routes.refusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"A request is at most {MAX_REQUEST} bytes.")
+HEAD = "HTTP/1.1 %d %s\r\nContent-Type: %s\r\nContent-Length: %d\r\nConnection: %s\r\n\r\n"
+
+
+class Connection:
+    def __init__(self, stream: socket.socket) -> None:
+        self._stream, self._parser = stream, httptools.HttpRequestParser(self)
+        # Set it to close the connection after the next reply.
+        self.ending = False
+        self.is_busy = False
+        self._open, self._received = True, 0
+        self._began, self._address, self._body = 0.0, bytearray(), bytearray()
+
+    def serve(self) -> None:
+        while self._open and (data := self._stream.recv(1 << 16)):
+            self._received += len(data)
+            try:
+                if self._received > MAX_REQUEST:
+                    self._reply(TOO_LARGE, last=True)
+                else:
+                    self._parser.feed_data(data)
+            except httptools.HttpParserCallbackError as error:
+                raise error.__context__ or error from None
+            except (httptools.HttpParserError, httptools.HttpParserUpgrade) as error:
+                self._reply(routes.refusal(HTTPStatus.BAD_REQUEST, f"Not HTTP/1.1: {error}"), last=True)
+
+    def on_message_begin(self) -> None:
+        self.is_busy, self._began = True, time.perf_counter()
+
+    def on_url(self, part: bytes) -> None:
+        self._address += part
+
+    def on_body(self, part: bytes) -> None:
+        self._body += part
+
+    def on_message_complete(self) -> None:
+        path = self._address.partition(b"?")[0].decode(errors="replace")
+        reply = routes.respond(self._parser.get_method().decode(), path, bytes(self._body))
+        self._reply(reply, last=self.ending or not self._parser.should_keep_alive())
+        self.is_busy, self._received, self._address, self._body = False, 0, bytearray(), bytearray()
+
+    def _reply(self, reply: Reply, *, last: bool) -> None:
+        if not self._open:
+            return
+        self._open = not last
+        (body, status, kind), method = reply, self._parser.get_method()
+        head = HEAD % (status, status.phrase, kind, len(body), "close" if last else "keep-alive")
+        # In one write: a second would wake the API server twice.
+        self._stream.sendall(head.encode() + (b"" if method == b"HEAD" else body))
+        if method == b"POST":
+            routes.count(reply, time.perf_counter() - self._began)
