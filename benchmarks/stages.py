@@ -15,8 +15,9 @@ from benchmarks.measures import Figures, Scene
 from benchmarks.product import Product
 from queues.karmada.client import Json
 
-# Rounds, of one job from each queue, at the largest size.
-QUIET, WATCHED, LONG = range(1, 4), range(4, 10), range(10, 40)
+# Rounds, of one job from each queue, at the largest size. They are long, as the API server's time for a
+# release swings by half from one 4,000 to the next.
+QUIET, WATCHED, LONG = range(1, 7), range(7, 20), range(20, 50)
 
 
 def gate(federations: Federations, product: Product, size: Size, crd: Json | None = None) -> Figures:

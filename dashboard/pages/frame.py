@@ -71,7 +71,7 @@ def page(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBas
 
     @wraps(view)
     def answer(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
-        began = time.thread_time()
+        began = time.monotonic()
         if request.method not in ("GET", "HEAD", "POST"):
             return HttpResponseNotAllowed(["GET", "HEAD", "POST"])
         if not request.user.is_authenticated:
@@ -88,7 +88,7 @@ def page(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBas
             response = _explained(request, lambda: view(request, frame.actor, **arguments))
         if stamp:
             response[STAMP] = stamp
-            response[polling.PAUSE] = f"{_timetable.pause_after(time.thread_time() - began):.1f}"
+            response[polling.PAUSE] = f"{_timetable.pause_after(time.monotonic() - began):.1f}"
         add_never_cache_headers(response)
         return response
 

@@ -22,7 +22,9 @@ def main(fingerprint: str) -> None:
         humble.submit(django.setup).result()
         from queues.services import forecaster
 
+        # Nearly all that it makes is kept to the end, so frequent collections would find nothing.
         gc.freeze()
+        gc.set_threshold(50_000)
         making = humble.submit(lambda: forecaster.make(pace=Pace()))
         forecaster.extend_claim()
         while wait([making], timeout=forecaster.CLAIM_SECONDS / 4).not_done:

@@ -42,6 +42,19 @@ def test_a_half_typed_action_outlives_the_state_that_offered_it(new_tenant, stac
     expect(page.get_by_label("Priority")).to_have_value("123")
 
 
+def test_a_page_waits_as_long_as_the_server_says(page):
+    def answer(route):
+        route.fulfill(status=204, headers={"KQ-Stamp": "same", "KQ-Pause": "1234"})
+
+    page.add_init_script(
+        "const later = setTimeout; window.delays = [];"
+        "window.setTimeout = (call, delay) => (delays.push(delay), later(call, delay));"
+    )
+    page.route("**/pulse/", answer)
+    page.goto("/queues/_new/")
+    page.wait_for_function("() => delays.includes(1234000)")
+
+
 def test_a_lost_connection_is_shown_until_it_is_back(page):
     page.context.set_offline(True)
     expect(page.get_by_text("Connection lost.")).to_be_visible()

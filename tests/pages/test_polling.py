@@ -1,0 +1,54 @@
+import heapq
+from types import SimpleNamespace
+
+import pytest
+
+from dashboard.pages import polling
+from tests.pages.reading import POLL
+
+
+def pauses(monkeypatch, pages, cost):
+    """Of this many pages that are opened together and do as they are told for ten minutes."""
+    due, timetable, given = [0.0] * pages, polling.Timetable(), []
+    monkeypatch.setattr(polling, "time", SimpleNamespace(monotonic=lambda: due[0]))
+    while due[0] < 600:
+        given.append(timetable.pause_after(cost(due[0])))
+        heapq.heapreplace(due, due[0] + given[-1])
+    return given
+
+
+@pytest.mark.parametrize(
+    ("pages", "seconds", "pause"),
+    [
+        (1, 0.25, 3),
+        (5, 0.04, 3),
+        (50, 0.005, 3),
+        (1, 0.8, 8),
+        (20, 0.03, 6),
+        (20, 0.09, 15),
+        (1000, 0.03, 15),
+    ],
+)
+def test_polls_take_a_tenth_of_the_time_within_the_bounds_of_a_pause(monkeypatch, pages, seconds, pause):
+    given = pauses(monkeypatch, pages, lambda _: seconds)
+
+    assert given[-pages:] == pytest.approx([pause] * pages)
+    assert 3 <= min(given) <= max(given) <= 15
+
+
+def test_a_rush_leaves_no_debt(monkeypatch):
+    given = pauses(monkeypatch, 20, lambda now: 5 if now < 540 else 0.005)
+
+    assert (max(given), given[-20:]) == (15, [3] * 20)
+
+
+def test_a_poll_is_told_its_pause_whether_or_not_the_page_changed(admin, monkeypatch):
+    monkeypatch.setattr("dashboard.pages.frame.REDRAW_SECONDS", 10**10)
+    monkeypatch.setattr("dashboard.pages.frame._timetable", polling.Timetable())
+    monkeypatch.setattr(polling, "SHARE", 1e-9)
+
+    first = admin.get("/", headers=POLL)
+    second = admin.get("/", headers=POLL | {"KQ-Stamp": first["KQ-Stamp"]})
+
+    assert (first["KQ-Pause"], second.status_code, second["KQ-Pause"]) == ("3.0", 204, "15.0")
+    assert "KQ-Pause" not in admin.get("/")
