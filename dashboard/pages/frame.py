@@ -17,12 +17,13 @@ from django.utils.crypto import salted_hmac
 
 from dashboard.pages import polling
 from queues.models import Event, Federation, FederationStatus, Lease
+from queues.models.foresight import Forecaster
 from queues.services.access import Actor, actor_for
 from queues.services.errors import Conflict, Unavailable
 
 # A poll sends the stamp of what it shows in this header, and gets the new one back in it.
 STAMP = "KQ-Stamp"
-# Forecasts and charts change without a trace in the stamp, so it also changes this often.
+# Expected times and charts change without a trace in the stamp, so it also changes this often.
 REDRAW_SECONDS = 15
 
 _timetable = polling.Timetable()
@@ -44,6 +45,7 @@ class Frame:
         facts = (
             Federation.objects.values_list("revision").get(),
             Event.objects.values_list("id").first(),
+            Forecaster.objects.values_list("fingerprint", "good_until").first(),
             (status.revision, status.row_changes, self.is_current, self.actor.name),
             time.time() // REDRAW_SECONDS,
         )

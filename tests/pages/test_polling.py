@@ -4,6 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from dashboard.pages import polling
+from queues.services import forecaster
 from tests.pages.reading import POLL
 
 
@@ -52,3 +53,12 @@ def test_a_poll_is_told_its_pause_whether_or_not_the_page_changed(admin, monkeyp
 
     assert (first["KQ-Pause"], second.status_code, second["KQ-Pause"]) == ("3.0", 204, "15.0")
     assert "KQ-Pause" not in admin.get("/")
+
+
+def test_a_new_forecast_is_drawn_at_the_next_poll(admin, monkeypatch):
+    monkeypatch.setattr("dashboard.pages.frame.REDRAW_SECONDS", 10**10)
+    again = POLL | {"KQ-Stamp": admin.get("/", headers=POLL)["KQ-Stamp"]}
+
+    forecaster.refresh()
+
+    assert admin.get("/", headers=again).status_code == 200
