@@ -1,6 +1,6 @@
 """Serving the gate. Every creation waits for it, so each connection has a thread that answers where it reads.
 
-An event loop, or a hand-off to a pool, costs a creation about a tenth more: see docs/performance.md.
+An event loop, or a hand-off to a pool, is slower: see docs/performance.md.
 """
 
 import logging
