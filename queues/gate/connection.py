@@ -12,6 +12,7 @@ from queues.gate.routes import Reply
 # A review holds two objects, and the API server takes none over 3 MiB.
 MAX_REQUEST = 7 << 20
 TOO_LARGE = routes.refusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"A request is at most {MAX_REQUEST} bytes.")
+LINGER_SECONDS = 2
 HEAD = "HTTP/1.1 %d %s\r\nContent-Type: %s\r\nContent-Length: %d\r\nConnection: %s\r\n\r\n"
 
 
@@ -25,17 +26,20 @@ class Connection:
         self._began, self._address, self._body = 0.0, bytearray(), bytearray()
 
     def serve(self) -> None:
-        while self._open and (data := self._stream.recv(1 << 16)):
-            self._received += len(data)
-            try:
+        try:
+            while self._open and (data := self._stream.recv(1 << 16)):
+                self._received += len(data)
                 if self._received > MAX_REQUEST:
-                    self._reply(TOO_LARGE, last=True)
+                    self._refuse(TOO_LARGE)
                 else:
                     self._parser.feed_data(data)
-            except httptools.HttpParserCallbackError as error:
-                raise error.__context__ or error from None
-            except (httptools.HttpParserError, httptools.HttpParserUpgrade) as error:
-                self._reply(routes.refusal(HTTPStatus.BAD_REQUEST, f"Not HTTP/1.1: {error}"), last=True)
+        except httptools.HttpParserCallbackError as error:
+            raise error.__context__ or error from None
+        except (httptools.HttpParserError, httptools.HttpParserUpgrade) as error:
+            self._refuse(routes.refusal(HTTPStatus.BAD_REQUEST, f"Not HTTP/1.1: {error}"))
+        finally:
+            # It refers back to us, which would keep an unfinished body until the next garbage collection.
+            del self._parser
 
     def on_message_begin(self) -> None:
         self.is_busy, self._began = True, time.perf_counter()
@@ -49,8 +53,17 @@ class Connection:
     def on_message_complete(self) -> None:
         path = self._address.partition(b"?")[0].decode(errors="replace")
         reply = routes.respond(self._parser.get_method().decode(), path, bytes(self._body))
-        self._reply(reply, last=self.ending or not self._parser.should_keep_alive())
+        last = self.ending or self._parser.should_upgrade() or not self._parser.should_keep_alive()
+        self._reply(reply, last=last)
         self.is_busy, self._received, self._address, self._body = False, 0, bytearray(), bytearray()
+
+    def _refuse(self, reply: Reply) -> None:
+        self._reply(reply, last=True)
+        # To close with bytes unread would reset the connection, and the client would lose the reply.
+        deadline = time.monotonic() + LINGER_SECONDS
+        self._stream.settimeout(LINGER_SECONDS / 4)
+        while time.monotonic() < deadline and self._stream.recv(1 << 16):
+            pass
 
     def _reply(self, reply: Reply, *, last: bool) -> None:
         if not self._open:

@@ -5,6 +5,7 @@ import re
 import socket
 import ssl
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from random import Random
@@ -16,7 +17,7 @@ import urllib3
 from queues import certificates
 from queues.core import names
 from queues.gate import routes, server
-from queues.gate.connection import MAX_REQUEST
+from queues.gate.connection import MAX_REQUEST, Connection
 from tests.builders import new_binding
 from tests.e2e.stack import Stack, eventually
 
@@ -146,6 +147,32 @@ def test_bad_http_is_refused_once_with_the_cause_and_the_connection_is_closed(st
 
     assert head.startswith(f"HTTP/1.1 {status} ")
     assert cause in json.loads(body)["message"]
+
+
+def test_a_client_that_is_still_sending_too_much_gets_the_cause(stack):
+    with connect(stack) as pool:
+        reply = pool.request("POST", stack.gate_url + names.GATE_GROWTH, body=b" " * (4 * MAX_REQUEST))
+
+    assert (reply.status, "at most" in reply.json()["message"]) == (413, True)
+
+
+def test_an_offer_of_another_protocol_gets_one_plain_answer(stack):
+    with stream_to(stack) as stream:
+        stream.sendall(b"GET /readyz HTTP/1.1\r\nConnection: Upgrade\r\nUpgrade: h2c\r\n\r\n")
+        assert re.findall(r"HTTP/1.1 (\d+)", until_closed(stream)) == ["200"]
+
+
+def test_an_abandoned_request_is_freed_without_the_garbage_collector():
+    ours, theirs = socket.socketpair()
+    with theirs:
+        theirs.sendall(posted("a")[:-1])
+    with ours:
+        connection = Connection(ours)
+        connection.serve()
+
+    kept = weakref.ref(connection)
+    del connection
+    assert kept() is None
 
 
 def test_head_gets_no_body(stack):
