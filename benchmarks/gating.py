@@ -14,7 +14,6 @@ from queues.core import names
 from queues.karmada import paths, registration
 from queues.karmada.client import ApiError, Client, Json
 from queues.sandbox.controlplane import free_port
-from queues.sandbox.crds import CRDS
 from tests import builders
 from tests.e2e.stack import eventually
 
@@ -39,7 +38,7 @@ def creations(client: Client, product: Product) -> dict[str, float]:
 
 def check_schema(client: Client, crd: Json) -> None:
     """Have the API server check bindings as Karmada's does."""
-    client.patch(f"{CRDS}/{BINDINGS_CRD}", {"spec": {"versions": crd["spec"]["versions"]}})
+    client.patch(f"{paths.CRDS}/{BINDINGS_CRD}", {"spec": {"versions": crd["spec"]["versions"]}})
     malformed = builders.new_binding("malformed", namespace=UNMANAGED) | {"spec": {"replicas": "many"}}
 
     def is_refused() -> bool:

@@ -7,7 +7,6 @@ from queues.karmada import paths
 from queues.karmada.client import ApiError, Client, Json
 from queues.sandbox.objects import ensure, holds
 
-CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 SERVE_SECONDS = 60
 
 # Name, type and JSON path.
@@ -125,7 +124,7 @@ def _definition(
 
 def _serve(client: Client, definitions: list[Json]) -> None:
     for definition in definitions:
-        ensure(client, CRDS, definition)
+        ensure(client, paths.CRDS, definition)
     deadline = time.monotonic() + SERVE_SECONDS
     for definition in definitions:
         name = definition["metadata"]["name"]
@@ -137,11 +136,11 @@ def _serve(client: Client, definitions: list[Json]) -> None:
 
 def _backdate(client: Client, name: str) -> bool:
     """Make an established CRD look old: for its first five seconds, the server stalls each create for two."""
-    status = client.get(f"{CRDS}/{name}")["status"]
+    status = client.get(f"{paths.CRDS}/{name}")["status"]
     if not holds(status, "Established"):
         return False
     old = [each | {"lastTransitionTime": "2020-01-01T00:00:00Z"} for each in status["conditions"]]
-    client.patch(f"{CRDS}/{name}/status", {"status": {"conditions": old}})
+    client.patch(f"{paths.CRDS}/{name}/status", {"status": {"conditions": old}})
     return True
 
 
