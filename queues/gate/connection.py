@@ -52,7 +52,7 @@ class Connection:
 
     def on_message_complete(self) -> None:
         path = self._address.partition(b"?")[0].decode(errors="replace")
-        reply = routes.respond(self._parser.get_method().decode(), path, bytes(self._body))
+        reply = routes.respond(self._parser.get_method().decode(), path, self._body)
         last = self.ending or self._parser.should_upgrade() or not self._parser.should_keep_alive()
         self._reply(reply, last=last)
         self.is_busy, self._received, self._address, self._body = False, 0, bytearray(), bytearray()

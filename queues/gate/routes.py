@@ -30,7 +30,7 @@ def refusal(status: HTTPStatus, cause: str) -> Reply:
     return Reply(orjson.dumps({"message": cause[:500]}), status)
 
 
-def respond(method: str, path: str, body: bytes) -> Reply:
+def respond(method: str, path: str, body: bytes | bytearray) -> Reply:
     if path == "/metrics":
         return Reply(generate_latest(REGISTRY), kind=CONTENT_TYPE_PLAIN_0_0_4)
     if path in ("/healthz", "/readyz"):
