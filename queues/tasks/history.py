@@ -5,11 +5,11 @@ from queues.tasks.periodic import every
 
 
 # Twice a step, so that a late tick skips none. The second in a step does nothing.
-@every(history.STEP / 2)
+@every(history.STEP / 2, "queues.tasks.history.sample")
 def sample() -> None:
     history.sample(timezone.now())
 
 
-@every(300)
+@every(300, "queues.tasks.history.thin")
 def thin() -> None:
     history.thin(timezone.now())

@@ -15,11 +15,13 @@ TICK = 3
 _on_tick: list[tuple[Work, threading.Lock]] = []
 
 
-def every(seconds: float) -> Callable[[Work], Work]:
-    """Make a function a task that beat asks for. It must be safe to run twice at once, and to miss."""
+def every(seconds: float, name: str) -> Callable[[Work], Work]:
+    """Make a function a task that beat asks for. It must be safe to run twice at once, and to miss.
+
+    `name` must never change: during an upgrade, beat and the workers may be of different versions.
+    """
 
     def register(function: Work) -> Work:
-        name = f"{function.__module__}.{function.__name__}"
         # A request that no worker took in time is dropped, so that none pile up during an outage.
         SCHEDULE[name] = {"task": name, "schedule": seconds, "options": {"expires": max(seconds, 10)}}
         return shared_task(name=name, ignore_result=True)(function)
@@ -33,7 +35,7 @@ def each_tick(function: Work) -> Work:
     return function
 
 
-@every(TICK)
+@every(TICK, "queues.tasks.periodic.tick")
 def tick() -> None:
     """One that fails stops no other. One that hangs keeps one thread, and the next tick passes it by."""
     for function, running in _on_tick:

@@ -4,11 +4,11 @@ from queues.services import edits, pruning
 from queues.tasks.periodic import every
 
 
-@every(settings.KQ.resync_seconds)
+@every(settings.KQ.resync_seconds, "queues.tasks.upkeep.resync")
 def resync() -> None:
     edits.request_resync()
 
 
-@every(3600)
+@every(3600, "queues.tasks.upkeep.prune")
 def prune() -> None:
     pruning.prune()

@@ -17,6 +17,6 @@ def notice_wakes() -> None:
     sleep_upkeep.notice_wakes()
 
 
-@every(3600)
+@every(3600, "queues.tasks.zero.prune_sleeps")
 def prune_sleeps() -> None:
     sleep_upkeep.prune()

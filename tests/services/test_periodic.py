@@ -34,3 +34,19 @@ def test_work_that_hangs_is_passed_by_at_the_next_tick():
     assert ran == ["slow", "quick"]
     freed.set()
     first.join()
+
+
+def test_the_names_of_tasks_are_those_that_an_older_beat_asks_for():
+    from dashboard.celery import app
+
+    assert {name.removeprefix("queues.tasks.") for name in app.conf.beat_schedule} >= {
+        "heartbeat.store_tally",
+        "history.sample",
+        "history.thin",
+        "logins.forget_ended_logins",
+        "periodic.tick",
+        "upkeep.prune",
+        "upkeep.resync",
+        "zero.prune_sleeps",
+    }
+    assert app.conf.beat_schedule.keys() <= app.tasks.keys()
