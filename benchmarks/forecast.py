@@ -9,10 +9,11 @@ from collections.abc import Iterator
 from statistics import fmean, median
 from typing import NamedTuple
 
-from queues.core.forecast import forecast
-from queues.core.forecast_replay import Replay, Scene
-from queues.core.forecast_runtimes import RUNS_KEPT, PastRun, estimate
-from queues.core.queue import Job, Queue
+from queues.core.forecast.prospects import forecast
+from queues.core.forecast.replay import Replay, Scene
+from queues.core.forecast.runtimes import RUNS_KEPT, PastRun, estimate
+from queues.core.quota.queues import Queue
+from queues.core.scheduler.jobs import Job
 from tests.core.simulation import Simulation, job, stored
 
 HOUR = 3600
@@ -74,10 +75,10 @@ def scene_of(day: Simulation, known: dict[str, Submission]) -> Scene:
     history = defaultdict(list)
     for key in sorted(day.starts.keys() - day.running, key=lambda k: (day.started(k) + known[k].seconds, k)):
         history[known[key].like].append(PastRun(known[key].seconds, known[key].stated))
-    present = [known[key] for key in (*day.running, *day.board.jobs)]
+    present = [known[key] for key in (*day.running, *day.scheduler.jobs)]
     runtimes = {each.job.key: estimate(each.stated, history[each.like][-RUNS_KEPT:]) for each in present}
     started = {key: day.started(key) for key in day.running}
-    return Scene(stored(day.board), {key: each for key, each in runtimes.items() if each}, started)
+    return Scene(stored(day.scheduler), {key: each for key, each in runtimes.items() if each}, started)
 
 
 def mean_gap(day: Simulation, queue: str) -> float:

@@ -17,9 +17,11 @@ from dashboard.pages.forms import errors_on
 from dashboard.pages.frame import frame_of
 from queues.models import Federation, Hold, KindRule, Queue
 from queues.models.tokens import Token
-from queues.services import holds, kinds, queues
+from queues.services import holds
 from queues.services.access import Actor
 from queues.services.errors import Conflict
+from queues.services.queues import definitions
+from queues.services.workloads import kinds
 
 
 class Site(admin.AdminSite):
@@ -133,17 +135,17 @@ class Queues(Editable):
 
     def write(self, actor: Actor, values: dict[str, Any], row: Queue | None) -> Queue:
         if row:
-            return queues.update(actor=actor, name=row.name, values=values)
-        return queues.create(actor=actor, values=values)
+            return definitions.update(actor=actor, name=row.name, values=values)
+        return definitions.create(actor=actor, values=values)
 
     def remove(self, actor: Actor, row: Queue) -> None:
-        queues.delete(actor=actor, name=row.name)
+        definitions.delete(actor=actor, name=row.name)
 
 
 @admin.register(Federation, site=site)
 class TheFederation(Editable):
     def write(self, actor: Actor, values: dict[str, Any], row: Federation) -> Federation:
-        return queues.update_federation(actor=actor, values=values)
+        return definitions.update_federation(actor=actor, values=values)
 
 
 @admin.register(KindRule, site=site)

@@ -13,13 +13,13 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from rest_framework.exceptions import AuthenticationFailed
 
-from queues.api.authentication import BearerToken
-from queues.core.reasons import HELD_SCALE_UP, Flag, Reason, State
-from queues.core.resources import Resources
+from queues.api.framework.authentication import BearerToken
+from queues.core.admission.reasons import HELD_SCALE_UP, Flag, Reason, State
+from queues.core.quota.resources import Resources
 from queues.models import Federation, FederationStatus, Hold, Lease, QueueStatus, Workload
 from queues.models.operations import Heartbeat
-from queues.services import tally
 from queues.services.access import Actor, actor_for
+from queues.services.history import wait_histogram
 
 PREFIX = "karmada_queues_"
 SCRAPER = Actor("scraper")
@@ -118,16 +118,19 @@ class Scrape:
     def _releases(self) -> Iterator[Metric]:
         releases = CounterMetricFamily(f"{PREFIX}releases", "Releases.", labels=["queue"])
         waits = HistogramMetricFamily(f"{PREFIX}wait_seconds", "Waits, at their release.", labels=["queue"])
-        sums = tally.current().queues
+        sums = wait_histogram.current().queues
         for queue in self._queues:
             found = sums.get(queue.name, {"seconds": 0, "buckets": {}})
-            buckets = [(bound, found["buckets"].get(bound, 0)) for bound in (*tally.BOUNDS, tally.EVERY)]
+            buckets = [
+                (bound, found["buckets"].get(bound, 0))
+                for bound in (*wait_histogram.BOUNDS, wait_histogram.EVERY)
+            ]
             releases.add_metric([queue.name], buckets[-1][1])
             waits.add_metric([queue.name], buckets, found["seconds"])
         return iter((releases, waits))
 
     def _federation(self) -> Iterator[Metric]:
-        capacity = Federation.load().as_core(held=False, offered=self._status.offered).capacity
+        capacity = Federation.load().as_core(held=False, status=self._status).capacity
         used = dict.fromkeys(capacity, 0) | self._status.used
         yield _gauge("federation_capacity", "The federation's capacity.", ("resource",), _units(capacity))
         yield _gauge("federation_used", "What is charged to all queues.", ("resource",), _units(used))

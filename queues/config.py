@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from queues.core import selectors
+from queues.core.admission.context import GateSetup
+from queues.core.admission.scope import Scope
 from queues.core.errors import UserError
-from queues.core.scope import Scope
-from queues.core.world import GateSetup
+from queues.core.objects import selectors
 
 _SWITCH = {
     **dict.fromkeys(("1", "true", "yes", "on"), True),

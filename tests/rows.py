@@ -8,7 +8,7 @@ import uuid
 from django.contrib.auth.models import User
 from django.utils import timezone
 
-from queues.core import resources
+from queues.core.quota import resources
 from queues.models import (
     Access,
     Cluster,
@@ -21,7 +21,7 @@ from queues.models import (
 )
 from tests.builders import API_VERSIONS
 
-AMOUNTS = {"demand", "charged", "wants", "replica_cost", "used", "lasting", "wanted", "offered", "peak"}
+AMOUNTS = {"demand", "charged", "wants", "replica_cost", "used", "service_usage", "wanted", "offered", "peak"}
 ONE_POD = {"cpu": "1", "pods": "1"}
 
 

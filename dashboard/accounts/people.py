@@ -18,13 +18,13 @@ from dashboard.accounts.groups import Grant
 from dashboard.pages.forms import errors_on, posted, render_form, text
 from dashboard.pages.frame import page
 from dashboard.pages.paging import paged
-from queues.api.filters import MAX_TEXT
+from queues.api.framework.filters import MAX_TEXT
 from queues.core.names import printable
 from queues.models import Queue, Role
 from queues.services import fields
 from queues.services.access import Actor
 from queues.services.edits import record
-from queues.services.queues import MAX_QUEUES
+from queues.services.queues.definitions import MAX_QUEUES
 
 
 class UserForm(forms.Form):

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 from dashboard.cli.django import database
 from queues.core.errors import UserError
 from queues.services.errors import Conflict
-from queues.services.queue_file import MAX_BYTES, FileError
+from queues.services.queues.queue_file import MAX_BYTES, FileError
 
 if TYPE_CHECKING:
-    from queues.services.declarative import Change
+    from queues.services.queues.declarative import Change
 
 SIGNS = {"create": "+", "change": "~", "delete": "-"}
 
@@ -28,8 +28,8 @@ def run(arguments: Namespace) -> None:
     raw = _contents(arguments.file)
     options = {name: getattr(arguments, name) for name in ("dry_run", "prune", "move_to")}
     with database(migrate=True):
-        from queues.services import declarative
         from queues.services.access import COMMAND_LINE
+        from queues.services.queues import declarative
 
         try:
             changes = declarative.apply(actor=COMMAND_LINE, raw=raw, **options)
@@ -58,7 +58,7 @@ def _refusal(name: str, error: FileError) -> str:
 
 
 def _report(changes: "list[Change]", *, dry_run: bool) -> None:
-    from queues.services.queues import shown
+    from queues.services.queues.definitions import shown
 
     for change in changes:
         print(SIGNS[change.action], change.name)

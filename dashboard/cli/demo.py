@@ -84,12 +84,13 @@ def run(arguments: Namespace) -> None:
 def _set_up() -> tuple[str, str]:
     """Create the queues and an admin. Returns the admin's password and a token."""
     with database(migrate=True):
-        from queues.services import accounts, queues
+        from queues.services import accounts
         from queues.services.access import COMMAND_LINE
+        from queues.services.queues import definitions
 
         for values in tenants.QUEUES:
-            queues.create(actor=COMMAND_LINE, values=values)
-        queues.update_federation(actor=COMMAND_LINE, values={"capacity": tenants.FEDERATION_CAPACITY})
+            definitions.create(actor=COMMAND_LINE, values=values)
+        definitions.update_federation(actor=COMMAND_LINE, values={"capacity": tenants.FEDERATION_CAPACITY})
         password = secrets.token_hex(8)
         user = accounts.set_password(LOGIN, password, admin=True)
         return password, accounts.create_token(user=user, name="demo")

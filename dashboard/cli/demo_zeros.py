@@ -7,9 +7,9 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from queues.core.admission.reasons import State
 from queues.core.errors import UserError
 from queues.core.names import key_of
-from queues.core.reasons import State
 from queues.karmada.client import Client
 from queues.sandbox import prometheus, tenants
 from queues.sandbox.templates import DEPLOYMENT
@@ -41,9 +41,9 @@ def sleepers(folder: Path) -> Iterator[None]:
 
 
 def _put_to_sleep(folder: Path, stopped: threading.Event) -> None:
-    from queues.services import idle, schedules, sleep
     from queues.services.access import COMMAND_LINE
     from queues.services.errors import Conflict, Unavailable
+    from queues.services.zero import idle, schedules, sleep
 
     now = datetime.now(UTC)
     night = {"sleep": f"{now:%H}:00", "wake": f"{now + timedelta(hours=11):%H}:00", "start_now": True}

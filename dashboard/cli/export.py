@@ -12,8 +12,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     with database(migrate=True):
-        from queues.services import declarative
         from queues.services.access import COMMAND_LINE
+        from queues.services.queues import declarative
 
         document = declarative.export(COMMAND_LINE)
     if arguments.format == "json":

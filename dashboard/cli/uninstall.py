@@ -3,7 +3,7 @@ from argparse import ArgumentParser, Namespace
 
 from dashboard.cli import options
 from queues import config
-from queues.core.binding import Binding
+from queues.core.objects.binding import Binding
 from queues.karmada import installation
 
 

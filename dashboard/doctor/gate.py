@@ -10,7 +10,7 @@ from cryptography import x509
 
 from dashboard.doctor.finding import Finding, failed, ok, unchecked, warning
 from queues.config import Config
-from queues.core.world import GateSetup
+from queues.core.admission.context import GateSetup
 from queues.karmada import installation, probe, registration
 from queues.karmada.client import Client
 from queues.karmada.registration import Address

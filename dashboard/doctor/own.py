@@ -14,8 +14,8 @@ from django.utils import timezone
 from kombu.exceptions import OperationalError
 
 from dashboard.doctor.finding import Finding, Level, failed, ok, unchecked, warning
-from queues.core.kinds import kind_id, remedy_for_unmetered
-from queues.core.reasons import Flag
+from queues.core.admission.reasons import Flag
+from queues.core.objects.kinds import kind_id, remedy_for_unmetered
 from queues.models import Federation, FederationStatus, Hold, Lease, Workload
 from queues.models.operations import Heartbeat
 from queues.tasks.periodic import TICK

@@ -14,9 +14,11 @@ from dashboard.pages.frame import page
 from dashboard.pages.holding import HoldForm
 from queues.core.names import printable
 from queues.models import Hold, Workload
-from queues.services import actions, holds, sleep
+from queues.services import holds
 from queues.services.access import Actor
 from queues.services.errors import Conflict, Unavailable
+from queues.services.workloads import actions
+from queues.services.zero import sleep
 
 # Four pages of the list.
 MAX_SELECTED = 200

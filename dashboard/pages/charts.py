@@ -8,10 +8,10 @@ from typing import NamedTuple
 from django.utils.html import format_html_join
 
 from dashboard.templatetags.console import duration, number
-from queues.core import quantities, resources
-from queues.core.resources import Resources
+from queues.core.quota import quantities, resources
+from queues.core.quota.resources import Resources
 from queues.models.samples import Sample
-from queues.services.history import Period
+from queues.services.history.samples import Period
 
 MAX_RESOURCES = 4
 # A young history fills the width, down to this many steps.

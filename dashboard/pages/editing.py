@@ -14,12 +14,12 @@ from django.urls import reverse
 from dashboard.pages.forms import errors_on, posted, render_form, text
 from dashboard.pages.frame import page
 from queues.core import orders
-from queues.core.reasons import State
-from queues.core.resources import to_text
+from queues.core.admission.reasons import State
+from queues.core.quota.resources import to_text
 from queues.models import Federation, Queue, QueueStatus
-from queues.services import queues
 from queues.services.access import Actor
 from queues.services.errors import Stale
+from queues.services.queues import definitions
 
 
 def order_field(group: str, label: str) -> forms.CharField:
@@ -91,7 +91,7 @@ def create(request: HttpRequest, actor: Actor) -> HttpResponse:
     if form.is_valid():
         with errors_on(form):
             given = {name: value for name, value in form.cleaned_data.items() if value}
-            queue = queues.create(actor=actor, values=given)
+            queue = definitions.create(actor=actor, values=given)
             messages.success(request, f"Created the queue {queue.name}.")
             return redirect("queue", queue.name)
     return render_form(request, "queues/form.html", form, title="New queue", back=reverse("queues"))
@@ -102,7 +102,7 @@ def edit(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     row = actor.queues().get(name=name)
     actor.require_admin("change a queue")
     context = {"title": f"Edit {name}", "back": reverse("queue", args=[name]), "queue": row}
-    return _edit(request, row, QueueEdit, partial(queues.update, actor=actor, name=name), context)
+    return _edit(request, row, QueueEdit, partial(definitions.update, actor=actor, name=name), context)
 
 
 @page
@@ -110,7 +110,11 @@ def federation(request: HttpRequest, actor: Actor) -> HttpResponse:
     actor.require_admin("change the federation")
     context = {"title": "Federation", "back": reverse("overview"), "is_federation": True}
     return _edit(
-        request, Federation.load(), FederationEdit, partial(queues.update_federation, actor=actor), context
+        request,
+        Federation.load(),
+        FederationEdit,
+        partial(definitions.update_federation, actor=actor),
+        context,
     )
 
 
@@ -169,7 +173,7 @@ def delete(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     form = DeleteForm(posted(request))
     if form.is_valid():
         with errors_on(form):
-            queues.delete(actor=actor, name=name, **form.cleaned_data)
+            definitions.delete(actor=actor, name=name, **form.cleaned_data)
             messages.success(request, f"Deleted the queue {name}.")
             return redirect("queues")
     status = QueueStatus.objects.filter(name=name).first() or QueueStatus()

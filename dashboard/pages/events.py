@@ -8,7 +8,7 @@ from django.shortcuts import render
 from dashboard.pages import rows
 from dashboard.pages.frame import page
 from dashboard.pages.paging import paged
-from queues.api.filters import EventFilter
+from queues.api.framework.filters import EventFilter
 from queues.models import Event
 from queues.services.access import Actor
 

@@ -17,7 +17,7 @@ from django.utils.crypto import salted_hmac
 
 from dashboard.pages import polling
 from queues.models import Event, Federation, FederationStatus, Lease
-from queues.models.foresight import Forecaster
+from queues.models.forecast import Forecaster
 from queues.services.access import Actor, actor_for
 from queues.services.errors import Conflict, Unavailable
 

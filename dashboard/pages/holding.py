@@ -12,10 +12,11 @@ from django.utils import timezone
 from dashboard.pages.forms import errors_on, posted, render_form, text
 from dashboard.pages.frame import page
 from dashboard.pages.paging import paged
-from queues.core.template import read_duration
+from queues.core.objects.template import read_duration
 from queues.models import Hold
-from queues.services import holds, visible
+from queues.services import holds
 from queues.services.access import Actor
+from queues.services.queries import visible
 
 
 class HoldForm(forms.Form):

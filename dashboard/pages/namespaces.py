@@ -14,15 +14,16 @@ from django.urls import reverse
 from dashboard.pages import rows
 from dashboard.pages.frame import page
 from dashboard.pages.paging import paged
-from queues.api.filters import NameFilter
-from queues.core import quantities, resources
+from queues.api.framework.filters import NameFilter
+from queues.core.admission.routing import Router
 from queues.core.names import CLUSTER_SCOPE
-from queues.core.queue import Queue as Listing
-from queues.core.resources import Resources
-from queues.core.routing import Router
+from queues.core.quota import quantities, resources
+from queues.core.quota.queues import Queue as Listing
+from queues.core.quota.resources import Resources
 from queues.models import Namespace, Queue
-from queues.services import queues, visible
 from queues.services.access import Actor
+from queues.services.queries import visible
+from queues.services.queues import definitions
 
 HEADROOM_PERCENT = 20
 
@@ -85,7 +86,7 @@ def make_queue(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     values = {"name": name, "namespaces": name, "capacity": typed}
     if request.method == "POST":
         try:
-            queues.create(actor=actor, values=values)
+            definitions.create(actor=actor, values=values)
         except ValidationError as error:
             messages.error(request, " ".join(error.messages))
         else:

@@ -9,10 +9,10 @@ from dashboard.pages import rows, workloads
 from dashboard.pages.frame import Frame, frame_of, page
 from dashboard.pages.paging import paged
 from queues.models import QueueStatus
-from queues.models.foresight import Prospect
-from queues.services import attention, visible
+from queues.models.forecast import Prospect
 from queues.services.access import Actor
-from queues.services.standing import Standing
+from queues.services.queries import attention, visible
+from queues.services.queries.quota_view import QuotaView
 
 QUEUES = 15
 RELEASES = 5
@@ -22,15 +22,15 @@ NEXT = 4
 
 @page
 def overview(request: HttpRequest, actor: Actor) -> HttpResponse:
-    frame, standing = frame_of(request), Standing(actor)
+    frame, quota = frame_of(request), QuotaView(actor)
     totals = visible.federation_totals(actor, frame.status)
     needs = attention.items(actor, counts=totals.counts, status=frame.status, lease=frame.lease)
     found = paged(request, actor.queues(), QUEUES)
     context = {
         "totals": totals,
-        "capacity": {} if actor.limited else standing.federation.capacity,
-        "order": standing.settings.order,
-        "hold": standing.holds.get(""),
+        "capacity": {} if actor.limited else quota.federation.capacity,
+        "order": quota.settings.order,
+        "hold": quota.holds.get(""),
         "attention": [(item, _address(item)) for item in needs],
         "releases": actor.events().filter(action="released")[:RELEASES],
         "page": found,

@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 
-from queues.api import slices
+from queues.api.framework import slices
 
 Row = TypeVar("Row", bound=Model)
 

@@ -4,11 +4,12 @@ from django.shortcuts import render
 from dashboard.pages import rows
 from dashboard.pages.frame import page
 from dashboard.pages.paging import paged
-from queues.api.filters import PolicyFilter
+from queues.api.framework.filters import PolicyFilter
 from queues.core.names import key_of
 from queues.models import Hold
-from queues.services import holds, visible
+from queues.services import holds
 from queues.services.access import Actor
+from queues.services.queries import visible
 
 
 @page

@@ -16,13 +16,15 @@ from dashboard.pages.charts import Charts
 from dashboard.pages.editing import as_typed
 from dashboard.pages.frame import frame_of, page
 from dashboard.pages.paging import paged
-from queues.api.filters import QueueFilter
-from queues.core import resources
-from queues.core.reasons import State
-from queues.core.resources import Resources
+from queues.api.framework.filters import QueueFilter
+from queues.core.admission.reasons import State
+from queues.core.quota import resources
+from queues.core.quota.resources import Resources
 from queues.models import Hold, QueueStatus, Workload
-from queues.services import attention, foresight, history
 from queues.services.access import Actor
+from queues.services.forecast import outlook
+from queues.services.history import samples
+from queues.services.queries import attention
 
 SHOWN = 12
 TOP_USERS = 6
@@ -61,11 +63,11 @@ def detail(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     [row] = rows.of_queues([queue])["queues"]
     row.status.name, now = name, timezone.now()
     asked = request.GET.get("period") or "hour"
-    period = history.PERIODS.get(asked, history.PERIODS["hour"])
-    samples = history.series(row.status, period, now, current=frame_of(request).is_current)
+    period = samples.PERIODS.get(asked, samples.PERIODS["hour"])
+    series = samples.series(row.status, period, now, current=frame_of(request).is_current)
     own = actor.workloads().filter(queue=name)
     active = own.filter(state__in=(State.RELEASED, State.RUNNING))
-    line = rows.of_workloads(actor, list(foresight.line(actor, name)[:SHOWN]))
+    line = rows.of_workloads(actor, list(outlook.line(actor, name)[:SHOWN]))
     context = {
         **row._asdict(),
         "row": row,
@@ -74,9 +76,9 @@ def detail(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
         "running": active.order_by("since")[:SHOWN],
         "users": _top_users(own, row.capacity or row.status.used),
         "typed": as_typed(queue, [])["capacity"],
-        "periods": list(history.PERIODS),
+        "periods": list(samples.PERIODS),
         "period": asked,
-        "charts": Charts(samples, period, now, row.capacity) if len(samples) > 1 else None,
+        "charts": Charts(series, period, now, row.capacity) if len(series) > 1 else None,
         "events": actor.events().filter(queue=name, workload="")[:5],
     }
     return render(request, "queues/detail.html", context)

@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
 
-from queues.core import resources
-from queues.core.resources import Resources
+from queues.core.quota import resources
+from queues.core.quota.resources import Resources
+from queues.core.quota.tree import QuotaScope
 from queues.models import Hold, Queue, QueueStatus, Workload
 from queues.services import holds
 from queues.services.access import Actor
-from queues.services.foresight import Outlook, outlooks
-from queues.services.standing import Standing
+from queues.services.forecast.outlook import Outlook, outlooks
+from queues.services.queries.quota_view import QuotaView
 
 RESOURCE_COLUMNS = 3
 
@@ -37,7 +38,7 @@ class QueueRow(NamedTuple):
 
     @property
     def is_over(self) -> bool:
-        return not resources.fits(self.status.used, self.capacity)
+        return bool(QuotaScope(self.queue.name, self.capacity, self.status.used).over())
 
 
 def filtered(filters: Any) -> QuerySet[Any]:
@@ -47,8 +48,8 @@ def filtered(filters: Any) -> QuerySet[Any]:
 
 
 def of_workloads(actor: Actor, workloads: Sequence[Workload]) -> list[WorkloadRow]:
-    standing, ahead = Standing(actor, workloads), outlooks(actor, workloads)
-    return [WorkloadRow(each, standing.message(each), ahead.get(each.key)) for each in workloads]
+    quota, ahead = QuotaView(actor, workloads), outlooks(actor, workloads)
+    return [WorkloadRow(each, quota.message(each), ahead.get(each.key)) for each in workloads]
 
 
 def of_queues(queues: Sequence[Queue]) -> dict[str, Any]:

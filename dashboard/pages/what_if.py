@@ -15,7 +15,7 @@ from dashboard.pages.forms import render_form, text
 from dashboard.pages.frame import page
 from queues.models import Federation
 from queues.services.access import Actor
-from queues.services.what_if import Answer, what_if
+from queues.services.forecast.what_if import Answer, what_if
 
 # How the service says where in a question the fault is.
 _PLACE = re.compile(r"(?:\[0\]\.)?(\w+): (.*)", re.DOTALL)

@@ -10,14 +10,15 @@ from dashboard.pages import rows
 from dashboard.pages.acting import ACTIONS, Action, ActionForm, queue_names
 from dashboard.pages.forms import errors_on, posted, render_form
 from dashboard.pages.frame import page
-from queues.core.messages import word_flag
+from queues.core.admission.messages import word_flag
+from queues.core.admission.reasons import State
 from queues.core.names import key_of
-from queues.core.reasons import State
 from queues.models import Hold, Workload
-from queues.services import holds, karmada, zero
+from queues.services import holds, karmada
 from queues.services.access import Actor
 from queues.services.errors import Unavailable
-from queues.services.standing import Standing
+from queues.services.queries.quota_view import QuotaView
+from queues.services.zero import at_zero
 
 TIMELINE = 30
 
@@ -41,11 +42,13 @@ def detail(request: HttpRequest, actor: Actor, namespace: str, binding: str) -> 
     tried = request.POST.get("action", "")
     context = {
         **row._asdict(),
-        "pool": Standing(actor, [workload]).pool(workload.home) if workload.queue == workload.home else None,
+        "pool": QuotaView(actor, [workload]).scope(workload.home)
+        if workload.queue == workload.home
+        else None,
         "managed": actor.manages(workload.home),
         "flags": [(flag, word_flag(flag, workload.kind_id)) for flag in workload.flag_list],
         "hold": hold,
-        "zero": zero.describe(actor, [workload]).get(key),
+        "zero": at_zero.describe(actor, [workload]).get(key),
         "actions": _offered(actor, workload, form, held=hold is not None, tried=tried),
         "events": events,
         "queue_names": queue_names(actor),

@@ -17,13 +17,13 @@ from dashboard.pages import rows
 from dashboard.pages.acting import ActionForm, can_act, queue_names
 from dashboard.pages.frame import frame_of, page
 from dashboard.pages.paging import paged
-from queues.api.filters import WorkloadFilter
-from queues.core import resources
-from queues.core.reasons import HELD_SCALE_UP, Flag, Reason, State
+from queues.api.framework.filters import WorkloadFilter
+from queues.core.admission.reasons import HELD_SCALE_UP, Flag, Reason, State
+from queues.core.quota import resources
 from queues.models import Workload
-from queues.services import visible
 from queues.services.access import Actor
-from queues.services.standing import Standing
+from queues.services.queries import visible
+from queues.services.queries.quota_view import QuotaView
 
 COPIED = ("namespace", "binding", "kind", "name", "queue", "priority", "state", "reason", "flags", "replicas")
 CSV_BATCH = 500
@@ -87,15 +87,15 @@ def _csv(actor: Actor, found: QuerySet[Workload]) -> Iterator[str]:
     for start in range(0, len(keys), CSV_BATCH):
         wanted = keys[start : start + CSV_BATCH]
         batch = actor.workloads().in_bulk(wanted)
-        standing = Standing(actor, batch.values())
-        yield _lines([_cells(batch[key], standing) for key in wanted if key in batch])
+        quota = QuotaView(actor, batch.values())
+        yield _lines([_cells(batch[key], quota) for key in wanted if key in batch])
 
 
-def _cells(workload: Workload, standing: Standing) -> list[Any]:
+def _cells(workload: Workload, quota: QuotaView) -> list[Any]:
     amounts = (resources.to_text(each).items() for each in (workload.charged, workload.wants))
     return [
         *(getattr(workload, name) for name in COPIED),
-        standing.message(workload),
+        quota.message(workload),
         *(", ".join(f"{name}: {amount}" for name, amount in each) for each in amounts),
         " ".join(cluster["name"] for cluster in workload.clusters),
         workload.since.isoformat(timespec="seconds"),

@@ -11,18 +11,18 @@ API_APPS = [
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
-        "queues.api.authentication.BearerToken",
+        "queues.api.framework.authentication.BearerToken",
         "rest_framework.authentication.SessionAuthentication",
     ],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
-    "DEFAULT_PARSER_CLASSES": ["queues.api.parsing.BodyParser"],
+    "DEFAULT_PARSER_CLASSES": ["queues.api.framework.parsing.BodyParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
-    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "queues.api.parsing.AlwaysJson",
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "queues.api.framework.parsing.AlwaysJson",
     "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
-    "DEFAULT_PAGINATION_CLASS": "queues.api.paging.Pages",
-    "DEFAULT_SCHEMA_CLASS": "queues.api.schema.Schema",
+    "DEFAULT_PAGINATION_CLASS": "queues.api.framework.paging.Pages",
+    "DEFAULT_SCHEMA_CLASS": "queues.api.framework.schema.Schema",
     "DEFAULT_METADATA_CLASS": None,
-    "EXCEPTION_HANDLER": "queues.api.errors.respond",
+    "EXCEPTION_HANDLER": "queues.api.framework.errors.respond",
     # An error can quote a lone surrogate from the request, which UTF-8 cannot carry.
     "UNICODE_JSON": False,
 }

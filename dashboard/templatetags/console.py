@@ -11,12 +11,13 @@ from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
-from queues.core import messages, quantities, resources
-from queues.core.forecast import Basis
-from queues.core.reasons import Flag, Reason, State
-from queues.core.resources import Resources
+from queues.core.admission import messages
+from queues.core.admission.reasons import Flag, Reason, State
+from queues.core.forecast.prospects import Basis
+from queues.core.quota import quantities, resources
+from queues.core.quota.resources import Resources
 from queues.models import Workload
-from queues.services.foresight import Eta
+from queues.services.forecast.outlook import Eta
 
 register = template.Library()
 

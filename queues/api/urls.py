@@ -2,14 +2,15 @@ from django.contrib.auth.decorators import login_not_required
 from django.urls import URLPattern, path, re_path
 from drf_spectacular.views import SpectacularJSONAPIView
 
-from queues.api import errors, inventory, reference, zero
-from queues.api.base import Endpoint
-from queues.api.federation import TheFederation
-from queues.api.kinds import Kinds
-from queues.api.policies import Policies
-from queues.api.queues import Queues
-from queues.api.what_if import WhatIf
-from queues.api.workloads import Workloads
+from queues.api.endpoints import inventory, reference, zero
+from queues.api.endpoints.federation import TheFederation
+from queues.api.endpoints.kinds import Kinds
+from queues.api.endpoints.policies import Policies
+from queues.api.endpoints.queues import Queues
+from queues.api.endpoints.what_if import WhatIf
+from queues.api.endpoints.workloads import Workloads
+from queues.api.framework import errors
+from queues.api.framework.base import Endpoint
 
 app_name = "api"
 

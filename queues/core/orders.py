@@ -9,8 +9,9 @@ from importlib.metadata import EntryPoint, entry_points
 from types import MappingProxyType
 from typing import Any
 
-from queues.core.queue import Federation, Job, Queue
-from queues.core.resources import Resources
+from queues.core.quota.queues import Federation, Queue
+from queues.core.quota.resources import Resources
+from queues.core.scheduler.jobs import Job
 
 log = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from typing import Any
 import orjson
 
 from queues.core import names
-from queues.core.binding import total_replicas
+from queues.core.objects.binding import total_replicas
 
 Json = Mapping[str, Any]
 Patch = list[dict[str, Any]]

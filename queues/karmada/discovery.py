@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from queues.core.binding import Ref
+from queues.core.objects.binding import Ref
 from queues.karmada import paths
 from queues.karmada.client import ApiError, Client
 

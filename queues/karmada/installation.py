@@ -4,13 +4,13 @@ import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 
-from queues.core import binding as bindings
-from queues.core.binding import Binding
+from queues.core.admission.context import GateSetup
+from queues.core.admission.scope import Scope
 from queues.core.errors import UserError
-from queues.core.kinds import Kinds
 from queues.core.names import CLUSTER_SCOPE
-from queues.core.scope import Scope
-from queues.core.world import GateSetup
+from queues.core.objects import binding as bindings
+from queues.core.objects.binding import Binding
+from queues.core.objects.kinds import Kinds
 from queues.karmada import paths, probe, registration, suspension
 from queues.karmada.client import ApiError, Client
 from queues.karmada.registration import Address

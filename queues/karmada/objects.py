@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from queues.core.binding import Ref
-from queues.core.kinds import kind_id
+from queues.core.objects.binding import Ref
+from queues.core.objects.kinds import kind_id
 from queues.karmada import paths
 from queues.karmada.client import ApiError, Client, Json
 from queues.karmada.discovery import TIMEOUT, Served, discover

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 
 from queues.core import names
-from queues.core.binding import is_suspended
+from queues.core.objects.binding import is_suspended
 from queues.karmada import paths, registration
 from queues.karmada.client import ApiError, Client, Json
 from queues.karmada.registration import Address

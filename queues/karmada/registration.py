@@ -3,10 +3,11 @@
 import base64
 from dataclasses import dataclass
 
-from queues.core import names, selectors
-from queues.core.scope import RESERVED_PREFIXES, Scope
-from queues.core.selectors import Requirement, Selector
-from queues.core.world import GateSetup
+from queues.core import names
+from queues.core.admission.context import GateSetup
+from queues.core.admission.scope import RESERVED_PREFIXES, Scope
+from queues.core.objects import selectors
+from queues.core.objects.selectors import Requirement, Selector
 from queues.karmada import paths
 from queues.karmada.client import Client, Json
 
@@ -28,7 +29,7 @@ class Address:
 
 
 def _total(side: str) -> str:
-    """`queues.core.binding.total_replicas`, in CEL."""
+    """`queues.core.objects.binding.total_replicas`, in CEL."""
     spec = f"{side}.spec"
     return (
         f"(has({spec}.components) && size({spec}.components) > 0"

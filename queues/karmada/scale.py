@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from queues.core.binding import Ref
+from queues.core.objects.binding import Ref
 from queues.karmada.client import Client
 from queues.karmada.discovery import Served, discover
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 
 from queues.core import names
-from queues.core.binding import Binding
+from queues.core.objects.binding import Binding
 from queues.karmada import paths
 from queues.karmada.client import Client, Json
 

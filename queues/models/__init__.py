@@ -1,6 +1,6 @@
 """The database. People write `setup`, `decisions` and `access`; the leader writes `observed` and `leader`."""
 
-from queues.models import foresight, operations, samples, tokens, zero
+from queues.models import forecast, operations, samples, tokens, zero
 from queues.models.access import Access, Role
 from queues.models.decisions import Hold, Override
 from queues.models.history import Event, Run
@@ -26,7 +26,7 @@ __all__ = [
     "Run",
     "Ticket",
     "Workload",
-    "foresight",
+    "forecast",
     "operations",
     "samples",
     "tokens",

@@ -18,8 +18,9 @@ def insert(model: type[models.Model], rows: Sequence[Mapping[str, Any]], *, repl
     if not rows:
         return
     quote = connection.ops.quote_name
-    table, columns = quote(model._meta.db_table), [quote(name) for name in rows[0]]
-    fields = {name: model._meta.get_field(name) for name in rows[0]}
+    known = {field.name: field for field in model._meta.concrete_fields}
+    fields = {name: known[name] for name in rows[0]}
+    table, columns = quote(model._meta.db_table), [quote(str(field.column)) for field in fields.values()]
     head, tail = f"INSERT INTO {table} ({', '.join(columns)})", ""
     if replace:
         updates = ", ".join(f"{column} = excluded.{column}" for column in columns)
@@ -32,8 +33,13 @@ def insert(model: type[models.Model], rows: Sequence[Mapping[str, Any]], *, repl
         else:
             # One parameter, as psycopg is slow with thousands. And it pipelines an executemany: a leader frozen
             # within one never counts as idle, so its transaction would last, and no standby could take the lease.
-            times = [name for name, field in fields.items() if isinstance(field, models.DateTimeField)]
-            document = _json([{**row, **{name: _time(row[name]) for name in times}} for row in rows])
+            plan = [(name, f.column, isinstance(f, models.DateTimeField)) for name, f in fields.items()]
+            document = _json(
+                [
+                    {to: _time(row[name]) if is_time else row[name] for name, to, is_time in plan}
+                    for row in rows
+                ]
+            )
             source = f"json_populate_recordset(NULL::{table}, %s)"
             cursor.execute(f"{head} SELECT {', '.join(columns)} FROM {source} {tail}", [document])
 

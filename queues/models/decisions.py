@@ -3,7 +3,7 @@
 from django.db import models
 from django.utils import timezone
 
-from queues.core import world
+from queues.core.admission import context
 
 
 class Hold(models.Model):
@@ -48,6 +48,6 @@ class Override(models.Model):
     def __str__(self) -> str:
         return self.uid
 
-    def as_core(self) -> world.Override:
+    def as_core(self) -> context.Override:
         wait = self.release_wait.timestamp() if self.release_wait else None
-        return world.Override(self.queue, self.priority, wait, self.release_wants, self.force)
+        return context.Override(self.queue, self.priority, wait, self.release_wants, self.force)

@@ -14,6 +14,8 @@ class Event(models.Model):
     queue = models.CharField(max_length=253, blank=True)
     # A workload's key, if it concerns one.
     workload = models.CharField(max_length=320, blank=True)
+    # That workload's uid, which tells it from an earlier one of the same name. Empty in older events.
+    uid = models.CharField(max_length=253, blank=True, default="", db_default="")
     text = models.TextField(blank=True)
     # For a release: the seconds that it waited.
     waited = models.FloatField(null=True, blank=True)
@@ -30,13 +32,13 @@ class Run(models.Model):
     """How long a job ran, which forecasts of like jobs rest on."""
 
     queue = models.CharField(max_length=253)
-    likeness = models.CharField(max_length=600)
+    job_family = models.CharField(max_length=600, db_column="likeness")
     seconds = models.FloatField()
     expected = models.FloatField(null=True)
     ended = models.DateTimeField(db_index=True)
 
     class Meta:
-        indexes = [models.Index(fields=["likeness", "ended"])]
+        indexes = [models.Index(fields=["job_family", "ended"], name="queues_run_likenes_20a1ca_idx")]
 
     def __str__(self) -> str:
-        return f"{self.likeness} in {self.queue}"
+        return f"{self.job_family} in {self.queue}"

@@ -3,9 +3,9 @@
 from django.db import models
 from django.utils import timezone
 
-from queues.core import ticket
-from queues.core.queue import Turn
-from queues.core.reasons import Flag
+from queues.core.admission import record
+from queues.core.admission.reasons import Flag
+from queues.core.scheduler.jobs import Turn
 from queues.models.singleton import Singleton
 
 
@@ -23,7 +23,7 @@ class Lease(Singleton):
 
 
 class Ticket(models.Model):
-    """`queues.core.ticket.Ticket`, stored. Times are seconds since the epoch."""
+    """`queues.core.admission.record.Ticket`, stored. Times are seconds since the epoch."""
 
     # The binding's: a binding that is made again starts a new wait.
     uid = models.CharField(max_length=253, primary_key=True)
@@ -41,7 +41,7 @@ class Ticket(models.Model):
         return self.uid
 
     @staticmethod
-    def values_of(uid: str, source: ticket.Ticket) -> dict[str, object]:
+    def values_of(uid: str, source: record.Ticket) -> dict[str, object]:
         held = source.reservation
         return {
             "uid": uid,
@@ -58,12 +58,12 @@ class Ticket(models.Model):
             "ended_at": source.ended_at,
         }
 
-    def as_core(self) -> ticket.Ticket:
+    def as_core(self) -> record.Ticket:
         held = self.reservation
-        return ticket.Ticket(
+        return record.Ticket(
             waiting_since=self.waiting_since,
             turn=None if self.turn_since is None else Turn(self.turn_since, self.turn_round or 0),
-            reservation=ticket.Reservation(**{**held, "exception": _flag(held["exception"])})
+            reservation=record.Reservation(**{**held, "exception": _flag(held["exception"])})
             if held
             else None,
             granted=self.granted,

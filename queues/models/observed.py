@@ -1,6 +1,6 @@
 """The leader's view of Karmada, for pages and the API. It can all be rebuilt from the bindings.
 
-Amounts are JSON objects of integers, as `queues.core.quantities` counts them.
+Amounts are JSON objects of integers, as `queues.core.quota.quantities` counts them.
 """
 
 from datetime import timedelta
@@ -8,8 +8,8 @@ from datetime import timedelta
 from django.db import models
 from django.utils import timezone
 
-from queues.core.kinds import kind_id
-from queues.core.reasons import Reason, State
+from queues.core.admission.reasons import Reason, State
+from queues.core.objects.kinds import kind_id
 from queues.models.singleton import Singleton
 
 # The leader reports every two seconds.
@@ -30,16 +30,25 @@ class Workload(models.Model):
     # The two are equal, unless it asked for a queue that it cannot have: `home` is then its namespace's.
     queue = models.CharField(max_length=253)
     home = models.CharField(max_length=63)
+    # Where new work like this would be routed today, if that is not the queue that it is charged to.
+    routed_queue = models.CharField(max_length=253, blank=True, default="", db_default="")
+    # What the workload itself asks for, before an override, the routing or a queue's `max_priority` apply.
+    asked_queue = models.CharField(max_length=253, blank=True, default="", db_default="")
+    asked_priority = models.IntegerField(null=True)
     priority = models.IntegerField()
     state = models.CharField(max_length=16, choices=[(each.value, each.value) for each in State])
     reason = models.CharField(
         max_length=32, blank=True, choices=[(each.value, each.value) for each in Reason]
     )
     detail = models.TextField(blank=True)
+    # Its own annotation holds it, so no hold in our database needs to.
+    held_by_annotation = models.BooleanField(default=False, db_default=False)
     # Separated by spaces.
     flags = models.CharField(max_length=200, blank=True)
     evidence = models.CharField(max_length=16, blank=True)
     service = models.BooleanField()
+    # Its kind has a `scale` subresource, so it can be put to sleep.
+    scalable = models.BooleanField(default=False, db_default=False)
     replicas = models.BigIntegerField()
     placed_replicas = models.BigIntegerField()
     demand = models.JSONField()
@@ -101,7 +110,7 @@ class Totals(models.Model):
 
     used = models.JSONField(default=dict)
     # The part of `used` that will not end by itself.
-    lasting = models.JSONField(default=dict)
+    service_usage = models.JSONField(default=dict, db_column="lasting")
     wanted = models.JSONField(default=dict)
     # Workloads by state, by reason and by flag, whose codes do not overlap; and "HeldScaleUp".
     counts = models.JSONField(default=dict)
@@ -152,7 +161,9 @@ class FederationStatus(Singleton, Totals):
     sync_error = models.TextField(blank=True)
     clusters_read = models.BooleanField(default=False)
     clusters_error = models.TextField(blank=True)
+    # What the ready clusters offer, and what is placed on them from namespaces that we do not manage.
     offered = models.JSONField(default=dict)
+    unmanaged = models.JSONField(default=dict, db_default={})
     # Null while the registration cannot be read.
     gate_registered = models.BooleanField(null=True)
     gate_all_kinds = models.BooleanField(default=False)
@@ -178,7 +189,7 @@ class FederationStatus(Singleton, Totals):
 
 
 class Cluster(models.Model):
-    """The last Cluster list, kept so that a restart does not need that API. See `queues.core.clusters`."""
+    """The last Cluster list, kept so that a restart does not need that API. See `queues.core.objects.clusters`."""
 
     name = models.CharField(max_length=253, primary_key=True)
     ready = models.BooleanField()

@@ -2,8 +2,10 @@
 
 from django.db import models
 
-from queues.core import kinds, queue, resources
-from queues.core.resources import Resources
+from queues.core.objects import kinds
+from queues.core.quota import queues, resources
+from queues.core.quota.resources import Resources
+from queues.models.observed import FederationStatus
 from queues.models.singleton import Singleton
 
 
@@ -36,8 +38,8 @@ class Queue(Limited):
     def __str__(self) -> str:
         return self.name
 
-    def as_core(self, *, held: bool) -> queue.Queue:
-        return queue.Queue(
+    def as_core(self, *, held: bool) -> queues.Queue:
+        return queues.Queue(
             name=self.name,
             priority=self.priority,
             capacity=self.limits,
@@ -60,10 +62,11 @@ class Federation(Singleton, Limited):
     class Meta:
         verbose_name_plural = "federation"
 
-    def as_core(self, *, held: bool, offered: Resources) -> queue.Federation:
-        """`offered` is what the ready clusters have. A capacity that is set wins over it."""
-        size = {**offered, **self.limits}
-        return queue.Federation(size if self.follow_clusters else self.limits, held, self.order, size)
+    def as_core(self, *, held: bool, status: FederationStatus) -> queues.Federation:
+        """With `follow_clusters`, a resource that is given no capacity gets what the clusters have for us."""
+        ours = {name: max(n, 0) for name, n in resources.left(status.offered, status.unmanaged).items()}
+        size = {**ours, **self.limits}
+        return queues.Federation(size if self.follow_clusters else self.limits, held, self.order, size)
 
 
 class KindRule(models.Model):

@@ -3,8 +3,8 @@
 from django.db import models
 from django.utils import timezone
 
-from queues.core import idle, schedule
-from queues.core.zero import Why
+from queues.core.zero import idle, schedule
+from queues.core.zero.status import Why
 
 
 class Schedule(models.Model):

@@ -7,7 +7,7 @@ from collections.abc import Collection
 
 from queues.karmada import paths
 from queues.karmada.client import ApiError, Client, Json
-from queues.karmada.feed import key_of_object
+from queues.karmada.reflector import key_of_object
 from queues.sandbox import objects, statuses
 from queues.sandbox.templates import JOB
 from queues.sandbox.workqueue import WorkQueue

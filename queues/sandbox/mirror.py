@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 
 from queues.karmada.client import Client, Json
-from queues.karmada.feed import Changed, Feed, Listed, Message
+from queues.karmada.reflector import Changed, Listed, Message, Reflector
 
 
 class Mirror:
@@ -14,7 +14,9 @@ class Mirror:
         self.path = path
         self.filled = threading.Event()
         self.listeners: list[Callable[[str], None]] = []
-        self.feed = Feed(client, f"stand-in {path.rpartition('/')[2]}", path, lambda raw: raw, self._apply)
+        self.feed = Reflector(
+            client, f"stand-in {path.rpartition('/')[2]}", path, lambda raw: raw, self._apply
+        )
         self._objects: dict[str, Json] = {}
 
     def get(self, key: str) -> Json | None:

@@ -4,8 +4,8 @@ import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from queues.core import resources
-from queues.core.resources import Resources
+from queues.core.quota import resources
+from queues.core.quota.resources import Resources
 from queues.karmada.client import Json
 from queues.sandbox.objects import holds, selects
 

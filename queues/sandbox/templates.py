@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from queues.core import resources
-from queues.core.resources import Resources
+from queues.core.quota import resources
+from queues.core.quota.resources import Resources
 from queues.karmada import paths
 from queues.karmada.client import Json
 

@@ -11,9 +11,10 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 
-from queues.core import capacity as capacities
-from queues.core import orders, resources
-from queues.core.binding import INT32
+from queues.core import orders
+from queues.core.objects.binding import INT32
+from queues.core.quota import capacity as capacities
+from queues.core.quota import resources
 
 MAX_NAMESPACES = 1000
 MAX_NOTE = 500

@@ -8,7 +8,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from queues.core import names
-from queues.core.reasons import Reason
+from queues.core.admission.reasons import Reason
 from queues.models import Federation, Hold, Policy, Queue, Workload
 from queues.services import fields
 from queues.services.access import WORKER, Actor

@@ -2,7 +2,7 @@ import time
 
 from queues.models import bulk
 from queues.models.operations import Heartbeat
-from queues.services import tally
+from queues.services.history import wait_histogram
 from queues.tasks.periodic import each_tick, every
 
 
@@ -13,4 +13,4 @@ def beat() -> None:
 
 @every(30, "queues.tasks.heartbeat.store_tally")
 def store_tally() -> None:
-    tally.store()
+    wait_histogram.store()

@@ -1,15 +1,15 @@
 from django.utils import timezone
 
-from queues.services import history
+from queues.services.history import samples
 from queues.tasks.periodic import every
 
 
 # Twice a step, so that a late tick skips none. The second in a step does nothing.
-@every(history.STEP / 2, "queues.tasks.history.sample")
+@every(samples.STEP / 2, "queues.tasks.history.sample")
 def sample() -> None:
-    history.sample(timezone.now())
+    samples.sample(timezone.now())
 
 
 @every(300, "queues.tasks.history.thin")
 def thin() -> None:
-    history.thin(timezone.now())
+    samples.thin(timezone.now())

@@ -1,6 +1,7 @@
 from django.conf import settings
 
-from queues.services import edits, pruning
+from queues.services import edits
+from queues.services.history import pruning
 from queues.tasks.periodic import every
 
 

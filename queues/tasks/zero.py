@@ -1,4 +1,4 @@
-from queues.services import idle_run, schedules_run, sleep_upkeep
+from queues.services.zero import idle_run, schedules_run, sleep_upkeep
 from queues.tasks.periodic import each_tick, every
 
 

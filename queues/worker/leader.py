@@ -6,20 +6,20 @@ from contextlib import ExitStack, closing, suppress
 from queue import Empty, SimpleQueue
 
 from queues.config import Config
-from queues.core.board import Board
+from queues.core.scheduler.scheduler import Scheduler
 from queues.karmada.client import Client
-from queues.karmada.feed import Message
 from queues.karmada.objects import Reader
-from queues.worker.edits import Edits
+from queues.karmada.reflector import Message
 from queues.worker.lease import Term
-from queues.worker.ledger import Ledger
-from queues.worker.notices import Notices
-from queues.worker.parking import Parking
-from queues.worker.patches import Outcome, Patcher
-from queues.worker.records import Records
-from queues.worker.releases import Releases
-from queues.worker.sync import Sync
-from queues.worker.templates import Templates
+from queues.worker.operations.executor import Outcome, Patcher
+from queues.worker.operations.parking import Parking
+from queues.worker.operations.releases import Releases
+from queues.worker.state.edits import Edits
+from queues.worker.state.sync import Sync
+from queues.worker.state.templates import Templates
+from queues.worker.state.workloads import WorkloadCache
+from queues.worker.status.events import EventRecorder
+from queues.worker.status.writer import StatusWriter
 
 POLL = 0.2
 MOST_MESSAGES = 2000
@@ -32,16 +32,16 @@ class Leader:
         term.prepare_connection()
         self._inbox: SimpleQueue[Message | Outcome] = SimpleQueue()
         self._threads = ExitStack()
-        self.ledger = Ledger(Board(term.stored_round()), config)
+        self.ledger = WorkloadCache(Scheduler(term.stored_round()), config)
         reader = self._threads.enter_context(closing(Reader(client)))
-        patcher = Patcher(client, self.ledger.world, self._inbox.put, config.release_concurrency)
+        patcher = Patcher(client, self.ledger.context, self._inbox.put, config.release_concurrency)
         self._threads.callback(patcher.close)
         self.sync = Sync(client, reader, self.ledger, config, self._inbox.put)
         self._threads.callback(self.sync.stop)
-        notices = self._threads.enter_context(closing(Notices(client, self.ledger, config)))
+        notices = self._threads.enter_context(closing(EventRecorder(client, self.ledger, config)))
         self.edits = Edits(self.ledger, self.sync)
         self.templates = Templates(reader, self.ledger, self.sync.policies, config)
-        self.records = Records(term, self.ledger, self.sync, notices)
+        self.records = StatusWriter(term, self.ledger, self.sync, notices)
         self.releases = Releases(self.ledger, patcher, self.records, config.release_concurrency)
         self.parking = Parking(self.ledger, patcher)
 

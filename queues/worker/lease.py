@@ -11,7 +11,7 @@ from django.db import connection, transaction
 from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Now
 
-from queues.core.queue import Round
+from queues.core.scheduler.jobs import Round
 from queues.models import Lease
 
 

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from queues.api.federation import FederationSerializer
-from queues.api.filters import EventFilter, WorkloadFilter
-from queues.api.queues import QueueSerializer
-from queues.api.workloads import WorkloadSerializer
+from queues.api.endpoints.federation import FederationSerializer
+from queues.api.endpoints.queues import QueueSerializer
+from queues.api.endpoints.workloads import WorkloadSerializer
+from queues.api.framework.filters import EventFilter, WorkloadFilter
 
 GUIDE = (Path(__file__).parents[2] / "docs" / "api.md").read_text()
 

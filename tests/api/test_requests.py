@@ -3,7 +3,7 @@
 import pytest
 from django.db import OperationalError
 
-from queues.api.parsing import MAX_BYTES
+from queues.api.framework.parsing import MAX_BYTES
 from queues.models import Queue, Workload
 from tests import rows
 from tests.api.support import detail, refusal

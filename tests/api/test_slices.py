@@ -5,10 +5,10 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from queues.api import slices
-from queues.api.filters import WorkloadFilter
+from queues.api.framework import slices
+from queues.api.framework.filters import WorkloadFilter
 from queues.models import Workload
-from queues.models.foresight import Prospect
+from queues.models.forecast import Prospect
 from tests import rows
 
 pytestmark = pytest.mark.django_db

@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from queues.services import forecaster
+from queues.services.forecast import forecaster
 from tests import rows
 from tests.api.support import detail, refusal
 

@@ -1,4 +1,4 @@
-"""A federation with a fake clock, in which a board releases jobs and the jobs end."""
+"""A federation with a fake clock, in which a scheduler releases jobs and the jobs end."""
 
 import heapq
 import itertools
@@ -6,8 +6,9 @@ from collections import Counter
 from dataclasses import replace
 from typing import NamedTuple
 
-from queues.core.plan import Situation
-from queues.core.queue import Federation, Job, Queue
+from queues.core.quota.queues import Federation, Queue
+from queues.core.scheduler.inputs import SchedulerInputs
+from queues.core.scheduler.jobs import Job
 
 FOR_EVER = float("inf")
 
@@ -26,14 +27,14 @@ def six_jobs():
     return [job(key) for key in ("c2", "a3", "b1", "a1", "c1", "a2")]
 
 
-def stored(board):
+def stored(scheduler):
     """All that survives a restart."""
-    return Situation(
-        [line.queue for line in board.lines.values()],
-        [replace(each, turn=board.turns.get(key)) for key, each in board.jobs.items()],
-        dict(board.charges),
-        board.federation,
-        board.round,
+    return SchedulerInputs(
+        [line.queue for line in scheduler.queues.values()],
+        [replace(each, turn=scheduler.turns.get(key)) for key, each in scheduler.jobs.items()],
+        dict(scheduler.charges),
+        scheduler.federation,
+        scheduler.round,
     )
 
 
@@ -49,7 +50,7 @@ class Simulation:
     def __init__(self, queues, capacity=None, *, order="round-robin", restarts=False):
         self.queues = {queue.name: queue for queue in queues}
         self.federation = Federation(capacity or {}, order=order, size=capacity or {})
-        self.board = Situation(queues, federation=self.federation).board()
+        self.scheduler = SchedulerInputs(queues, federation=self.federation).scheduler()
         self.restarts = restarts
         self.now = 0
         self.starts = {}
@@ -72,8 +73,8 @@ class Simulation:
             while self._events and self._events[0][0] == self.now:
                 self._happen(heapq.heappop(self._events)[2])
             if self.restarts:
-                self.board = stored(self.board).board()
-            while release := self.board.release(self.now):
+                self.scheduler = stored(self.scheduler).scheduler()
+            while release := self.scheduler.release(self.now):
                 self._start(*release)
         self.now = until
         return self
@@ -87,10 +88,10 @@ class Simulation:
 
     def _happen(self, event):
         if isinstance(event, Job):
-            self.board.put(event)
+            self.scheduler.put(event)
         else:
             del self.running[event]
-            self.board.charge(event, None)
+            self.scheduler.charge(event, None)
 
     def _start(self, job, round):
         assert job.key not in self.starts

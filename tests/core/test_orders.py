@@ -3,8 +3,10 @@ from dataclasses import replace
 
 import pytest
 
-from queues.core.plan import Situation, plan
-from queues.core.queue import Charge, Federation, Queue, Round, Turn
+from queues.core.quota.queues import Charge, Federation, Queue
+from queues.core.scheduler.inputs import SchedulerInputs
+from queues.core.scheduler.jobs import Round, Turn
+from tests.core.plans import plan
 from tests.core.simulation import Simulation, job, six_jobs, three_queues
 
 MIXED = [
@@ -16,7 +18,7 @@ MIXED = [
 
 
 def released(*given, now=0, **named):
-    return [release.job.key for release in plan(Situation(*given, **named), now).releases]
+    return [release.job.key for release in plan(SchedulerInputs(*given, **named), now).releases]
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,8 @@ from dataclasses import replace
 import pytest
 
 from queues.core import orders
-from queues.core.plan import Situation
-from queues.core.queue import Federation
+from queues.core.quota.queues import Federation
+from queues.core.scheduler.inputs import SchedulerInputs
 from tests.core import outside_orders
 from tests.core.simulation import six_jobs, three_queues
 
@@ -22,8 +22,10 @@ def outside_package(tmp_path_factory):
 
 def serve(job_order="priority", queue_order="round-robin"):
     jobs = [replace(job, since=int(job.key[1])) for job in six_jobs()]
-    board = Situation(three_queues(order=job_order), jobs, federation=Federation(order=queue_order)).board()
-    return [release.job.key for release in iter(lambda: board.release(9), None)], board.orders.faults
+    scheduler = SchedulerInputs(
+        three_queues(order=job_order), jobs, federation=Federation(order=queue_order)
+    ).scheduler()
+    return [release.job.key for release in iter(lambda: scheduler.release(9), None)], scheduler.orders.faults
 
 
 def test_an_outside_job_order_is_used():

@@ -2,9 +2,9 @@
 
 import threading
 
-from queues.core.binding import is_suspended
+from queues.core.objects.binding import is_suspended
 from queues.karmada import paths
-from queues.karmada.feed import Changed, Feed
+from queues.karmada.reflector import Changed, Reflector
 from queues.sandbox import manifests
 from tests import builders
 from tests.e2e.stack import eventually
@@ -116,7 +116,7 @@ class ReleaseLog:
         self.names = []
         self._suspended = set()
         self._listed = threading.Event()
-        self._feed = Feed(client, "releases", paths.BINDINGS, lambda raw: raw, self._hear)
+        self._feed = Reflector(client, "releases", paths.BINDINGS, lambda raw: raw, self._hear)
 
     def __enter__(self):
         self._feed.start()

@@ -4,7 +4,7 @@ from datetime import datetime
 
 import pytest
 
-from queues.core.tickets import SCHEDULER_LAG
+from queues.core.admission.transitions import SCHEDULER_LAG
 from queues.karmada import paths
 from queues.sandbox import manifests, members
 from tests.e2e.stack import eventually

@@ -4,7 +4,7 @@ from django.utils import timezone
 
 from queues.models import Event, QueueStatus
 from queues.models.samples import Sample
-from queues.services import history
+from queues.services.history import samples
 from tests import rows
 from tests.pages.reading import words
 
@@ -18,13 +18,13 @@ def sampled(at, *, queue="default", cpu=1, span=30, **values):
 
 def test_a_sample_has_use_backlog_and_the_waits_since_the_last_one():
     rows.queue_status(used={"cpu": "3"}, counts={"pending": 5})
-    history.sample(NOON)
+    samples.sample(NOON)
     for seconds, waited in ((-5, 999), (10, 20), (70, 40)):
         Event.objects.create(
             action="released", queue="default", at=NOON + timedelta(seconds=seconds), waited=waited
         )
     for _ in range(2):
-        history.sample(NOON + timedelta(seconds=95))
+        samples.sample(NOON + timedelta(seconds=95))
     _, last = Sample.objects.order_by("at")
     assert (last.used, last.pending, last.releases, last.waited, last.longest_wait) == (
         {"cpu": 3000},
@@ -38,7 +38,7 @@ def test_a_sample_has_use_backlog_and_the_waits_since_the_last_one():
 def test_stale_figures_are_not_sampled():
     rows.queue_status(used={"cpu": "3"})
     rows.federation_status(sync_error="refused")
-    history.sample(NOON)
+    samples.sample(NOON)
     assert not Sample.objects.exists()
 
 
@@ -48,10 +48,10 @@ def test_thinning_keeps_peaks_and_sums_in_few_rows():
     sampled(NOON - timedelta(days=8), span=7200).save()
 
     for _ in range(2):
-        history.thin(NOON)
+        samples.thin(NOON)
 
     assert [Sample.objects.filter(span=span).count() for span in (30, 900, 7200)] == [13, 92, 12]
-    week = history.series(QueueStatus(name="default"), history.PERIODS["week"], NOON, current=False)
+    week = samples.series(QueueStatus(name="default"), samples.PERIODS["week"], NOON, current=False)
     assert max(each.used["cpu"] for each in week) == 50_000
     assert sum(each.releases for each in week) == len(moments)
 
@@ -59,7 +59,7 @@ def test_thinning_keeps_peaks_and_sums_in_few_rows():
 def test_thinning_many_queues_keeps_them_apart():
     old = NOON - timedelta(hours=2)
     Sample.objects.bulk_create(sampled(old, queue=f"q{n}", cpu=n) for n in range(40))
-    history.thin(NOON)
+    samples.thin(NOON)
     thinned = {row.queue: row.used["cpu"] for row in Sample.objects.filter(span=900)}
     assert thinned == {f"q{n}": n * 1000 for n in range(40)}
 

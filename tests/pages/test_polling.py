@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from dashboard.pages import polling
-from queues.services import forecaster
+from queues.services.forecast import forecaster
 from tests.pages.reading import POLL
 
 

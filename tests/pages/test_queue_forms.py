@@ -1,8 +1,9 @@
 import pytest
 
 from queues.models import Event, Federation, Hold, Override, Queue
-from queues.services import holds, queues
+from queues.services import holds
 from queues.services.access import COMMAND_LINE
+from queues.services.queues import definitions
 from tests import rows
 from tests.pages.reading import errors, form_values, words
 
@@ -53,7 +54,7 @@ def test_the_second_of_two_editors_is_told_and_neither_loses_a_change(admin):
     rows.queue(capacity={"cpu": "4", "memory": "1Gi"})
     opened = form_values(admin.get(EDIT))
     theirs = {"priority": 7, "capacity": "cpu: 6", "weight": 2}
-    queues.update(actor=COMMAND_LINE, name="research", values=theirs)
+    definitions.update(actor=COMMAND_LINE, name="research", values=theirs)
 
     told = admin.post(EDIT, opened | {"weight": "9", "namespaces": "mine"})
 

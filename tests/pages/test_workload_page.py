@@ -4,7 +4,7 @@ from dataclasses import replace
 from django.utils import timezone
 
 from queues.models import Event, Override
-from queues.services import forecaster
+from queues.services.forecast import forecaster
 from tests import rows
 from tests.pages.reading import errors, form_values, source, words
 

@@ -7,7 +7,8 @@ from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
 from queues.models import Event, Workload
-from queues.services import accounts, tally
+from queues.services import accounts
+from queues.services.history import wait_histogram
 from tests import rows
 
 TOKEN = "t" * 32
@@ -51,8 +52,8 @@ def test_amounts_are_in_cores_and_bytes_and_an_idle_resource_is_zero(scrape):
 def test_releases_are_counted_once_and_outlive_their_events(scrape):
     for waited in (0.5, 30):
         Event.objects.create(action="released", queue="default", waited=waited)
-    tally.store()
-    tally.store()
+    wait_histogram.store()
+    wait_histogram.store()
     Event.objects.all().delete()
     Event.objects.create(action="released", queue="default", waited=1e6)
 

@@ -1,6 +1,6 @@
 import pytest
 
-from queues.core import resources
+from queues.core.quota import resources
 from queues.karmada import paths
 from queues.sandbox import tenants
 from queues.sandbox.statuses import has_ended

@@ -12,7 +12,7 @@ def status(name, cpu):
     return {
         "name": name,
         "used": {"cpu": cpu},
-        "lasting": {},
+        "service_usage": {},
         "wanted": {},
         "counts": {},
         "head": "",

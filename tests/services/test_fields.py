@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from queues.services import fields
-from queues.services.kinds import RULE_FIELDS
-from queues.services.queues import FEDERATION_FIELDS, QUEUE_FIELDS
+from queues.services.queues.definitions import FEDERATION_FIELDS, QUEUE_FIELDS
+from queues.services.workloads.kinds import RULE_FIELDS
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,8 @@ from dashboard.pages.forms import posted, text
 from dashboard.pages.frame import page
 from dashboard.pages.paging import paged
 from dashboard.pages.zero.editing import editor, switch
-from queues.services import idle, zero_targets
 from queues.services.access import Actor
+from queues.services.zero import idle, targets
 
 TONES = {"busy": "good", "idle": "info", "error": "bad", "unchecked": "bad"}
 
@@ -46,7 +46,7 @@ def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
         "page": found,
         "rows": [(row, shown[row.pk], TONES.get(shown[row.pk].state, "")) for row in found.rows],
         "has_address": bool(idle.current_address()),
-        "can_add": zero_targets.manages_some_queue(actor) and not actor.limited,
+        "can_add": targets.manages_some_queue(actor) and not actor.limited,
     }
     return render(request, "zero/idle_rules.html", context)
 

@@ -7,8 +7,8 @@ from dashboard.pages.frame import page
 from dashboard.pages.paging import paged
 from dashboard.pages.zero.editing import editor
 from queues.models import KindRule
-from queues.services import kinds
 from queues.services.access import Actor
+from queues.services.workloads import kinds
 
 ANSWERS = (("unknown", "Leave it to the other tests"), ("true", "Yes"), ("false", "No"))
 

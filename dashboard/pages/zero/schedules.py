@@ -6,10 +6,10 @@ from dashboard.pages.forms import errors_on, posted, text
 from dashboard.pages.frame import page
 from dashboard.pages.paging import paged
 from dashboard.pages.zero.editing import editor, switch
-from queues.core.schedule import Change
+from queues.core.zero.schedule import Change
 from queues.models.zero import Schedule
-from queues.services import schedules, zero_targets
 from queues.services.access import Actor
+from queues.services.zero import schedules, targets
 
 
 class TimesForm(forms.Form):
@@ -33,7 +33,7 @@ def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
     context = {
         "page": found,
         "rows": [(row, shown[row.pk]) for row in found.rows],
-        "can_add": zero_targets.manages_some_queue(actor),
+        "can_add": targets.manages_some_queue(actor),
     }
     return render(request, "zero/schedules.html", context)
 

@@ -4,12 +4,12 @@ from django.shortcuts import redirect, render
 
 from dashboard.pages.frame import page
 from dashboard.pages.paging import paged
-from queues.api.filters import WorkloadFilter
+from queues.api.framework.filters import WorkloadFilter
+from queues.core.admission.reasons import State
 from queues.core.names import printable
-from queues.core.reasons import State
-from queues.core.zero import Presence
-from queues.services import sleep, zero
+from queues.core.zero.status import Presence
 from queues.services.access import Actor
+from queues.services.zero import at_zero, sleep
 
 TONES = {Presence.KEPT: "good", Presence.EXPOSED: "warn"}
 
@@ -18,10 +18,10 @@ TONES = {Presence.KEPT: "good", Presence.EXPOSED: "warn"}
 def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
     if request.method == "POST":
         return _wake(request, actor)
-    at_zero = actor.workloads().filter(state=State.ZERO)
-    found = WorkloadFilter({"search": request.GET.get("search", "")}, queryset=at_zero)
-    shown = paged(request, found.qs.order_by("-since", "-key") if found.is_valid() else at_zero.none())
-    described = zero.describe(actor, shown.rows)
+    zeros = actor.workloads().filter(state=State.ZERO)
+    found = WorkloadFilter({"search": request.GET.get("search", "")}, queryset=zeros)
+    shown = paged(request, found.qs.order_by("-since", "-key") if found.is_valid() else zeros.none())
+    described = at_zero.describe(actor, shown.rows)
     rows = [
         (row, described[row.key], TONES.get(described[row.key].members, ""), actor.manages(row.home))
         for row in shown.rows

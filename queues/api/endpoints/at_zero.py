@@ -1,0 +1,28 @@
+"""How a workload at zero replicas is shown, and how it is woken."""
+
+from rest_framework import serializers
+
+from queues.api.framework.shapes import Quantities, Shape
+from queues.core.zero.status import Presence, Why
+
+
+class ZeroSerializer(Shape):
+    since = serializers.DateTimeField()
+    why = serializers.ChoiceField([why.value for why in Why])
+    why_text = serializers.CharField()
+    evidence = serializers.CharField(help_text="The test that made it a workload.")
+    evidence_text = serializers.CharField()
+    wakes_to = serializers.IntegerField(allow_null=True, help_text="Null if no count is known.")
+    cost = Quantities(help_text="Of waking; for one replica if no count is known.")
+    has_room = serializers.BooleanField(help_text="Whether it could be released now.")
+    room_text = serializers.CharField()
+    parked = serializers.BooleanField()
+    members = serializers.ChoiceField([presence.value for presence in Presence])
+    members_text = serializers.CharField()
+    remedy = serializers.CharField(help_text="Empty when there is nothing to mend.")
+
+
+class WakeSerializer(Shape):
+    replicas = serializers.IntegerField(
+        required=False, allow_null=True, min_value=1, help_text="The count that it had, unless given."
+    )

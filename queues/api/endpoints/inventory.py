@@ -1,0 +1,104 @@
+"""What can only be read: clusters, namespaces, events and the list of holds."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.db.models import QuerySet
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from queues.api.framework import shapes
+from queues.api.framework.base import Listing
+from queues.api.framework.filters import EventFilter, HoldFilter, NameFilter
+from queues.api.framework.shapes import HoldSerializer, Quantities, Shape, looked_up
+from queues.models import Cluster, Event, Hold, Namespace
+from queues.services.queries import visible
+
+
+class ClusterSerializer(Shape):
+    name = serializers.CharField()
+    ready = serializers.BooleanField()
+    terminating = serializers.BooleanField()
+    allocatable = Quantities()
+    labels = serializers.DictField(child=serializers.CharField())
+
+
+class Clusters(Listing):
+    """The member clusters, as Karmada last listed them."""
+
+    serializer_class = ClusterSerializer
+    filterset_class = NameFilter
+    queryset = Cluster.objects.all()
+
+    def retrieve(self, request: Request, name: str) -> Response:
+        return self.show(self.found("cluster named", name=name))
+
+
+def _total(field: Any, name: str) -> Any:
+    return looked_up(field, lambda row, context: getattr(context["totals"][row.name], name))
+
+
+class NamespaceSerializer(Shape):
+    name = serializers.CharField()
+    managed = serializers.BooleanField(help_text="False while its work is being let go.")
+    passes_scale_ups = serializers.BooleanField()
+    used = _total(Quantities(), "used")
+    wanted = _total(Quantities(help_text="By all that waits."), "wanted")
+    peak = _total(Quantities(help_text="Empty for a user who is limited to queues."), "peak")
+    counts = _total(shapes.counts(), "counts")
+
+
+class Namespaces(Listing):
+    """The managed namespaces, with their present and peak use."""
+
+    serializer_class = NamespaceSerializer
+    filterset_class = NameFilter
+
+    def get_queryset(self) -> QuerySet[Namespace]:
+        return visible.namespaces(self.actor)
+
+    def context_for(self, rows: Sequence[Namespace]) -> dict[str, Any]:
+        return {"totals": visible.namespace_totals(self.actor, rows)}
+
+    def retrieve(self, request: Request, name: str) -> Response:
+        return self.show(self.found("managed namespace named", name=name))
+
+
+class EventSerializer(Shape):
+    id = serializers.IntegerField()
+    at = serializers.DateTimeField()
+    who = serializers.CharField(help_text="Empty for the worker.")
+    action = serializers.CharField()
+    queue = serializers.CharField()
+    workload = serializers.CharField(help_text="As namespace/binding, if it concerns one.")
+    text = serializers.CharField()
+    waited = serializers.FloatField(allow_null=True, help_text="For a release: the seconds that it waited.")
+
+
+class Events(Listing):
+    """Who did what, when and why. The newest comes first."""
+
+    serializer_class = EventSerializer
+    filterset_class = EventFilter
+
+    def get_queryset(self) -> QuerySet[Event]:
+        return self.actor.events()
+
+
+class ListedHoldSerializer(HoldSerializer):
+    scope = serializers.ChoiceField(Hold.Scope.values)
+    target = looked_up(
+        serializers.CharField(help_text="A queue, or namespace/name of a policy or a binding."),
+        lambda row, _: row.workload_key or row.target,
+    )
+
+
+class Holds(Listing):
+    """The holds made from the pages or the API. The newest comes first."""
+
+    serializer_class = ListedHoldSerializer
+    filterset_class = HoldFilter
+
+    def get_queryset(self) -> QuerySet[Hold]:
+        return visible.holds(self.actor)

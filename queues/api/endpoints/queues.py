@@ -1,0 +1,97 @@
+from collections.abc import Sequence
+from typing import Any
+
+from django.db.models import QuerySet
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from queues.api.endpoints.holding import Holdable
+from queues.api.framework import shapes
+from queues.api.framework.base import Listing
+from queues.api.framework.filters import QueueFilter
+from queues.api.framework.shapes import HoldSerializer, Quantities, Shape, looked_up
+from queues.core.admission.reasons import State
+from queues.models import Hold, Queue, QueueStatus
+from queues.services.queries.quota_view import QuotaView
+from queues.services.queues import definitions
+
+
+def _status(queue: Queue, context: dict[str, Any]) -> QueueStatus:
+    return context["quota"].statuses.get(queue.name) or QueueStatus()
+
+
+def _count(state: State) -> Any:
+    return looked_up(serializers.IntegerField(), lambda *given: _status(*given).counts.get(state, 0))
+
+
+@shapes.example({"name": "research", "priority": 100, "capacity": {"cpu": "10", "memory": "32Gi"}})
+class QueueSerializer(Shape):
+    name = serializers.CharField(max_length=63)
+    priority = shapes.priority(required=False, help_text="Higher is served first in a round.")
+    capacity = Quantities(source="limits", required=False, help_text="A resource left out is unlimited.")
+    namespaces = shapes.words(required=False, help_text="Names or patterns, routed here and alone allowed.")
+    max_priority = shapes.priority(required=False, allow_null=True, help_text="Caps its workloads' own.")
+    held = serializers.BooleanField(required=False)
+    backfill_seconds = serializers.IntegerField(
+        required=False, min_value=0, help_text="How long smaller jobs may pass the first in line."
+    )
+    order = serializers.CharField(required=False, help_text="priority, fifo, smallest, or a plugin's.")
+    weight = serializers.IntegerField(required=False, min_value=1, help_text="Its share under fair-share.")
+    version = shapes.version()
+    hold = looked_up(HoldSerializer(allow_null=True), lambda queue, c: c["quota"].holds.get(queue.name))
+    used = looked_up(Quantities(), lambda *given: _status(*given).used)
+    wanted = looked_up(Quantities(help_text="By all that waits."), lambda *given: _status(*given).wanted)
+    pending = _count(State.PENDING)
+    running = _count(State.RUNNING)
+    counts = looked_up(shapes.counts(), lambda *given: _status(*given).counts)
+
+    def to_representation(self, queue: Queue) -> dict[str, Any]:
+        shown = super().to_representation(queue)
+        return shown | {"held": shown["hold"] is not None}
+
+
+class Queues(Listing, Holdable):
+    serializer_class = QueueSerializer
+    filterset_class = QueueFilter
+    parameters = {"destroy": ["move_to"]}
+    hold_scope = Hold.Scope.QUEUE
+
+    def get_queryset(self) -> QuerySet[Queue]:
+        return self.actor.queues()
+
+    def get_object(self) -> Any:
+        return self.found("queue named", name=self.kwargs["name"])
+
+    def hold_target(self) -> str:
+        return str(self.get_object().name)
+
+    def context_for(self, rows: Sequence[Queue]) -> dict[str, Any]:
+        return {"quota": QuotaView(self.actor, queues=[queue.name for queue in rows])}
+
+    @extend_schema(responses={201: QueueSerializer})
+    def create(self, request: Request) -> Response:
+        """Create a queue. Only `name` is needed."""
+        values = self.body(QueueSerializer)
+        values.pop("version", None)
+        return self.show(definitions.create(actor=self.actor, values=values), 201)
+
+    def retrieve(self, request: Request, name: str) -> Response:
+        return self.show(self.get_object())
+
+    def update(self, request: Request, name: str) -> Response:
+        """Change the fields given, and keep the others."""
+        self.get_object()
+        values = self.body(QueueSerializer)
+        version = values.pop("version", None)
+        return self.show(definitions.update(actor=self.actor, name=name, values=values, version=version))
+
+    partial_update = update
+
+    @extend_schema(parameters=[OpenApiParameter("move_to", description="The queue that takes its work.")])
+    def destroy(self, request: Request, name: str) -> Response:
+        """Delete a queue. One that has work needs `move_to`."""
+        self.get_object()
+        definitions.delete(actor=self.actor, name=name, move_to=request.query_params.get("move_to"))
+        return Response(status=204)

@@ -1,0 +1,146 @@
+from collections.abc import Sequence
+from typing import Any
+
+from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from queues.api.endpoints.at_zero import WakeSerializer, ZeroSerializer
+from queues.api.endpoints.holding import Holdable
+from queues.api.framework import shapes
+from queues.api.framework.base import Listing
+from queues.api.framework.filters import WorkloadFilter
+from queues.api.framework.shapes import EtaSerializer, HoldSerializer, NoFields, Quantities, Shape, looked_up
+from queues.core.admission.reasons import Reason, State
+from queues.core.names import key_of
+from queues.models import Hold, Workload
+from queues.services import holds
+from queues.services.forecast import outlook
+from queues.services.queries.quota_view import QuotaView
+from queues.services.workloads import actions
+from queues.services.zero import at_zero, sleep
+
+
+def _outlook(field: Any, name: str) -> Any:
+    return looked_up(field, lambda row, context: getattr(context["outlooks"].get(row.key), name, None))
+
+
+class PlacementSerializer(Shape):
+    name = serializers.CharField()
+    replicas = serializers.IntegerField()
+    ended = serializers.BooleanField()
+
+
+class WorkloadSerializer(Shape):
+    namespace = serializers.CharField()
+    binding = serializers.CharField()
+    api_version = serializers.CharField()
+    kind = serializers.CharField()
+    name = serializers.CharField()
+    uid = serializers.CharField()
+    queue = serializers.CharField()
+    priority = serializers.IntegerField()
+    policy = serializers.CharField(help_text="As namespace/name. Empty if it has none.")
+    state = serializers.ChoiceField([state.value for state in State])
+    reason = serializers.ChoiceField([reason.value for reason in Reason], allow_blank=True)
+    message = looked_up(serializers.CharField(), lambda row, c: c["quota"].message(row))
+    flags = shapes.words(source="flag_list")
+    position = _outlook(
+        serializers.IntegerField(allow_null=True, help_text="From 1, in the order that release would take."),
+        "position",
+    )
+    queue_position = _outlook(serializers.IntegerField(allow_null=True), "queue_position")
+    eta = _outlook(EtaSerializer(allow_null=True, help_text="Null unless it is pending."), "eta")
+    hold = looked_up(HoldSerializer(allow_null=True), lambda row, c: c["holds"].get(row.uid))
+    zero = looked_up(ZeroSerializer(allow_null=True), lambda row, c: c["zeros"].get(row.key))
+    replicas = serializers.IntegerField(help_text="As asked for.")
+    placed_replicas = serializers.IntegerField()
+    demand = Quantities(help_text="All that it needs.")
+    charged = Quantities(help_text="What its queue is charged now.")
+    wants = Quantities(help_text="What it waits for.")
+    clusters = PlacementSerializer(many=True)
+    created = serializers.DateTimeField()
+    since = serializers.DateTimeField(help_text="When it entered this state.")
+    released_at = serializers.DateTimeField(allow_null=True)
+
+
+class ReleaseSerializer(Shape):
+    force = serializers.BooleanField(required=False, help_text="Past capacity, holds and gates. Admins only.")
+
+
+class PrioritySerializer(Shape):
+    priority = shapes.priority(allow_null=True, help_text="Null goes back to the workload's own.")
+
+
+class MoveSerializer(Shape):
+    queue = serializers.CharField()
+
+
+class Workloads(Listing, Holdable):
+    """Workloads in managed namespaces, and anything else while it waits."""
+
+    serializer_class = WorkloadSerializer
+    filterset_class = WorkloadFilter
+    hold_scope = Hold.Scope.WORKLOAD
+
+    def get_queryset(self) -> QuerySet[Workload]:
+        return self.actor.workloads()
+
+    def get_object(self) -> Any:
+        key = key_of(self.kwargs["namespace"], self.kwargs["binding"])
+        return self.found("workload with the binding", key=key)
+
+    def hold_target(self) -> str:
+        return str(self.get_object().uid)
+
+    def context_for(self, rows: Sequence[Workload]) -> dict[str, Any]:
+        return {
+            "quota": QuotaView(self.actor, rows),
+            "outlooks": outlook.outlooks(self.actor, rows),
+            "zeros": at_zero.describe(self.actor, rows),
+            "holds": holds.on(Hold.Scope.WORKLOAD, [row.uid for row in rows]),
+        }
+
+    def retrieve(self, request: Request, **_: str) -> Response:
+        return self.show(self.get_object())
+
+    @extend_schema(request=None)
+    def resume(self, request: Request, **_: str) -> Response:
+        """Lift its hold, if it has one."""
+        return self._act(holds.resume_workload, NoFields)
+
+    @extend_schema(request=ReleaseSerializer)
+    def release(self, request: Request, **_: str) -> Response:
+        """Release it out of turn, if there is room."""
+        return self._act(actions.release_now, ReleaseSerializer)
+
+    @extend_schema(request=PrioritySerializer)
+    def priority(self, request: Request, **_: str) -> Response:
+        """Override the priority of waiting work."""
+        return self._act(actions.set_priority, PrioritySerializer)
+
+    @extend_schema(request=MoveSerializer)
+    def move(self, request: Request, **_: str) -> Response:
+        """Move it to another queue. An admin can also move the charge of running work."""
+        return self._act(actions.move, MoveSerializer)
+
+    @extend_schema(request=None)
+    def sleep(self, request: Request, **_: str) -> Response:
+        """Scale it to zero, and remember the count. One that is at zero is left as it is."""
+        return self._act(sleep.sleep, NoFields)
+
+    @extend_schema(request=WakeSerializer)
+    def wake(self, request: Request, **_: str) -> Response:
+        """Scale it up from zero. It then waits its turn in its queue."""
+        return self._act(sleep.wake, WakeSerializer)
+
+    def _act(self, service: Any, shape: type[Shape]) -> Response:
+        workload, values = self.get_object(), self.body(shape)
+        if missing := [
+            name for name, field in shape().fields.items() if field.required and name not in values
+        ]:
+            raise serializers.ValidationError({name: ["This field is required."] for name in missing})
+        service(actor=self.actor, workload=workload, **values)
+        return self.show(workload)

@@ -1,0 +1,179 @@
+"""Schedules, idle rules and Prometheus's address."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.db.models import QuerySet
+from django.urls import path
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from queues.api.framework import shapes
+from queues.api.framework.base import Endpoint, Listing
+from queues.api.framework.shapes import Shape, looked_up
+from queues.models.zero import IdleRule, Schedule
+from queues.services.zero import idle, schedules
+
+_TIMES = "Days and a time, such as Mon-Fri 20:00, or five cron fields."
+
+
+def _shown(field: Any, name: str) -> Any:
+    return looked_up(field, lambda row, context: getattr(context["shown"][row.pk], name))
+
+
+class ChangeSerializer(Shape):
+    at = serializers.DateTimeField()
+    action = serializers.CharField(help_text="sleep or wake.")
+
+
+@shapes.example(
+    {
+        "scope": "queue",
+        "target": "default",
+        "sleep": "Mon-Fri 20:00",
+        "wake": "Mon-Fri 07:00",
+        "time_zone": "Europe/Berlin",
+    }
+)
+class ScheduleSerializer(Shape):
+    id = serializers.IntegerField(read_only=True)
+    scope = serializers.CharField(help_text="workload, namespace or queue.")
+    target = serializers.CharField(help_text="Its name. A workload is written as namespace/binding.")
+    sleep = serializers.CharField(help_text=_TIMES)
+    wake = serializers.CharField(help_text=_TIMES)
+    time_zone = serializers.CharField(required=False, help_text="Such as Europe/Berlin. UTC if not given.")
+    paused = serializers.BooleanField(required=False)
+    start_now = serializers.BooleanField(
+        required=False, write_only=True, help_text="Apply the last change now, and do not wait for the next."
+    )
+    upcoming = _shown(ChangeSerializer(many=True, help_text="The next changes."), "upcoming")
+    last_action = serializers.CharField(read_only=True, help_text="The change last taken up. Empty if none.")
+    last_at = serializers.DateTimeField(read_only=True, allow_null=True)
+    remaining = _shown(serializers.IntegerField(help_text="Workloads that it has yet to reach."), "remaining")
+    problem = _shown(serializers.CharField(), "problem")
+
+
+@shapes.example(
+    {"workload": "shop/web-deployment", "query": "sum(rate(http_requests_total[5m]))", "idle_seconds": 900}
+)
+class IdleRuleSerializer(Shape):
+    id = serializers.IntegerField(read_only=True)
+    workload = serializers.CharField(help_text="As namespace/binding.")
+    query = serializers.CharField(max_length=idle.MAX_QUERY, help_text="PromQL that gives one number.")
+    threshold = serializers.FloatField(required=False, help_text="At or under it is idle. 0 if not given.")
+    idle_seconds = serializers.IntegerField(required=False, min_value=1, max_value=idle.LONGEST_IDLE)
+    replicas = serializers.IntegerField(
+        required=False, allow_null=True, min_value=1, help_text="To wake to. Null is the count it had, or 1."
+    )
+    paused = serializers.BooleanField(required=False)
+    state = _shown(serializers.CharField(help_text=f"One of {', '.join(idle.STATES)}."), "state")
+    value = serializers.FloatField(read_only=True, allow_null=True, help_text="At the last check.")
+    checked_at = serializers.DateTimeField(read_only=True, allow_null=True)
+    idle_since = serializers.DateTimeField(read_only=True, allow_null=True)
+    problem = serializers.CharField(read_only=True, help_text="The last thing that went wrong.")
+    problem_at = serializers.DateTimeField(read_only=True, allow_null=True)
+
+
+@shapes.example({"url": "http://prometheus.monitoring:9090"})
+class PrometheusSerializer(Shape):
+    url = serializers.CharField(allow_blank=True, help_text="It must answer a query. Empty for none.")
+
+
+class Numbered(Listing):
+    """A list of things that are known by an id."""
+
+    filter_backends = ()
+    what: str
+
+    def get_object(self) -> Any:
+        return self.found(self.what, pk=str(self.kwargs["id"]))
+
+    def retrieve(self, request: Request, **_: int) -> Response:
+        return self.show(self.get_object())
+
+
+class Schedules(Numbered):
+    """Times to sleep and to wake, for a workload, or for the services of a namespace or a queue."""
+
+    serializer_class = ScheduleSerializer
+    what = "schedule"
+
+    def get_queryset(self) -> QuerySet[Schedule]:
+        return schedules.every(self.actor)
+
+    def context_for(self, rows: Sequence[Schedule]) -> dict[str, Any]:
+        return {"shown": schedules.show(self.actor, rows)}
+
+    @extend_schema(responses={201: ScheduleSerializer})
+    def create(self, request: Request) -> Response:
+        return self.show(schedules.save(actor=self.actor, values=self.body(ScheduleSerializer)), 201)
+
+    def update(self, request: Request, **_: int) -> Response:
+        """Change the fields given. It carries on from its next change."""
+        row = self.get_object()
+        return self.show(schedules.save(actor=self.actor, values=self.body(ScheduleSerializer), schedule=row))
+
+    partial_update = update
+
+    def destroy(self, request: Request, **_: int) -> Response:
+        """What it put to sleep stays asleep."""
+        schedules.delete(actor=self.actor, schedule=self.get_object())
+        return Response(status=204)
+
+
+class IdleRules(Numbered):
+    """Put a workload to sleep while a Prometheus query says that it is idle, and wake it afterwards."""
+
+    serializer_class = IdleRuleSerializer
+    what = "idle rule"
+
+    def get_queryset(self) -> QuerySet[IdleRule]:
+        return idle.every(self.actor)
+
+    def context_for(self, rows: Sequence[IdleRule]) -> dict[str, Any]:
+        return {"shown": idle.show(self.actor, rows)}
+
+    @extend_schema(responses={201: IdleRuleSerializer})
+    def create(self, request: Request) -> Response:
+        return self.show(idle.save(actor=self.actor, values=self.body(IdleRuleSerializer)), 201)
+
+    def update(self, request: Request, **_: int) -> Response:
+        """Change the fields given. The idle period begins again."""
+        row = self.get_object()
+        return self.show(idle.save(actor=self.actor, values=self.body(IdleRuleSerializer), rule=row))
+
+    partial_update = update
+
+    def destroy(self, request: Request, **_: int) -> Response:
+        """A workload that it put to sleep stays asleep."""
+        idle.delete(actor=self.actor, rule=self.get_object())
+        return Response(status=204)
+
+
+class ThePrometheus(Endpoint):
+    """Where idle rules are asked. For admins only."""
+
+    serializer_class = PrometheusSerializer
+
+    def retrieve(self, request: Request) -> Response:
+        return self.show({"url": idle.address(self.actor)})
+
+    def update(self, request: Request) -> Response:
+        values = {"url": idle.address(self.actor), **self.body(PrometheusSerializer)}
+        idle.set_address(actor=self.actor, **values)
+        return self.retrieve(request)
+
+    partial_update = update
+
+
+_EDIT = {"get": "retrieve", "put": "update", "patch": "partial_update"}
+
+urlpatterns = [
+    path("schedules/", Schedules.as_view({"get": "list", "post": "create"}), name="schedules"),
+    path("schedules/<int:id>/", Schedules.as_view({**_EDIT, "delete": "destroy"}), name="schedule"),
+    path("idle-rules/", IdleRules.as_view({"get": "list", "post": "create"}), name="idle-rules"),
+    path("idle-rules/<int:id>/", IdleRules.as_view({**_EDIT, "delete": "destroy"}), name="idle-rule"),
+    path("prometheus/", ThePrometheus.as_view({**_EDIT}), name="prometheus"),
+]

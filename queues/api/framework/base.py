@@ -1,0 +1,77 @@
+"""What every endpoint shares."""
+
+from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+from rest_framework.exceptions import APIException, NotFound
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.serializers import Serializer
+from rest_framework.viewsets import GenericViewSet
+
+from queues.api.framework.shapes import read_only_in
+from queues.services import fields
+from queues.services.access import Actor, actor_for
+
+
+class LengthRequired(APIException):
+    status_code = 411
+    default_detail = "Send the body with a Content-Length, not in chunks."
+
+
+class Endpoint(GenericViewSet[Any]):
+    """A subclass gives `get_queryset`, scoped to the actor, and `context_for` if its rows need more."""
+
+    # The query parameters that an action takes, besides a list's filters and paging.
+    parameters: Mapping[str, Collection[str]] = {}
+    filterset_class: Any = None
+
+    @cached_property
+    def actor(self) -> Actor:
+        # The schema is drawn from views that have no request.
+        return Actor("") if getattr(self, "swagger_fake_view", False) else actor_for(self.request.user)
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        if not request.path.isprintable():
+            raise NotFound("No name has control characters in it.")
+        # Django reads such a body as empty, so the edit in it would be lost without a word.
+        if "Transfer-Encoding" in request.headers and not request.headers.get("Content-Length"):
+            raise LengthRequired
+        known = list(self.parameters.get(self.action, ()))
+        if self.action == "list":
+            known += [
+                *(self.filterset_class.base_filters if self.filterset_class else ()),
+                "page",
+                "page_size",
+            ]
+        fields.refuse_unknown(request.query_params.keys() - {"format"}, known, "parameter")
+
+    def body(self, shape: type[Serializer[Any]]) -> dict[str, Any]:
+        """The values sent, for a service to check. Read-only ones are dropped, so a GET can be sent back."""
+        read_only = read_only_in(shape)
+        known = [name for name in shape().get_fields() if name not in read_only]
+        given = {name: value for name, value in dict(self.request.data).items() if name not in read_only}
+        fields.refuse_unknown(given, known, "field")
+        return given
+
+    def found(self, what: str, **lookup: str) -> Any:
+        """What the actor may not see is reported just as what does not exist."""
+        if row := self.get_queryset().filter(**lookup).first():
+            return row
+        raise NotFound(f"There is no {what} {'/'.join(lookup.values())[:320]}.")
+
+    def context_for(self, rows: Sequence[Any]) -> dict[str, Any]:
+        """What the serializer needs besides the rows, read in a fixed number of queries."""
+        return {}
+
+    def show(self, row: Any, status: int = 200) -> Response:
+        return Response(self.get_serializer_class()(row, context=self.context_for([row])).data, status)
+
+
+class Listing(Endpoint):
+    def list(self, request: Request) -> Response:
+        rows = self.paginate_queryset(self.filter_queryset(self.get_queryset())) or []
+        shown = self.get_serializer_class()(rows, many=True, context=self.context_for(rows))
+        return self.get_paginated_response(shown.data)

@@ -1,0 +1,164 @@
+"""Filtering, searching and ordering lists. The pages use these too, so a query means the same in both."""
+
+from typing import Any
+
+import django_filters as filters
+from django import forms
+from django.db.models import Expression, OrderBy, Q, QuerySet, Value
+from django.db.models.functions import Concat
+
+from queues.core.admission.reasons import Flag, Reason, State
+from queues.models import Event, Hold, Queue, Workload
+from queues.services.fields import moment, optional
+from queues.services.forecast.outlook import POSITION
+
+MAX_TEXT = 320
+MAX_SEARCH_WORDS = 10
+
+
+def _text(field: str | None = None, **options: Any) -> Any:
+    return filters.CharFilter(field, max_length=MAX_TEXT, **options)
+
+
+class _SeveralWidget(forms.SelectMultiple):
+    def value_from_datadict(self, data: Any, files: Any, name: str) -> list[str]:
+        """Both `state=a&state=b` and `state=a,b`. An empty value, as a form sends for "any", is no filter."""
+        given = super().value_from_datadict(data, files, name) or []
+        return [
+            word.strip() for word in (given if isinstance(given, str) else ",".join(given)).split(",") if word
+        ]
+
+
+def _any_of(codes: Any, **options: Any) -> Any:
+    cause = {"invalid_choice": f"Choose from {', '.join(codes)}."}
+    choices = [(str(code), str(code)) for code in codes]
+    return filters.MultipleChoiceFilter(
+        choices=choices, distinct=False, widget=_SeveralWidget, error_messages=cause, **options
+    )
+
+
+class _MomentField(forms.DateTimeField):
+    def to_python(self, value: Any) -> Any:
+        return optional(moment)(value)
+
+
+class Moment(filters.IsoDateTimeFilter):
+    field_class = _MomentField
+
+
+class Ordering(filters.ChoiceFilter):
+    """One column, with `-` for descending. Ties go by `unique`, so that pages never overlap."""
+
+    def __init__(self, *columns: str, unique: str, **computed: Expression) -> None:
+        columns = (*columns, *computed)
+        names = [sign + column for column in columns for sign in ("", "-")]
+        super().__init__(
+            choices=[(name, name) for name in names],
+            error_messages={"invalid_choice": f"Choose from {', '.join(columns)}, with - for descending."},
+        )
+        self.unique, self.computed = unique, computed
+
+    def filter(self, qs: QuerySet[Any], value: str) -> QuerySet[Any]:
+        if not value:
+            return qs
+        column = value.removeprefix("-")
+        sign = value.removesuffix(column)
+        if column in self.computed:
+            first = OrderBy(self.computed[column], descending=bool(sign), nulls_last=True)
+            return qs.order_by(first, sign + self.unique)
+        return qs.order_by(value, sign + self.unique)
+
+
+class Search(filters.CharFilter):
+    """Every word must be in one of the columns, in any case."""
+
+    def __init__(self, *columns: str) -> None:
+        super().__init__(
+            max_length=MAX_TEXT, validators=[_few_words], help_text=f"Words to find in {', '.join(columns)}."
+        )
+        self.columns = columns
+
+    def filter(self, qs: QuerySet[Any], value: str) -> QuerySet[Any]:
+        for word in value.split():
+            qs = qs.filter(Q(*((f"{column}__icontains", word) for column in self.columns), _connector=Q.OR))
+        return qs
+
+
+def _few_words(text: str) -> None:
+    if len(text.split()) > MAX_SEARCH_WORDS:
+        raise forms.ValidationError(f"Search for at most {MAX_SEARCH_WORDS} words.")
+
+
+class WorkloadFilter(filters.FilterSet):
+    """Give it `actor.workloads()`. Unless `ordering` is given, the longest in its state comes first."""
+
+    state = _any_of(State)
+    queue = _text()
+    namespace = _text()
+    reason = _any_of(Reason)
+    flag = _any_of(Flag, method="with_flag")
+    kind = _text(lookup_expr="iexact")
+    name = _text()
+    policy = _text(help_text="As namespace/name.")
+    search = Search("key", "name", "queue")
+    ordering = Ordering(
+        "since", "created", "name", "namespace", "kind", "queue", "priority", "state", "reason", "replicas",
+        unique="key", position=POSITION,
+    )  # fmt: skip
+
+    class Meta:
+        model = Workload
+        fields: list[str] = []
+
+    def filter_queryset(self, queryset: QuerySet[Workload]) -> QuerySet[Workload]:
+        found: QuerySet[Workload] = super().filter_queryset(queryset.order_by("since", "key"))
+        return found
+
+    def with_flag(self, rows: QuerySet[Workload], _: str, flags: list[str]) -> QuerySet[Workload]:
+        # Whole words, as Failover is also the start of FailoverBlocked.
+        spaced = rows.exclude(flags="").alias(spaced=Concat(Value(" "), "flags", Value(" ")))
+        return spaced.filter(Q(*(("spaced__contains", f" {flag} ") for flag in flags), _connector=Q.OR))
+
+
+class QueueFilter(filters.FilterSet):
+    search = Search("name")
+    ordering = Ordering("name", "priority", unique="name")
+
+    class Meta:
+        model = Queue
+        fields: list[str] = []
+
+
+class EventFilter(filters.FilterSet):
+    """Give it `actor.events()`. The newest comes first."""
+
+    who = _text()
+    action = _text()
+    queue = _text()
+    workload = _text(help_text="As namespace/binding.")
+    after = Moment("at", lookup_expr="gte")
+    before = Moment("at", lookup_expr="lt")
+    search = Search("who", "action", "queue", "workload", "text")
+    ordering = Ordering("at", unique="id")
+
+    class Meta:
+        model = Event
+        fields: list[str] = []
+
+
+class HoldFilter(filters.FilterSet):
+    scope = _any_of(Hold.Scope.values)
+    who = _text()
+
+    class Meta:
+        model = Hold
+        fields: list[str] = []
+
+
+class PolicyFilter(filters.FilterSet):
+    namespace = _text()
+    search = Search("key")
+
+
+class NameFilter(filters.FilterSet):
+    search = Search("name")

@@ -1,0 +1,85 @@
+"""Parts that several serializers share."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from drf_spectacular.utils import OpenApiExample, extend_schema_field, extend_schema_serializer
+from rest_framework import serializers
+from rest_framework.fields import Field
+
+from queues.core.objects.binding import INT32
+from queues.core.quota import resources
+from queues.core.quota.resources import Resources
+from queues.services.fields import MAX_NOTE
+
+Shape = serializers.Serializer[Any]
+Described = TypeVar("Described", bound=Shape)
+
+
+@extend_schema_field(
+    {"type": "object", "additionalProperties": {"type": "string"}, "example": {"cpu": "10", "memory": "32Gi"}}
+)
+class Quantities(Field[Any, Any, Any, Any]):
+    def to_representation(self, value: Resources) -> dict[str, str]:
+        return resources.to_text(value)
+
+
+def looked_up(field: Any, find: Callable[[Any, Any], Any]) -> Any:
+    """Give a field the value `find(row, context)`, in place of the row's attribute of the same name."""
+
+    class LookedUp(serializers.SerializerMethodField):
+        def to_representation(self, value: Any) -> Any:
+            found = find(value, self.context)
+            return None if found is None else field.to_representation(found)
+
+    return extend_schema_field(field)(LookedUp)(help_text=field.help_text, allow_null=field.allow_null)
+
+
+def example(body: dict[str, Any]) -> Callable[[type[Described]], type[Described]]:
+    """What "Try it out" starts from, in place of a body with every field and made-up values."""
+    return extend_schema_serializer(examples=[OpenApiExample("Example", body, request_only=True)])
+
+
+def read_only_in(shape: type[Shape]) -> set[str]:
+    return {name for name, field in shape().fields.items() if field.read_only}
+
+
+def priority(**options: Any) -> serializers.IntegerField:
+    return serializers.IntegerField(min_value=-INT32, max_value=INT32 - 1, **options)
+
+
+def words(**options: Any) -> serializers.ListField:
+    return serializers.ListField(child=serializers.CharField(), **options)
+
+
+def counts() -> serializers.DictField:
+    return serializers.DictField(
+        child=serializers.IntegerField(), help_text="Workloads by state, by reason and by flag."
+    )
+
+
+def version() -> serializers.IntegerField:
+    return serializers.IntegerField(
+        required=False, help_text="Send it back to be refused, with 409, if someone has edited it since."
+    )
+
+
+@example({"why": "Upgrading the clusters"})
+class HoldSerializer(Shape):
+    who = serializers.CharField(read_only=True)
+    why = serializers.CharField(required=False, allow_blank=True, max_length=MAX_NOTE)
+    since = serializers.DateTimeField(read_only=True)
+    until = serializers.DateTimeField(required=False, allow_null=True, help_text="When it lifts by itself.")
+
+
+class EtaSerializer(Shape):
+    earliest = serializers.DateTimeField(allow_null=True)
+    likely = serializers.DateTimeField(allow_null=True, help_text="The three times are all set, or all null.")
+    latest = serializers.DateTimeField(allow_null=True)
+    basis = serializers.CharField(help_text="What the times rest on, or why there are none.")
+    code = serializers.CharField(help_text="The basis, as a fixed code.")
+    holder = serializers.CharField(help_text="The workload that the basis names, if it names one.")
+
+
+class NoFields(Shape):
+    pass

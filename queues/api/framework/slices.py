@@ -1,0 +1,25 @@
+"""Reading one page of a long, ordered list. The pages use this too."""
+
+from typing import TypeVar
+
+from django.db.models import Model, QuerySet
+
+from queues.services.forecast import outlook
+
+Row = TypeVar("Row", bound=Model)
+
+# With more rows than this, it is quicker to walk the index of positions than to sort them.
+MANY = 1000
+
+
+def between(rows: QuerySet[Row], start: int, end: int, *, at_least: int) -> list[Row]:
+    """`rows[start:end]`, of `at_least` rows in all. The database orders keys alone, and reads only the page's rows."""
+    # Given the filters again, SQLite would read all that they match to find the keys among them.
+    every = rows.all()
+    every.query.clear_where()
+    if at_least > MANY and (keys := outlook.keys_by_position(rows)) is not None:
+        found = list(every.filter(pk__in=keys[start:end]))
+        # Those with no position come after the rest.
+        if len(found) == end - start:
+            return found
+    return list(every.filter(pk__in=rows.values("pk")[start:end]))

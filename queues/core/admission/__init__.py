@@ -1,0 +1,1 @@
+"""The decision about one workload: its queue, its charge, and whether it waits."""

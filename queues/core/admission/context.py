@@ -1,0 +1,62 @@
+"""Everything outside a binding that bears on what is done with it."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from queues.core.admission.routing import Router
+from queues.core.admission.scope import Scope
+from queues.core.objects.clusters import Members
+from queues.core.objects.kinds import Kinds
+from queues.core.quota.queues import Federation
+from queues.core.quota.resources import NOTHING, Resources
+
+
+@dataclass(frozen=True, slots=True)
+class GateSetup:
+    """The settings that are part of the gate's registration."""
+
+    scope: Scope = field(default_factory=Scope)
+    scale_ups: bool = True
+    all_kinds: bool = False
+    keep_empty: bool = False
+
+
+class Namespace(NamedTuple):
+    managed: bool = False
+    passes_scale_ups: bool = False
+    # Not managed, but what is suspended in it is our doing, and must be let go.
+    draining: bool = False
+
+
+class Override(NamedTuple):
+    """An operator's decisions about one workload."""
+
+    queue: str = ""
+    priority: int | None = None
+    # "Release now" holds for one wait, known by when it began, and for no more than was wanted then.
+    release_wait: float | None = None
+    release_wants: Resources = NOTHING
+    force: bool = False
+
+
+@dataclass(slots=True)
+class EvaluationContext:
+    observe_only: bool = False
+    holds_scale_ups: bool = True
+    parks: bool = True
+    # As registered in Karmada, or None if it is not. While `gate_known` is False we could not look.
+    gate: GateSetup | None = None
+    gate_known: bool = True
+    router: Router = field(default_factory=lambda: Router(()))
+    federation: Federation = field(default_factory=Federation)
+    follows_clusters: bool = False
+    # None until a Cluster list has been read.
+    members: Members | None = None
+    kinds: Kinds = field(default_factory=Kinds)
+    namespaces: dict[str, Namespace] = field(default_factory=dict)
+    priority_classes: dict[str, int] = field(default_factory=dict)
+    # Each maps what is held to who held it and why.
+    held_workloads: dict[str, str] = field(default_factory=dict)
+    held_policies: dict[str, str] = field(default_factory=dict)
+    annotated_policies: dict[str, str] = field(default_factory=dict)
+    overrides: dict[str, Override] = field(default_factory=dict)

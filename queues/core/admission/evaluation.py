@@ -1,0 +1,309 @@
+"""Where one binding stands, and what should be done with it next."""
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+from queues.core.admission import accounting
+from queues.core.admission.accounting import Account
+from queues.core.admission.context import EvaluationContext, Namespace, Override
+from queues.core.admission.reasons import Flag, PendingReason, Reason, State
+from queues.core.admission.record import Ticket
+from queues.core.objects.binding import Binding
+from queues.core.objects.kinds import Evidence
+from queues.core.objects.template import Template
+from queues.core.quota import resources
+
+UNSEEN_NAMESPACE = Namespace()
+NO_OVERRIDE = Override()
+
+
+class Action(Enum):
+    NONE = auto()
+    # Wait for something other than room.
+    WAIT = auto()
+    # Wait for room and a turn.
+    QUEUE = auto()
+    # Wait for room only: an operator asked for it to go next.
+    QUEUE_FIRST = auto()
+    # Release at once, whatever room there is.
+    RELEASE = auto()
+    PARK = auto()
+
+
+class Decision(NamedTuple):
+    action: Action
+    pending_reason: PendingReason | None = None
+    # Why a RELEASE may pass capacity.
+    exception: Flag | None = None
+
+
+class Evaluation(NamedTuple):
+    decision: Decision
+    # None for what is not listed: other namespaces' bindings, and non-workloads that do not wait.
+    state: State | None = None
+    queue: str = ""
+    # It asked for a queue that it cannot have.
+    unroutable: bool = False
+    # Where new work like it would go today, if that is not the queue that it is charged to.
+    routed_queue: str = ""
+    asked_priority: int = 0
+    priority: int = 0
+    account: Account = Account()
+    evidence: Evidence | None = None
+    service: bool = False
+    flags: tuple[Flag, ...] = ()
+
+
+LEAVE = Decision(Action.NONE)
+LET_GO = Decision(Action.RELEASE)
+IGNORED = Evaluation(LEAVE)
+
+
+def evidence_for(binding: Binding, context: EvaluationContext) -> Evidence | None:
+    # What has replicas is charged whatever a rule says, or a rule would be a way around every queue.
+    sized = bool(binding.parts) or binding.placed_replicas > 0
+    found = context.kinds.evidence(binding.kind, sized=sized)
+    return found or (Evidence.BINDING if binding.replicas or binding.placed_replicas else None)
+
+
+def hides_its_size(binding: Binding, evidence: Evidence | None, context: EvaluationContext) -> bool:
+    """Whether a binding with no size may still run pods, as nothing shows that Karmada can count them."""
+    unsized = bool(evidence) and not (binding.parts or binding.placed_replicas or binding.unreadable)
+    return unsized and context.kinds.may_go_uncounted(binding.kind)
+
+
+def is_managed(binding: Binding, context: EvaluationContext) -> bool:
+    return context.namespaces.get(binding.namespace, UNSEEN_NAMESPACE).managed
+
+
+def evaluate(binding: Binding, template: Template, ticket: Ticket, context: EvaluationContext) -> Evaluation:
+    namespace = context.namespaces.get(binding.namespace, UNSEEN_NAMESPACE)
+    if not namespace.managed:
+        ours = namespace.draining and binding.suspended and not context.observe_only
+        return Evaluation(LET_GO) if ours else IGNORED
+    evidence = evidence_for(binding, context)
+    if not (evidence or binding.suspended or binding.unreadable):
+        return IGNORED
+    return _Case(binding, template, ticket, context, namespace, evidence).evaluation()
+
+
+class _Case:
+    def __init__(
+        self,
+        binding: Binding,
+        template: Template,
+        ticket: Ticket,
+        context: EvaluationContext,
+        namespace: Namespace,
+        evidence: Evidence | None,
+    ) -> None:
+        self.binding, self.template, self.ticket, self.context = binding, template, ticket, context
+        self.evidence = evidence
+        self.override = context.overrides.get(binding.workload_uid, NO_OVERRIDE)
+        self.flags: list[Flag] = []
+        self.account = accounting.account(
+            binding, context.members, holdable=context.kinds.can_hold_growth(binding.kind)
+        )
+        self.passes_growth = namespace.passes_scale_ups or not (
+            context.holds_scale_ups and (context.gate is None or context.gate.scale_ups)
+        )
+        self.unmetered = hides_its_size(binding, evidence, context) and template.replicas != 0
+        self.at_zero = bool(evidence) and not (
+            binding.replicas or binding.placed_replicas or self.unmetered or binding.unreadable
+        )
+        self.queue, self.unroutable = self._route()
+
+    def evaluation(self) -> Evaluation:
+        decision = self._decide_suspended() if self.binding.suspended else self._decide_unsuspended()
+        if self.context.observe_only and decision.action != Action.NONE:
+            decision = (
+                Decision(Action.WAIT, PendingReason(Reason.OBSERVE_ONLY)) if self.binding.suspended else LEAVE
+            )
+        state = self._state(decision)
+        routed_queue, asked_priority = self._routed_elsewhere(), self._asked_priority()
+        if routed_queue:
+            self.flags.append(Flag.CHARGED_ELSEWHERE)
+        self._flag(state)
+        return Evaluation(
+            decision=decision,
+            state=state,
+            queue=self.queue,
+            unroutable=self.unroutable is not None,
+            routed_queue=routed_queue,
+            asked_priority=asked_priority,
+            priority=self.context.router.priority(self.queue, asked_priority, self.override.priority),
+            account=self.account,
+            evidence=self.evidence,
+            service=self.context.kinds.ending(self.binding.kind) is None,
+            flags=tuple(dict.fromkeys(self.flags)),
+        )
+
+    def _route(self) -> tuple[str, PendingReason | None]:
+        binding, router, template = self.binding, self.context.router, self.template
+        # A wake from zero is charged nothing and is suspended, so it is routed afresh.
+        running = bool(self.account.charged) or binding.evicting or not (binding.suspended or self.at_zero)
+        moved_to, released_to = self.override.queue, binding.released_to
+        route = router.route(
+            binding.namespace, template.queue, moved_to=moved_to, released_to=released_to, running=running
+        )
+        unread = running and template.error and released_to not in router.queues
+        if moved_to not in router.queues and (template.absent or unread or route.fell_back):
+            self.flags.append(Flag.ROUTED_BY_NAMESPACE)
+        return route.queue, route.refusal
+
+    def _routed_elsewhere(self) -> str:
+        router = self.context.router
+        if not self.account.charged or self.override.queue in router.queues:
+            return ""
+        today = router.route(self.binding.namespace, self.template.queue, running=True).queue
+        return "" if today == self.queue else today
+
+    def _asked_priority(self) -> int:
+        sources = (
+            self.template.priority,
+            self.binding.priority,
+            self.context.priority_classes.get(self.template.priority_class),
+        )
+        return next((each for each in sources if each is not None), 0)
+
+    def _decide_unsuspended(self) -> Decision:
+        binding = self.binding
+        if binding.unreadable:
+            return Decision(Action.NONE, PendingReason(Reason.UNREADABLE, binding.unreadable))
+        if self.at_zero:
+            ready = binding.scheduled and binding.schedulable and not (binding.deleting or binding.ended)
+            return Decision(Action.PARK) if ready and self.context.parks and self.context.gate else LEAVE
+        if binding.unschedulable is not None and not binding.ended:
+            return Decision(Action.NONE, PendingReason(Reason.UNSCHEDULABLE, binding.unschedulable))
+        return LEAVE
+
+    def _decide_suspended(self) -> Decision:
+        binding = self.binding
+        if binding.deleting:
+            return LEAVE
+        if binding.unreadable:
+            return _wait(Reason.UNREADABLE, binding.unreadable)
+        if self.at_zero and self._stays_parked():
+            return LEAVE
+        if not self.account.wants:
+            return self._decide_free()
+        if self._is_failover():
+            return self._decide_failover()
+        if self.passes_growth and not binding.is_new and not self.unroutable:
+            return Decision(Action.RELEASE, exception=Flag.SCALE_UP_PASSED)
+        return self._decide_growth()
+
+    def _stays_parked(self) -> bool:
+        gate = self.context.gate
+        if not self.context.gate_known:
+            return True
+        # With every kind gated, one that is born at zero has yet to reach the scheduler at all.
+        return bool(
+            gate and (self.context.parks or gate.keep_empty) and not (gate.all_kinds and self.binding.is_new)
+        )
+
+    def _decide_free(self) -> Decision:
+        """What costs nothing waits only if it is new and someone holds it."""
+        if not self.binding.is_new:
+            return LET_GO
+        if self._asked_to_release() and self.override.force:
+            return LET_GO
+        queue = self.context.router.queues.get(self.queue)
+        if self.template.error:
+            return _wait(Reason.READ_FAILED, self.template.error)
+        if self.context.federation.held:
+            return _wait(Reason.FEDERATION_HELD)
+        if queue and queue.held:
+            return _wait(Reason.QUEUE_HELD)
+        return self._hold() or LET_GO
+
+    def _is_failover(self) -> bool:
+        binding, members = self.binding, self.context.members
+        lost = members is not None and any(target.cluster in members.lost for target in binding.targets)
+        return binding.evicting or (lost and binding.placed_replicas > 0)
+
+    def _decide_failover(self) -> Decision:
+        capacities = (self.context.router.queues[self.queue].capacity, self.context.federation.capacity)
+        if all(resources.fits(self.account.demand, capacity) for capacity in capacities):
+            return Decision(Action.RELEASE, exception=Flag.FAILOVER)
+        if self._asked_to_release() and self.override.force:
+            return Decision(Action.RELEASE, exception=Flag.FORCED)
+        self.flags.append(Flag.FAILOVER_BLOCKED)
+        return _wait(Reason.NEVER_FITS)
+
+    def _decide_growth(self) -> Decision:
+        binding, context = self.binding, self.context
+        if not binding.schedulable:
+            return _wait(Reason.NO_POLICY)
+        if self.template.error:
+            return _wait(Reason.READ_FAILED, self.template.error)
+        if self.unroutable:
+            return Decision(Action.WAIT, self.unroutable)
+        if self._asked_to_release() and self.override.force:
+            return Decision(Action.RELEASE, exception=Flag.FORCED)
+        if context.members is None and (context.follows_clusters or self._depends_on_clusters()):
+            return _wait(Reason.CLUSTERS_UNKNOWN)
+        return self._hold() or Decision(Action.QUEUE_FIRST if self._asked_to_release() else Action.QUEUE)
+
+    def _depends_on_clusters(self) -> bool:
+        placement = self.binding.placement
+        return placement is not None and placement.duplicated and placement.most_clusters != 1
+
+    def _asked_to_release(self) -> bool:
+        asked, since = self.override.release_wait, self.ticket.waiting_since
+        same_wait = asked is not None and since is not None and abs(asked - since) < 1e-3
+        return same_wait and not resources.excess(self.account.wants, self.override.release_wants)
+
+    def _hold(self) -> Decision | None:
+        binding, context = self.binding, self.context
+        for reason, why in (
+            (Reason.WORKLOAD_HELD, context.held_workloads.get(binding.workload_uid)),
+            (Reason.WORKLOAD_HELD, by_annotation(self.template.hold)),
+            (Reason.POLICY_HELD, context.held_policies.get(binding.policy)),
+            (Reason.POLICY_HELD, by_annotation(context.annotated_policies.get(binding.policy))),
+            (Reason.GATED, ", ".join(self.template.gates) or None),
+        ):
+            if why is not None:
+                return _wait(reason, why)
+        return None
+
+    def _state(self, decision: Decision) -> State | None:
+        binding = self.binding
+        if binding.ended:
+            return State.FINISHED
+        if binding.deleting and not self.account.charged:
+            return None
+        if self.at_zero and not (decision.action == Action.WAIT and binding.is_new):
+            return State.ZERO
+        if binding.suspended and not binding.deleting:
+            return State.PENDING
+        wanted = binding.replicas * (len(binding.targets) if accounting.is_duplicated(binding) else 1)
+        placed = binding.targets and (binding.scheduled or binding.placed_replicas >= wanted)
+        return State.RUNNING if placed or binding.unreadable else State.RELEASED
+
+    def _flag(self, state: State | None) -> None:
+        charged, ticket = self.account.charged, self.ticket
+        outgrew = ticket.granted and not ticket.reservation and resources.excess(charged, ticket.granted)
+        self.flags.extend(
+            flag
+            for flag, applies in (
+                (Flag.ADOPTED, charged and not self.binding.released_to),
+                (ticket.exception, charged),
+                (Flag.SCALE_UP_PASSED if self.passes_growth else Flag.OUTGREW, outgrew),
+                (Flag.UNMETERED, self.unmetered and state != State.FINISHED),
+                (Flag.PARKED, state == State.ZERO and self.binding.suspended),
+                (Flag.BAD_PRIORITY, self.template.bad_priority),
+                (Flag.BAD_RUNTIME, self.template.bad_runtime),
+            )
+            if flag and applies
+        )
+
+
+def by_annotation(why: str | None) -> str | None:
+    if why is None:
+        return None
+    return f"by its annotation karmada-queues/hold: {why}" if why else "by its annotation karmada-queues/hold"
+
+
+def _wait(reason: Reason, detail: str = "") -> Decision:
+    return Decision(Action.WAIT, PendingReason(reason, detail))

@@ -1,0 +1,132 @@
+"""Reasons and flags in words, with today's figures."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from queues.core import names
+from queues.core.admission.reasons import Flag, Reason
+from queues.core.objects.kinds import remedy_for_unmetered
+from queues.core.quota import resources
+from queues.core.quota.quantities import to_words
+from queues.core.quota.resources import NOTHING, Resources
+from queues.core.quota.tree import QuotaScope
+
+
+class Facts(NamedTuple):
+    queue: QuotaScope
+    federation: QuotaScope
+    namespace: str = ""
+    wants: Resources = NOTHING
+    demand: Resources = NOTHING
+    detail: str = ""
+    # For RoomSaved: the running job that has held its room the longest.
+    occupant: str = ""
+
+
+def amounts(amount: Resources) -> str:
+    """Such as "2 cpu, 4Gi memory". Pods are left out unless there is nothing else."""
+    shown = [name for name in resources.in_order(amount) if name != "pods"] or list(amount)
+    return ", ".join(f"{to_words(name, amount[name])} {name}" for name in shown) or "nothing"
+
+
+def word(reason: str, facts: Facts) -> str:
+    return _WORDING[Reason(reason)](facts) if reason else ""
+
+
+def word_flag(flag: str, kind: str) -> str:
+    if flag == Flag.UNMETERED:
+        return f"Runs pods but reports no size, so it is neither queued nor charged: {remedy_for_unmetered(kind)}."
+    return FLAGS[Flag(flag)]
+
+
+def _needs(amount: Resources, short: list[str]) -> str:
+    return "needs " + " and ".join(f"{to_words(name, amount[name])} {name}" for name in short)
+
+
+def _figures(short: list[str], *amounts: Resources) -> str:
+    """Such as "1 of 8 and 2Gi of 4Gi", in the order that `_needs` names the resources."""
+    return " and ".join(
+        " of ".join(to_words(name, max(each.get(name, 0), 0)) for each in amounts) for name in short
+    )
+
+
+def _full(facts: Facts, scope: QuotaScope) -> str:
+    free = scope.free()
+    if short := resources.short_of(facts.wants, free):
+        return f"{_needs(facts.wants, short)}; {scope.name} has {_figures(short, free, scope.capacity)} free"
+    return f"needs {amounts(facts.wants)}; {scope.name} was full when last looked at"
+
+
+def _never_fits(facts: Facts) -> str:
+    for scope in (facts.queue, facts.federation):
+        if short := resources.short_of(facts.demand, scope.capacity):
+            most = _figures(short, scope.capacity)
+            return f"{_needs(facts.demand, short)} in all; {scope.name} has a capacity of {most}"
+    return f"needs {amounts(facts.demand)} in all, which passed the capacity when last looked at"
+
+
+def _blocked(facts: Facts) -> str:
+    for scope in (facts.queue, facts.federation):
+        if short := resources.short_of(facts.wants, scope.beside_services()):
+            held = _figures(short, scope.service_usage, scope.capacity)
+            return f"{_needs(facts.wants, short)}; work that does not end holds {held} in {scope.name}"
+    return f"needs {amounts(facts.wants)}; work that does not end held that room when last looked at"
+
+
+def _room_saved(facts: Facts) -> str:
+    saved = f"needs {amounts(facts.wants)}; the free room is saved for {facts.detail or 'an earlier job'}"
+    return (
+        f"{saved}, which waits for running work to end, such as {facts.occupant}" if facts.occupant else saved
+    )
+
+
+def _held(scope: QuotaScope) -> str:
+    return f"{scope.name} is held {scope.hold or ''}".strip()
+
+
+_WORDING: dict[Reason, Callable[[Facts], str]] = {
+    Reason.QUEUE_FULL: lambda f: _full(f, f.queue),
+    Reason.FEDERATION_FULL: lambda f: _full(f, f.federation),
+    Reason.NEVER_FITS: _never_fits,
+    Reason.BLOCKED_BY_SERVICES: _blocked,
+    Reason.ROOM_SAVED: _room_saved,
+    Reason.AWAITING_TURN: lambda f: "it fits, and goes as soon as those ahead of it have been released",
+    Reason.RELEASING: lambda f: "its room is reserved, and the release is on its way to Karmada",
+    Reason.QUEUE_HELD: lambda f: _held(f.queue),
+    Reason.FEDERATION_HELD: lambda f: _held(f.federation),
+    Reason.WORKLOAD_HELD: lambda f: f"held {f.detail}",
+    Reason.POLICY_HELD: lambda f: f"its propagation policy is held {f.detail}",
+    Reason.GATED: lambda f: f"waits for these to be removed from its annotation {names.GATES}: {f.detail}",
+    Reason.UNKNOWN_QUEUE: lambda f: (
+        f'there is no queue named "{f.detail}"; create it, or correct {names.QUEUE}'
+    ),
+    Reason.NAMESPACE_NOT_ALLOWED: lambda f: (
+        f"the namespace {f.namespace} may not use the queue {f.detail}; "
+        f"add it to that queue's namespaces, or correct {names.QUEUE}"
+    ),
+    Reason.NO_POLICY: lambda f: "no propagation policy covers it any more, so Karmada would not schedule it",
+    Reason.CLUSTERS_UNKNOWN: lambda f: (
+        "its room depends on the list of clusters, which Karmada has never given"
+    ),
+    Reason.UNREADABLE: lambda f: f"its binding cannot be read: {f.detail}",
+    Reason.READ_FAILED: lambda f: f"it could not be read just now, and will be tried again: {f.detail}",
+    Reason.RELEASE_REFUSED: lambda f: (
+        f"Karmada did not take the release, which will be tried again: {f.detail}"
+    ),
+    Reason.OBSERVE_ONLY: lambda f: "it is suspended, and nothing is released while KQ_OBSERVE_ONLY is on",
+    Reason.UNSCHEDULABLE: lambda f: f"released, but Karmada cannot place it: {f.detail}",
+}
+
+FLAGS = {
+    Flag.ADOPTED: "It started without passing through a queue. It is charged, even past capacity.",
+    Flag.FORCED: "An operator released it whatever the capacity.",
+    Flag.SCALE_UP_PASSED: "It grew without waiting, as scale-ups are let through here.",
+    Flag.OUTGREW: "It uses more than was released, by growth that a suspension cannot hold.",
+    Flag.FAILOVER: "It was released whatever the capacity, to replace a cluster that it lost.",
+    Flag.FAILOVER_BLOCKED: "It lost a cluster but is too large to release: shrink it or raise the capacity.",
+    Flag.ROUTED_BY_NAMESPACE: "Its own choice of queue could not be read or used, so its namespace decided.",
+    Flag.CHARGED_ELSEWHERE: "It is charged to the queue that released it, but new work like it goes to another.",
+    Flag.BAD_PRIORITY: f"Its {names.PRIORITY} is not a 32-bit whole number, and is ignored.",
+    Flag.BAD_RUNTIME: f"Its {names.EXPECTED_RUNTIME} is not a duration such as 90s or 1h30m, and is ignored.",
+    Flag.PARKED: "Its binding is suspended while at zero, so a cluster that joins gets nothing.",
+}

@@ -1,0 +1,61 @@
+"""The fixed codes for a workload's state, for why it waits, and for what is unusual about it."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+# Counted in the totals beside states, reasons and flags: running work whose growth waits.
+HELD_SCALE_UP = "HeldScaleUp"
+
+
+class State(StrEnum):
+    PENDING = "pending"
+    RELEASED = "released"
+    RUNNING = "running"
+    ZERO = "zero"
+    FINISHED = "finished"
+
+
+class Reason(StrEnum):
+    QUEUE_FULL = "QueueFull"
+    FEDERATION_FULL = "FederationFull"
+    NEVER_FITS = "NeverFits"
+    BLOCKED_BY_SERVICES = "BlockedByServices"
+    ROOM_SAVED = "RoomSaved"
+    AWAITING_TURN = "AwaitingTurn"
+    RELEASING = "Releasing"
+    QUEUE_HELD = "QueueHeld"
+    WORKLOAD_HELD = "WorkloadHeld"
+    POLICY_HELD = "PolicyHeld"
+    FEDERATION_HELD = "FederationHeld"
+    GATED = "Gated"
+    UNKNOWN_QUEUE = "UnknownQueue"
+    NAMESPACE_NOT_ALLOWED = "NamespaceNotAllowed"
+    NO_POLICY = "NoPolicy"
+    CLUSTERS_UNKNOWN = "ClustersUnknown"
+    UNREADABLE = "Unreadable"
+    READ_FAILED = "ReadFailed"
+    RELEASE_REFUSED = "ReleaseRefused"
+    OBSERVE_ONLY = "ObserveOnly"
+    UNSCHEDULABLE = "Unschedulable"
+
+
+class Flag(StrEnum):
+    ADOPTED = "Adopted"
+    FORCED = "Forced"
+    SCALE_UP_PASSED = "ScaleUpPassed"
+    OUTGREW = "Outgrew"
+    FAILOVER = "Failover"
+    FAILOVER_BLOCKED = "FailoverBlocked"
+    UNMETERED = "Unmetered"
+    ROUTED_BY_NAMESPACE = "RoutedByNamespace"
+    CHARGED_ELSEWHERE = "ChargedElsewhere"
+    BAD_PRIORITY = "BadPriority"
+    BAD_RUNTIME = "BadExpectedRuntime"
+    PARKED = "Parked"
+
+
+class PendingReason(NamedTuple):
+    """`detail` is the one fact that the message cannot look up later: a name, or an error's text."""
+
+    reason: Reason
+    detail: str = ""

@@ -1,0 +1,75 @@
+"""Which queue a namespace's work goes to, and which it may ask for."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from queues.core.admission.reasons import PendingReason, Reason
+from queues.core.names import DEFAULT_QUEUE
+from queues.core.quota.queues import Queue
+
+
+class Route(NamedTuple):
+    queue: str
+    # Why it may not use that queue, which is the one that it asked for.
+    refusal: PendingReason | None = None
+    # It runs already, and the queue that it asked for refuses it, so its namespace's queue is charged.
+    fell_back: bool = False
+
+
+class Router:
+    def __init__(self, queues: Iterable[Queue]) -> None:
+        self.queues = {DEFAULT_QUEUE: Queue(DEFAULT_QUEUE)} | {queue.name: queue for queue in queues}
+        self._exact: dict[str, list[str]] = defaultdict(list)
+        wildcards = []
+        for queue in sorted(self.queues.values(), key=lambda queue: (-queue.priority, queue.name)):
+            for pattern in queue.namespaces:
+                if "*" in pattern or "?" in pattern:
+                    wildcards.append((pattern, queue.name))
+                else:
+                    self._exact[pattern].append(queue.name)
+        self._wildcards = sorted(wildcards, key=lambda entry: -sum(c not in "*?" for c in entry[0]))
+        self._listing: dict[str, tuple[str, ...]] = {}
+
+    def route(
+        self,
+        namespace: str,
+        asked: str = "",
+        *,
+        moved_to: str = "",
+        released_to: str = "",
+        running: bool = False,
+    ) -> Route:
+        """An operator's move wins. Running work then stays in the queue that released it."""
+        if moved_to in self.queues:
+            return Route(moved_to)
+        if running and released_to in self.queues:
+            return Route(released_to)
+        home = self.by_namespace(namespace)
+        refusal = self.refusal(namespace, asked or home)
+        return Route(home, fell_back=True) if refusal and running else Route(asked or home, refusal)
+
+    def priority(self, queue: str, asked: int, overridden: int | None = None) -> int:
+        """An operator's priority is not capped by the queue's `max_priority`."""
+        if overridden is not None:
+            return overridden
+        return self.queues[queue].capped(asked) if queue in self.queues else asked
+
+    def listing(self, namespace: str) -> tuple[str, ...]:
+        """The queues that list this namespace, most specific first, then by priority and name."""
+        if namespace not in self._listing:
+            matched = [name for pattern, name in self._wildcards if fnmatchcase(namespace, pattern)]
+            self._listing[namespace] = (*self._exact.get(namespace, ()), *matched)
+        return self._listing[namespace]
+
+    def by_namespace(self, namespace: str) -> str:
+        return next(iter(self.listing(namespace)), DEFAULT_QUEUE)
+
+    def refusal(self, namespace: str, name: str) -> PendingReason | None:
+        """Why work from this namespace cannot go to the named queue, if it cannot."""
+        if name not in self.queues:
+            return PendingReason(Reason.UNKNOWN_QUEUE, name)
+        listing = self.listing(namespace)
+        allowed = name in listing if self.queues[name].namespaces else not listing
+        return None if allowed else PendingReason(Reason.NAMESPACE_NOT_ALLOWED, name)

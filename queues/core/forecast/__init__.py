@@ -1,0 +1,1 @@
+"""Positions and expected release times, from replays of the scheduler."""

@@ -1,0 +1,166 @@
+"""Each waiting job's position and likely release, from replays of the scheduler."""
+
+import math
+import random
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from enum import StrEnum
+from statistics import fmean, median
+from typing import NamedTuple
+
+from queues.core import names
+from queues.core.admission.reasons import Reason
+from queues.core.forecast.replay import Replay, Step, Stop
+from queues.core.forecast.runtimes import Source
+from queues.core.quota import resources
+from queues.core.quota.tree import QuotaScope
+from queues.core.scheduler.scheduler import Scheduler
+
+# The truth lies between the least and the most of 19 fair draws nine times in ten.
+DRAWS = 19
+FEWEST_DRAWS = 5
+MOST_RELEASES_DRAWN = 7500
+HORIZON = 10 * 366 * 86400
+
+
+class Basis(StrEnum):
+    NOW = "now"
+    STATED = "stated"
+    HISTORY = "history"
+    STATED_AND_HISTORY = "stated-and-history"
+    # The rest come with no times.
+    UNKNOWN_RUNTIME = "unknown-runtime"
+    NO_END = "no-end"
+    TOO_FAR = "too-far"
+    NOT_IN_LINE = "not-in-line"
+    NOT_YET = "not-yet"
+
+
+class Prospect(NamedTuple):
+    basis: Basis
+    position: int | None = None
+    queue_position: int | None = None
+    earliest: float | None = None
+    likely: float | None = None
+    latest: float | None = None
+    # The work with no end or no known run time that is in its way, or that could end early and let it go.
+    holder: str = ""
+
+
+class Forecast(NamedTuple):
+    # In release order, and then those that work with no end keeps out.
+    prospects: dict[str, Prospect]
+    complete: bool
+
+
+def never() -> bool:
+    return False
+
+
+def forecast(replay: Replay, stop: Stop = never) -> Forecast:
+    """Positions come from `replay` itself, and ranges from as many more as there is time for."""
+    complete = replay.finish(stop)
+    ranges = _Ranges(replay, stop)
+    ahead: Counter[str] = Counter()
+    prospects = {}
+    for position, step in enumerate(replay.steps, 1):
+        ahead[step.job.queue] += 1
+        prospects[step.job.key] = ranges.prospect(step, position, ahead[step.job.queue])
+    prospects.update(_kept_out(replay.scheduler, replay.now))
+    return Forecast(prospects, complete)
+
+
+def word(basis: str, holder: str) -> str:
+    """`holder` is the name to show, which for a reader who may not know it is a phrase."""
+    if basis in _RESTS_ON:
+        early = f" It may go sooner, as the run time of {holder} is not known." if holder else ""
+        return f"From {_RESTS_ON[Basis(basis)]}.{early}"
+    return _WORDING[Basis(basis)].format(holder=holder)
+
+
+_RESTS_ON = {
+    Basis.STATED: "the stated run times of the work ahead of it",
+    Basis.HISTORY: "how long jobs like those ahead of it have run",
+    Basis.STATED_AND_HISTORY: "the stated run times of the work ahead of it, and how long like jobs have run",
+}
+_WORDING = {
+    Basis.NOW: "There is room for it now.",
+    Basis.UNKNOWN_RUNTIME: (
+        "No forecast: it waits for room held by {holder}, which has no known run time or is far past it. "
+        f"Run times come from the annotation {names.EXPECTED_RUNTIME}, or from like jobs that have ended."
+    ),
+    Basis.NO_END: "No forecast: the room that it needs is held by work with no end, such as {holder}.",
+    Basis.TOO_FAR: "No forecast: the work ahead of it would take more than ten years.",
+    Basis.NOT_IN_LINE: "No forecast: it is not in line, so no job's end would release it.",
+    Basis.NOT_YET: "Its position and forecast have not been worked out yet.",
+}
+_BASES = {
+    Source.NONE: Basis.NOW,
+    Source.STATED: Basis.STATED,
+    Source.HISTORY: Basis.HISTORY,
+    Source.STATED | Source.HISTORY: Basis.STATED_AND_HISTORY,
+}
+
+
+class _Ranges:
+    def __init__(self, central: Replay, stop: Stop) -> None:
+        self._central, self._now = central, central.began
+        self._soonest: dict[str, float] = {}
+        self._drawn: dict[str, list[float]] = defaultdict(list)
+        spreads = [runtime.spread for runtime in central.scene.runtimes.values()]
+        # For when there is no time for draws: one job's own range, from its 10th to its 90th percentile.
+        self._factor = math.exp(1.28 * fmean(spreads or [0]))
+        if any(step.sources and not step.unknown for step in central.steps):
+            self._replay_again(stop)
+
+    def prospect(self, step: Step, position: int, queue_position: int) -> Prospect:
+        wait, key = step.at - self._now, step.job.key
+        if step.unknown:
+            return Prospect(Basis.UNKNOWN_RUNTIME, position, queue_position, holder=step.unknown)
+        if wait > HORIZON:
+            return Prospect(Basis.TOO_FAR, position, queue_position)
+        if len(drawn := self._drawn.get(key, ())) >= FEWEST_DRAWS:
+            earliest, likely, latest = min(drawn), median(drawn), max(drawn)
+        else:
+            earliest, likely, latest = wait / self._factor, wait, wait * self._factor
+        holder = ""
+        if (soonest := self._soonest.get(key, wait)) < wait:
+            unknowns = self._central.unknowns
+            earliest, holder = min(earliest, soonest), unknowns.get(step.job.queue, unknowns[""])
+        now = self._now
+        basis = _BASES[step.sources]
+        return Prospect(basis, position, queue_position, now + earliest, now + likely, now + latest, holder)
+
+    def _replay_again(self, stop: Stop) -> None:
+        scene = self._central.scene
+        if self._central.unknowns and not stop():
+            hopeful = Replay(scene, self._now, unknown=0)
+            hopeful.finish(stop)
+            self._soonest = {step.job.key: step.at - self._now for step in hopeful.steps}
+        draws = min(DRAWS, MOST_RELEASES_DRAWN // len(self._central.steps))
+        for seed in range(draws if draws >= FEWEST_DRAWS else 0):
+            if stop() or not (replay := Replay(scene, self._now, random.Random(seed))).finish(stop):
+                return
+            for step in replay.steps:
+                if not step.unknown:
+                    self._drawn[step.job.key].append(step.at - self._now)
+
+
+def _kept_out(scheduler: Scheduler, now: float) -> Iterator[tuple[str, Prospect]]:
+    """Name the largest holder of what each job lacks, among the work that does not end."""
+    scheduler.refresh(now)
+    largest: dict[tuple[QuotaScope, str], tuple[int, str]] = {}
+    for key, charge in scheduler.charges.items():
+        for name, amount in charge.amount.items() if charge.service else ():
+            for scope in scheduler.quota.scope(charge.queue).path():
+                largest[scope, name] = max(largest.get((scope, name), (0, "")), (amount, key))
+    for state in scheduler.queues.values():
+        for group in state.groups.values():
+            if group.excluded == Reason.BLOCKED_BY_SERVICES:
+                lack = next(
+                    (scope, name)
+                    for scope in state.quota.path()
+                    for name in resources.short_of(group.wants, scope.beside_services())
+                )
+                prospect = Prospect(Basis.NO_END, holder=largest[lack][1])
+                yield from ((place[2], prospect) for place in group.places)

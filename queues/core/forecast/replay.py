@@ -1,0 +1,98 @@
+"""A scheduler played forward: running jobs end when they are expected to, and the scheduler says who goes next."""
+
+import heapq
+import itertools
+import random
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from queues.core.forecast.runtimes import Runtime, Source
+from queues.core.scheduler.inputs import SchedulerInputs
+from queues.core.scheduler.jobs import Job
+
+# Jobs of unknown run time end after all others, in the order that they began. That gives the jobs behind
+# them a position; their times are never shown.
+UNKNOWN_SECONDS = 1e10
+
+Stop = Callable[[], bool]
+
+
+@dataclass(frozen=True, slots=True)
+class Scene:
+    inputs: SchedulerInputs
+    # Both by key. A job with no run time is left out of the first, and one that waits out of the second.
+    runtimes: Mapping[str, Runtime] = field(default_factory=dict)
+    started: Mapping[str, float] = field(default_factory=dict)
+
+
+class Step(NamedTuple):
+    """A release, and what its time rests on."""
+
+    job: Job
+    at: float
+    sources: Source
+    # A job of unknown run time that had to end first.
+    unknown: str
+
+
+class Replay:
+    """With `draw`, run times are drawn at random; without, each is its median."""
+
+    def __init__(
+        self, scene: Scene, now: float, draw: random.Random | None = None, unknown: float = UNKNOWN_SECONDS
+    ) -> None:
+        self.scene, self.began, self.now = scene, now, now
+        self.scheduler = scene.inputs.scheduler()
+        self.steps: list[Step] = []
+        # The first job of unknown run time in each queue, and under "" the first of all.
+        self.unknowns: dict[str, str] = {}
+        self._draw, self._unknown_seconds = draw, unknown
+        self._biases: dict[Runtime, float] = {}
+        self._ends: list[tuple[float, int, str, Source, str]] = []
+        self._count = itertools.count()
+        self._sources, self._unknown = Source.NONE, ""
+        ending = [key for key, charge in self.scheduler.charges.items() if not charge.service]
+        for started, key in sorted((scene.started.get(key, now), key) for key in ending):
+            self._start(key, max(now - started, 0))
+
+    @property
+    def next_end(self) -> float | None:
+        return self._ends[0][0] if self._ends else None
+
+    def settle(self, stop: Stop) -> bool:
+        """Release all that can go at this moment. False if it was stopped first."""
+        while not stop():
+            release = self.scheduler.release(self.now)
+            if release is None:
+                return True
+            self.steps.append(Step(release.job, self.now, self._sources, self._unknown))
+            if not release.job.service:
+                self._start(release.job.key, 0)
+        return False
+
+    def finish(self, stop: Stop) -> bool:
+        """Go on until nothing more can be released. False if it was stopped first."""
+        while self.settle(stop):
+            if not (self._ends and self.scheduler.jobs):
+                return True
+            self.now, _, key, self._sources, self._unknown = heapq.heappop(self._ends)
+            self.scheduler.charge(key, None)
+        return False
+
+    def _start(self, key: str, elapsed: float) -> None:
+        runtime, sources, unknown = self.scene.runtimes.get(key), self._sources, self._unknown
+        if runtime and not runtime.is_overdue(elapsed):
+            seconds, sources = self._remaining(runtime, elapsed), sources | runtime.source
+        else:
+            seconds, unknown = self._unknown_seconds, unknown or key
+            self.unknowns.setdefault(self.scheduler.charges[key].queue, key)
+            self.unknowns.setdefault("", key)
+        heapq.heappush(self._ends, (self.now + seconds, next(self._count), key, sources, unknown))
+
+    def _remaining(self, runtime: Runtime, elapsed: float) -> float:
+        if self._draw is None:
+            return runtime.remaining(elapsed)
+        if runtime not in self._biases:
+            self._biases[runtime] = self._draw.gauss(0, runtime.doubt)
+        return runtime.remaining(elapsed, self._draw.random(), self._biases[runtime])

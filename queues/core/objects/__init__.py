@@ -1,0 +1,1 @@
+"""Karmada's objects, each read once from JSON into a frozen value."""

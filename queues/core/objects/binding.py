@@ -1,0 +1,256 @@
+"""A ResourceBinding or ClusterResourceBinding, read once into what the rules need."""
+
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from queues.core import names
+from queues.core.objects.clusters import Placement, read_placement
+from queues.core.objects.kinds import Kinds, kind_id
+from queues.core.quota import resources
+from queues.core.quota.resources import Resources
+
+Json = Mapping[str, Any]
+
+# Karmada's scheduler ignores a binding that has none of these.
+POLICY_LABELS = (
+    "propagationpolicy.karmada.io/permanent-id",
+    "clusterpropagationpolicy.karmada.io/permanent-id",
+    "binding.karmada.io/managed-by",
+)
+INT32 = 2**31
+
+
+class Ref(NamedTuple):
+    """The object that a binding propagates."""
+
+    api_version: str = ""
+    kind: str = ""
+    namespace: str = ""
+    name: str = ""
+    uid: str = ""
+    version: str = ""
+
+
+class Part(NamedTuple):
+    """So many replicas, each requesting `each` (which includes one of `pods`)."""
+
+    replicas: int
+    each: Resources
+
+
+class Target(NamedTuple):
+    cluster: str
+    replicas: int
+    ended: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Binding:
+    namespace: str
+    name: str
+    uid: str
+    version: str
+    generation: int
+    created: float
+    deleting: bool
+    suspended: bool
+    resource: Ref
+    kind: str
+    # The key of its policy, which is in the namespace "-" if it is a ClusterPropagationPolicy.
+    policy: str
+    schedulable: bool
+    released_to: str
+    released_at: float | None
+    parts: tuple[Part, ...] = ()
+    multi_part: bool = False
+    placement: Placement | None = None
+    targets: tuple[Target, ...] = ()
+    evicting: bool = False
+    priority: int | None = None
+    observed_generation: int = 0
+    # Karmada's explanation, while its condition is Scheduled=False.
+    unschedulable: str | None = None
+    was_scheduled: bool = False
+    unreadable: str = ""
+
+    @property
+    def key(self) -> str:
+        return names.key_of(self.namespace, self.name)
+
+    @property
+    def workload_uid(self) -> str:
+        return self.resource.uid or self.uid
+
+    @property
+    def replicas(self) -> int:
+        return sum(part.replicas for part in self.parts)
+
+    @property
+    def placed_replicas(self) -> int:
+        if self.multi_part:
+            return self.replicas * len(self.targets)
+        return sum(target.replicas for target in self.targets)
+
+    @property
+    def scheduled(self) -> bool:
+        """The scheduler has placed this very generation."""
+        return self.was_scheduled and self.observed_generation >= self.generation
+
+    @property
+    def is_new(self) -> bool:
+        """It has never been let through to the scheduler, as far as the binding shows."""
+        return not (self.targets or self.evicting or self.was_scheduled or self.unschedulable is not None)
+
+    @property
+    def ended(self) -> bool:
+        return bool(self.targets) and all(target.ended for target in self.targets)
+
+
+def is_suspended(raw: Json) -> bool:
+    return _section(_section(raw, "spec"), "suspension").get("scheduling") is True
+
+
+def total_replicas(spec: Json) -> int:
+    """The count that the gate compares. Its registration repeats this in CEL."""
+    if components := spec.get("components"):
+        return sum(_count(each.get("replicas"), "a component's replicas") for each in components)
+    return _count(spec.get("replicas"), "spec.replicas")
+
+
+def read(raw: Json, kinds: Kinds) -> Binding:
+    """Never raises: what is wrong with the spec or status is put in `unreadable`."""
+    binding = _identity(raw)
+    try:
+        return _with_size(binding, raw, kinds)
+    except ValueError as error:
+        return replace(binding, unreadable=names.printable(error, 500))
+    except (TypeError, KeyError, AttributeError) as error:
+        return replace(binding, unreadable=names.printable(f"a field has the wrong shape ({error!r})", 500))
+
+
+def _identity(raw: Json) -> Binding:
+    """The fields that can be read whatever the spec holds. The API server vouches for the metadata."""
+    meta, target = raw["metadata"], _section(_section(raw, "spec"), "resource")
+    labels, annotations = meta.get("labels") or {}, meta.get("annotations") or {}
+    api_version, kind, namespace, name, uid, version = (
+        names.printable(target.get(part, ""))
+        for part in ("apiVersion", "kind", "namespace", "name", "uid", "resourceVersion")
+    )
+    own_namespace = sys.intern(meta.get("namespace") or names.CLUSTER_SCOPE)
+    return Binding(
+        namespace=own_namespace,
+        name=meta["name"],
+        uid=meta["uid"],
+        version=meta["resourceVersion"],
+        generation=meta["generation"],
+        created=_time(meta["creationTimestamp"]) or 0,
+        deleting="deletionTimestamp" in meta,
+        suspended=is_suspended(raw),
+        resource=Ref(
+            sys.intern(api_version),
+            sys.intern(kind),
+            sys.intern(meta.get("namespace") or namespace),
+            name,
+            uid,
+            version,
+        ),
+        kind=sys.intern(kind_id(api_version, kind)),
+        policy=sys.intern(_policy(own_namespace, annotations)),
+        schedulable=any(labels.get(label) for label in POLICY_LABELS),
+        released_to=sys.intern(names.printable(annotations.get(names.QUEUE, ""))),
+        released_at=_time(annotations.get(names.RELEASED_AT, "")),
+    )
+
+
+def _with_size(binding: Binding, raw: Json, kinds: Kinds) -> Binding:
+    spec, status = raw["spec"], raw.get("status") or {}
+    if not (binding.resource.kind and binding.resource.name):
+        raise ValueError("spec.resource does not name a kind and an object")
+    scheduled: Json = next((c for c in status.get("conditions") or () if c["type"] == "Scheduled"), {})
+    priority = (spec.get("schedulePriority") or {}).get("priority")
+    if priority is not None and (type(priority) is not int or not -INT32 <= priority < INT32):
+        raise ValueError(f"spec.schedulePriority.priority is {priority!r}, not a 32-bit integer")
+    return replace(
+        binding,
+        parts=_parts(spec),
+        multi_part=bool(spec.get("components")),
+        placement=None if spec.get("placement") is None else read_placement(spec["placement"]),
+        targets=_targets(spec, status, binding.kind, kinds),
+        evicting=bool(spec.get("gracefulEvictionTasks")),
+        priority=priority,
+        observed_generation=int(status.get("schedulerObservedGeneration", 0)),
+        was_scheduled=scheduled.get("status") == "True",
+        unschedulable=(
+            names.printable(scheduled.get("message") or scheduled.get("reason", ""), 500)
+            if scheduled.get("status") == "False"
+            else None
+        ),
+    )
+
+
+def _parts(spec: Json) -> tuple[Part, ...]:
+    sized = spec.get("replicas") or spec.get("replicaRequirements") is not None
+    return tuple(
+        Part(
+            _count(each.get("replicas"), "replicas"),
+            _requests(tuple(((each.get("replicaRequirements") or {}).get("resourceRequest") or {}).items())),
+        )
+        for each in spec.get("components") or ([spec] if sized else [])
+    )
+
+
+@lru_cache(maxsize=4096)
+def _requests(requests: tuple[tuple[str, object], ...]) -> Resources:
+    amounts: dict[str, int] = {}
+    for name, quantity in requests:
+        try:
+            amounts.update(resources.read({names.printable(name): quantity}))
+        except ValueError as error:
+            raise ValueError(f"the request for {name}: {error}") from error
+    return {**amounts, "pods": 1}
+
+
+def _targets(spec: Json, status: Json, kind: str, kinds: Kinds) -> tuple[Target, ...]:
+    ending = kinds.ending(kind)
+    reports = status.get("aggregatedStatus") or ()
+    ended = {each["clusterName"] for each in reports if ending and ending.met(each.get("status") or {})}
+    return tuple(
+        Target(
+            sys.intern(names.printable(each["name"])),
+            _count(each.get("replicas"), "a cluster's replicas"),
+            each["name"] in ended,
+        )
+        for each in spec.get("clusters") or ()
+    )
+
+
+def _policy(namespace: str, annotations: Mapping[str, str]) -> str:
+    if name := annotations.get("propagationpolicy.karmada.io/name"):
+        return names.key_of(namespace, names.printable(name))
+    name = annotations.get("clusterpropagationpolicy.karmada.io/name")
+    return names.key_of(names.CLUSTER_SCOPE, names.printable(name)) if name else ""
+
+
+def _count(value: object, what: str) -> int:
+    if value is None:
+        return 0
+    if type(value) is not int or not 0 <= value < INT32:
+        raise ValueError(f"{what} is {value!r}, not a count")
+    return value
+
+
+def _time(text: str) -> float | None:
+    try:
+        moment = datetime.fromisoformat(text).timestamp()
+    except ValueError:
+        return None
+    return moment if 0 <= moment < 2**33 else None
+
+
+def _section(raw: Json, name: str) -> Json:
+    found = raw.get(name)
+    return found if isinstance(found, dict) else {}

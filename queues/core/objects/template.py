@@ -1,0 +1,97 @@
+"""What a tenant wrote on the workload itself. Karmada copies none of it to the binding."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from queues.core import names
+from queues.core.objects.binding import INT32
+
+MAX_GATES = 32
+LONGEST_RUN = 366 * 86400
+
+_UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
+_SPAN = r"(\d{1,9}(?:\.\d{1,9})?)\s*([dhms])\s*"
+
+
+@dataclass(frozen=True, slots=True)
+class Template:
+    queue: str = ""
+    priority: int | None = None
+    priority_class: str = ""
+    # The reason given, which may be empty. None when it is not held.
+    hold: str | None = None
+    gates: tuple[str, ...] = ()
+    expected_runtime: float | None = None
+    # Its own count, read only for a kind that can be scaled though its binding has no size.
+    replicas: int | None = None
+    bad_priority: bool = False
+    bad_runtime: bool = False
+    # Set when the object is gone, or is of a kind that we may not read.
+    absent: bool = False
+    # Set when it could not be read just now.
+    error: str = ""
+
+
+BLANK = Template()
+ABSENT = Template(absent=True)
+
+
+def read(raw: Mapping[str, Any], queue_keys: Sequence[str] = ()) -> Template:
+    labels, annotations = (raw["metadata"].get(part) or {} for part in ("labels", "annotations"))
+
+    def marked(*keys: str) -> str:
+        found = (source.get(key, "").strip() for key in keys for source in (labels, annotations))
+        return names.printable(next(filter(None, found), ""))
+
+    priority_text, runtime_text = marked(names.PRIORITY), marked(names.EXPECTED_RUNTIME)
+    priority, runtime = _priority(priority_text), read_duration(runtime_text)
+    gates = (names.printable(gate.strip()) for gate in annotations.get(names.GATES, "").split(","))
+    template = Template(
+        queue=marked(names.QUEUE, *queue_keys),
+        priority=priority,
+        priority_class=_priority_class(raw.get("spec")),
+        hold=read_hold(raw),
+        gates=tuple(dict.fromkeys(filter(None, gates)))[:MAX_GATES],
+        expected_runtime=runtime,
+        bad_priority=bool(priority_text) and priority is None,
+        bad_runtime=bool(runtime_text) and runtime is None,
+    )
+    return BLANK if template == BLANK else template
+
+
+def read_hold(raw: Mapping[str, Any]) -> str | None:
+    """Why a workload or policy is held by its annotation, or None if it is not."""
+    text = (raw["metadata"].get("annotations") or {}).get(names.HOLD)
+    if text is None or text.strip().lower() == "false":
+        return None
+    return "" if text.strip().lower() == "true" else names.printable(text.strip(), 500)
+
+
+def read_duration(text: str) -> float | None:
+    """Seconds, from `90`, `45m` or `1h30m`. None if it is not a duration of up to a year."""
+    text = f"{text}s" if text.isdigit() else text.lower()
+    if not re.fullmatch(f"(?:{_SPAN})+", text, re.ASCII):
+        return None
+    seconds = sum(float(number) * _UNITS[unit] for number, unit in re.findall(_SPAN, text))
+    return seconds if 0 < seconds <= LONGEST_RUN else None
+
+
+def _priority(text: str) -> int | None:
+    if re.fullmatch(r"[+-]?\d{1,10}", text, re.ASCII) and -INT32 <= int(text) < INT32:
+        return int(text)
+    return None
+
+
+def _priority_class(spec: object, depth: int = 6) -> str:
+    """Every kind nests its pod template differently, so take the first that is found."""
+    if isinstance(spec, dict):
+        if isinstance(name := spec.get("priorityClassName"), str):
+            return names.printable(name)
+        if "containers" in spec:
+            return ""
+        spec = list(spec.values())
+    if not isinstance(spec, list) or not depth:
+        return ""
+    return next(filter(None, (_priority_class(child, depth - 1) for child in spec)), "")

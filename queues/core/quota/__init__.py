@@ -1,0 +1,1 @@
+"""Quantities, amounts of resources, and the quota tree that compares them with capacities."""

@@ -1,0 +1,1 @@
+"""Workloads at zero replicas: their status, schedules and idle rules."""

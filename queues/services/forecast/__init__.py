@@ -1,0 +1,1 @@
+"""Stored forecasts, and what-if questions."""

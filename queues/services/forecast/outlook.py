@@ -1,0 +1,126 @@
+"""Where a waiting workload stands in line, and when it is likely to go. `forecaster` keeps these fresh."""
+
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from django.db.models import Case, F, OrderBy, OuterRef, QuerySet, Subquery, When
+
+from queues.core.admission.reasons import Reason, State
+from queues.core.forecast import prospects
+from queues.core.forecast.prospects import Basis, Prospect
+from queues.models import Workload
+from queues.models import forecast as stored
+from queues.services.access import Actor
+from queues.services.workloads.actions import IN_LINE
+
+# A workload's overall position, to order by. Null where `outlooks` would give none.
+POSITION = Case(
+    When(
+        state=State.PENDING,
+        reason__in=IN_LINE,
+        prospect__since=F("since"),
+        prospect__queue=F("queue"),
+        then="prospect__position",
+    )
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Eta:
+    """The three times are all set, or all None. Either way `basis` says why, in a sentence or two."""
+
+    earliest: datetime | None
+    likely: datetime | None
+    latest: datetime | None
+    basis: str
+    # A value of `queues.core.forecast.prospects.Basis`.
+    code: str
+    # The key of the workload that `basis` names, if it names one.
+    holder: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Outlook:
+    """Positions count from 1. They are None for what is not in line, or has not been placed yet."""
+
+    position: int | None
+    queue_position: int | None
+    eta: Eta
+    as_of: datetime | None = None
+
+
+def outlooks(actor: Actor, workloads: Iterable[Workload]) -> dict[str, Outlook]:
+    """An outlook for each that is pending, by key, in two queries at most."""
+    pending = {each.key: each for each in workloads if each.state == State.PENDING and actor.sees(each.home)}
+    rows = {
+        row.pk: row
+        for row in stored.Prospect.objects.filter(pk__in=pending)
+        if _applies(row, pending[row.pk])
+    }
+    holders = {row.holder for row in rows.values() if row.holder}
+    if actor.limited:
+        holders = set(actor.workloads().filter(key__in=holders).values_list("key", flat=True))
+    found = {}
+    for key, workload in pending.items():
+        if row := rows.get(key):
+            prospect = Prospect._make(getattr(row, name) for name in Prospect._fields)
+            found[key] = outlook_of(actor, prospect, row.made, sees_holder=row.holder in holders)
+        else:
+            found[key] = outlook_of(
+                actor, Prospect(_without_prospect(workload.reason)), None, sees_holder=False
+            )
+    return found
+
+
+def line(actor: Actor, queue: str) -> QuerySet[Workload]:
+    """The queue's pending workloads in release order. Those with no position come last."""
+    pending = actor.workloads().filter(queue=queue, state=State.PENDING)
+    return pending.order_by(POSITION.asc(nulls_last=True), "-priority", "since", "key")
+
+
+def keys_by_position(rows: QuerySet[Any]) -> QuerySet[Any] | None:
+    """If the rows are ordered by `POSITION`: the keys of those that have one, in order, read from its index."""
+    first = next(iter(rows.query.order_by), None)
+    if not isinstance(first, OrderBy) or first.expression != POSITION:
+        return None
+    same_wait = {"pk": OuterRef("pk"), "since": OuterRef("since"), "queue": OuterRef("queue")}
+    in_line = rows.filter(state=State.PENDING, reason__in=IN_LINE, **same_wait)
+    sign = "-" if first.descending else ""
+    # Not EXISTS, which PostgreSQL would make a join of the two whole tables.
+    joined = stored.Prospect.objects.alias(row=Subquery(in_line.order_by().values("pk")))
+    placed = joined.filter(row__isnull=False, position__isnull=False)
+    return placed.order_by(f"{sign}position", f"{sign}pk").values("pk")
+
+
+def outlook_of(actor: Actor, prospect: Prospect, made: float | None, *, sees_holder: bool) -> Outlook:
+    holder = prospect.holder if sees_holder else ""
+    name = holder or (prospect.holder and "a workload in another queue")
+    # What has not been released yet will not be released in the past.
+    now = time.time()
+    earliest, likely, latest = (
+        _moment(at and max(at, now)) for at in (prospect.earliest, prospect.likely, prospect.latest)
+    )
+    eta = Eta(earliest, likely, latest, prospects.word(prospect.basis, name), str(prospect.basis), holder)
+    # The overall position would tell a limited actor how much waits in other queues.
+    position = None if actor.limited else prospect.position
+    return Outlook(position, prospect.queue_position, eta, _moment(made))
+
+
+def _applies(row: stored.Prospect, workload: Workload) -> bool:
+    blocked = row.basis == Basis.NO_END and workload.reason == Reason.BLOCKED_BY_SERVICES
+    return (row.since, row.queue) == (workload.since, workload.queue) and (
+        blocked or workload.reason in IN_LINE
+    )
+
+
+def _without_prospect(reason: str) -> Basis:
+    if reason == Reason.RELEASING:
+        return Basis.NOW
+    return Basis.NOT_YET if reason in (*IN_LINE, Reason.BLOCKED_BY_SERVICES) else Basis.NOT_IN_LINE
+
+
+def _moment(seconds: float | None) -> datetime | None:
+    return None if seconds is None else datetime.fromtimestamp(round(seconds), UTC)

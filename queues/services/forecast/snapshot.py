@@ -1,0 +1,153 @@
+"""What the leader's scheduler holds, read back from the database for a replay."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from functools import cache
+from typing import NamedTuple
+
+from django.db.models import QuerySet, TextField
+from django.db.models.functions import Cast
+
+from queues.core import orders
+from queues.core.admission.reasons import Reason, State
+from queues.core.forecast import runtimes
+from queues.core.forecast.job_family import job_family
+from queues.core.forecast.replay import Scene
+from queues.core.forecast.runtimes import RUNS_KEPT, PastRun, Runtime
+from queues.core.quota.queues import Charge
+from queues.core.quota.resources import Resources
+from queues.core.scheduler.inputs import SchedulerInputs
+from queues.core.scheduler.jobs import Job, Round, Turn
+from queues.models import Federation, FederationStatus, Hold, Lease, Queue, Run, Ticket, Workload
+from queues.services.workloads.actions import IN_LINE
+
+# With something wanted, these are the reasons that the scheduler itself gives.
+SCHEDULER_REASONS = frozenset(
+    (*IN_LINE, Reason.NEVER_FITS, Reason.BLOCKED_BY_SERVICES, Reason.QUEUE_HELD, Reason.FEDERATION_HELD)
+)
+MOST_RUNS_READ = 20_000
+MOST_FAMILIES_NAMED = 500
+
+
+class Row(NamedTuple):
+    """A workload, without the cost of a model instance."""
+
+    key: str
+    namespace: str
+    kind: str
+    name: str
+    uid: str
+    binding_uid: str
+    queue: str
+    home: str
+    priority: int
+    state: str
+    reason: str
+    service: bool
+    since: datetime
+    released_at: datetime | None
+    expected_runtime: float | None
+    demand: Resources
+    charged: Resources
+    wants: Resources
+
+    @property
+    def waits(self) -> bool:
+        return self.state == State.PENDING and bool(self.wants)
+
+
+def active() -> QuerySet[Workload]:
+    """The workloads that can want or hold room."""
+    return Workload.objects.filter(state__in=[State.PENDING, State.RELEASED, State.RUNNING])
+
+
+class Snapshot:
+    """A what-if changes the attributes, and saves none of them.
+
+    It is read outside a transaction, which on SQLite would take the leader's write lock.
+    """
+
+    def __init__(self) -> None:
+        self.federation, self.status = Federation.load(), FederationStatus.load()
+        self.queues = {queue.name: queue for queue in Queue.objects.all()}
+        pools = Hold.objects.filter(scope__in=[Hold.Scope.FEDERATION, Hold.Scope.QUEUE])
+        # By queue name, with "" for the federation.
+        self.held = set(pools.values_list("target", flat=True))
+        self.rows = {row.key: row for row in _rows()}
+        lease = Lease.load()
+        self._round = Round(lease.round, frozenset(lease.served))
+        turns = Ticket.objects.filter(turn_since__isnull=False).values_list("uid", "turn_since", "turn_round")
+        self._turns = {uid: Turn(since or 0, number or 0) for uid, since, number in turns}
+        # A plugin may work here and yet have failed in the leader, where the default then serves.
+        for queue in self.queues.values():
+            if queue.order in self.status.plugin_faults:
+                queue.order = orders.DEFAULTS[orders.JOB_ORDERS]
+        if self.federation.order in self.status.plugin_faults:
+            self.federation.order = orders.DEFAULTS[orders.QUEUE_ORDERS]
+
+    @property
+    def is_settled(self) -> bool:
+        """The leader has seen every edit, and has found nothing that could go."""
+        return self.status.revision == self.federation.revision and not any(
+            row.reason == Reason.AWAITING_TURN for row in self.rows.values()
+        )
+
+    def inputs(self) -> SchedulerInputs:
+        rows = self.rows.values()
+        return SchedulerInputs(
+            queues=[queue.as_core(held=name in self.held) for name, queue in self.queues.items()],
+            jobs=[self._job(row) for row in rows if row.reason in SCHEDULER_REASONS and row.waits],
+            charges={r.key: Charge(r.queue, r.charged, r.service or r.waits) for r in rows if r.charged},
+            federation=self.federation.as_core(held="" in self.held, status=self.status),
+            round=self._round,
+        )
+
+    def scene(self) -> Scene:
+        ending = [row for row in self.rows.values() if not row.service]
+        started = {
+            row.key: (row.released_at or row.since).timestamp()
+            for row in ending
+            if row.state != State.PENDING
+        }
+        return Scene(self.inputs(), _runtimes(ending), started)
+
+    def _job(self, row: Row) -> Job:
+        turn = self._turns.get(row.binding_uid)
+        since = row.since.timestamp()
+        return Job(row.key, row.queue, row.wants, row.demand, row.priority, since, row.service, turn)
+
+
+def _rows() -> Iterator[Row]:
+    # Most workloads share a few sizes, so each is decoded, and kept in memory, once.
+    amount = cache(json.loads)
+    texts = [Cast(name, TextField()) for name in Row._fields[-3:]]
+    for *plain, demand, charged, wants in active().values_list(*Row._fields[:-3], *texts):
+        yield Row._make((*plain, amount(demand), amount(charged), amount(wants)))
+
+
+def _runtimes(rows: Sequence[Row]) -> dict[str, Runtime]:
+    families = [job_family(row.namespace, row.kind, row.name) for row in rows]
+    history = _history(set(families))
+
+    @cache
+    def estimate(queue: str, like: str, expected: float | None) -> Runtime | None:
+        return runtimes.estimate(expected, history.get((queue, like), ()))
+
+    return {
+        row.key: runtime
+        for row, like in zip(rows, families, strict=True)
+        if (runtime := estimate(row.queue, like, row.expected_runtime))
+    }
+
+
+def _history(families: set[str]) -> dict[tuple[str, str], list[PastRun]]:
+    runs = Run.objects.order_by("-ended").values_list("queue", "job_family", "seconds", "expected")
+    if len(families) <= MOST_FAMILIES_NAMED:
+        runs = runs.filter(job_family__in=families)
+    history: dict[tuple[str, str], list[PastRun]] = defaultdict(list)
+    for queue, like, seconds, expected in runs[:MOST_RUNS_READ]:
+        if len(past := history[queue, like]) < RUNS_KEPT:
+            past.append(PastRun(seconds, expected))
+    return history

@@ -1,0 +1,183 @@
+"""What a change would release now, and when the rest would go. Nothing is written."""
+
+import gc
+import time
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+from queues.core.admission import messages
+from queues.core.admission.messages import Facts
+from queues.core.forecast.prospects import Basis, Prospect, forecast
+from queues.core.forecast.replay import Replay, Scene, Stop
+from queues.core.scheduler.inputs import SchedulerInputs
+from queues.services.access import Actor
+from queues.services.forecast import what_if_question
+from queues.services.forecast.outlook import Eta, outlook_of
+from queues.services.forecast.snapshot import Snapshot
+from queues.services.workloads.actions import IN_LINE
+
+MAX_LISTED = 100
+# For each replay, of which a question needs one to three.
+SECONDS = 0.7
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    key: str
+    queue: str
+    # It is one of the question's own workloads.
+    hypothetical: bool
+    # Why it would wait. Both are empty if it would be released now.
+    reason: str
+    message: str
+    position: int | None
+    queue_position: int | None
+    eta: Eta
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """Counts cover all that the actor may see; `released` and `waiting` list the first `MAX_LISTED`."""
+
+    summary: str
+    released_count: int
+    # Against what would be released now with no change, which is nothing once the leader has caught up.
+    newly_released_count: int
+    no_longer_released_count: int
+    waiting_count: int
+    released: list[Entry]
+    waiting: list[Entry]
+    # The question's own workloads, and then those whose priority it changes.
+    asked: list[Entry]
+    # When the last of the rest would go. None unless there is a time for every one of them.
+    last_release: datetime | None
+    # False if time ran out. `summary` then says what is missing.
+    complete: bool
+
+
+def what_if(*, actor: Actor, question: Mapping[str, Any]) -> Answer:
+    cleaned = what_if_question.clean(question)
+    what_if_question.authorise(actor, cleaned)
+    # With 50,000 waiting, the collector would spend a quarter of the time on objects that are all in use.
+    gc.disable()
+    try:
+        return _answer(actor, cleaned)
+    finally:
+        gc.enable()
+
+
+def _answer(actor: Actor, question: what_if_question.Question) -> Answer:
+    snapshot, now = Snapshot(), time.time()
+    unchanged = SchedulerInputs([]) if snapshot.is_settled else snapshot.inputs()
+    asked = what_if_question.apply(actor, question, snapshot)
+    today, replay = Replay(Scene(unchanged), now), Replay(snapshot.scene(), now)
+    counted = today.settle(_in_time())
+    counted &= replay.settle(stop := _in_time())
+    reader = _Reader(actor, snapshot, replay)
+    anyway = {step.job.key for step in today.steps if reader.sees(step.job.key)}
+    released = [step.job.key for step in replay.steps if reader.sees(step.job.key)]
+    prospects, finished = forecast(replay, stop)
+    if counted and not finished:
+        named = {queue["name"] for queue in question["queues"]} | {snapshot.rows[key].queue for key in asked}
+        prospects |= {key: each for key, each in _alone(replay, named).items() if key not in prospects}
+
+    waiting = [key for key in {**prospects, **reader.reasons} if key in reader.reasons and reader.sees(key)]
+    gained, lost = len(set(released) - anyway), len(anyway.difference(released))
+    timed = waiting and all(key in prospects and prospects[key].likely for key in waiting)
+    last = max(waiting, key=lambda key: prospects[key].likely or 0) if timed else None
+    return Answer(
+        summary=_summary(gained, lost, len(waiting), counted=counted, finished=finished),
+        released_count=len(released),
+        newly_released_count=gained,
+        no_longer_released_count=lost,
+        waiting_count=len(waiting),
+        released=[reader.entry(key, prospects) for key in released[:MAX_LISTED]],
+        waiting=[reader.entry(key, prospects) for key in waiting[:MAX_LISTED]],
+        asked=[reader.entry(key, prospects) for key in asked],
+        last_release=reader.entry(last, prospects).eta.likely if last else None,
+        complete=counted and finished,
+    )
+
+
+def _alone(replay: Replay, queues: Collection[str]) -> dict[str, Prospect]:
+    """With no federation capacity a queue's times do not depend on the others', though overall positions do."""
+    whole = replay.scene.inputs
+    if whole.federation.capacity or not queues:
+        return {}
+    part = replace(
+        whole,
+        queues=[queue for queue in whole.queues if queue.name in queues],
+        jobs=[job for job in whole.jobs if job.queue in queues],
+        charges={key: charge for key, charge in whole.charges.items() if charge.queue in queues},
+    )
+    stop = _in_time()
+    found = forecast(Replay(replace(replay.scene, inputs=part), replay.began), stop).prospects
+    return {key: prospect._replace(position=None) for key, prospect in found.items()}
+
+
+class _Reader:
+    """Notes why each job waits once all that can go now has gone, before the replay moves on."""
+
+    def __init__(self, actor: Actor, snapshot: Snapshot, replay: Replay) -> None:
+        self._actor, self._rows, self._now = actor, snapshot.rows, replay.began
+        scheduler = replay.scheduler
+        scheduler.explain(replay.now)
+        self._pending_reasons = {key: scheduler.pending_reason(key) for key in scheduler.jobs}
+        self.reasons = {key: pending_reason.reason for key, pending_reason in self._pending_reasons.items()}
+        self._quota = scheduler.quota.copy()
+        self._federation = self._quota.root.without_use() if actor.limited else self._quota.root
+
+    def sees(self, key: str) -> bool:
+        return key in self._rows and self._actor.sees(self._rows[key].home)
+
+    def entry(self, key: str, prospects: Mapping[str, Prospect]) -> Entry:
+        row = self._rows[key]
+        reason, message = "", ""
+        if pending_reason := self._pending_reasons.get(key):
+            saver = pending_reason.detail if self.sees(pending_reason.detail) else ""
+            facts = Facts(
+                self._quota.scope(row.queue), self._federation, row.namespace, row.wants, row.demand, saver
+            )
+            reason, message = str(pending_reason.reason), messages.word(pending_reason.reason, facts)
+        elif key not in prospects:
+            reason, message = str(row.reason), "it waits for something other than room"
+        prospect = prospects.get(key) or Prospect(Basis.NOT_YET if reason in IN_LINE else Basis.NOT_IN_LINE)
+        found = outlook_of(self._actor, prospect, self._now, sees_holder=self.sees(prospect.holder))
+        return Entry(
+            key,
+            row.queue,
+            not row.binding_uid,
+            reason,
+            message,
+            found.position,
+            found.queue_position,
+            found.eta,
+        )
+
+
+def _in_time() -> Stop:
+    deadline = time.monotonic() + SECONDS
+    return lambda: time.monotonic() > deadline
+
+
+def _summary(gained: int, lost: int, waiting: int, *, counted: bool, finished: bool) -> str:
+    if not counted:
+        return (
+            f"Releases at least {_jobs(gained)} now. Time ran out before all were counted."
+            if gained
+            else "Time ran out before the releases were counted."
+        )
+    sentences = [f"Releases {_jobs(gained)} now." if gained else "Releases nothing more now."]
+    if lost:
+        sentences.append(f"Stops {_jobs(lost)} that would have gone.")
+    if waiting:
+        sentences.append(f"{waiting:,} would still wait.")
+    if not finished:
+        sentences.append("Time ran out before all of those had a position and a time.")
+    return " ".join(sentences)
+
+
+def _jobs(count: int) -> str:
+    return f"{count:,} waiting job{'' if count == 1 else 's'}"

@@ -1,0 +1,1 @@
+"""Samples, counts of waits, and pruning what is old."""

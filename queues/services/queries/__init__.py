@@ -1,0 +1,1 @@
+"""Read-only views that the pages and the API share."""

@@ -1,0 +1,103 @@
+"""What needs an operator's attention, from the leader's totals."""
+
+import json
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from typing import NamedTuple
+
+from django.db.models import Exists, OuterRef, Subquery, TextField
+from django.db.models.functions import Cast
+
+from queues.core import orders
+from queues.core.admission.reasons import HELD_SCALE_UP, Flag, Reason
+from queues.core.names import DEFAULT_QUEUE
+from queues.core.quota import resources
+from queues.core.quota.tree import FEDERATION, QuotaScope
+from queues.models import Federation, FederationStatus, Lease, QueueStatus
+from queues.services.access import Actor
+from queues.services.queues.definitions import MAX_QUEUES
+
+OVER_CAPACITY = "OverCapacity"
+NAMED_AT_MOST = 3
+
+
+class Item(NamedTuple):
+    """`queue` or `code` says where to look: that queue, or the list of what has that code."""
+
+    urgent: bool
+    title: str
+    advice: str
+    queue: str = ""
+    code: str = ""
+    number: int = 0
+
+
+_BY_CODE = {
+    Flag.FAILOVER_BLOCKED: (True, "Failover is blocked", "Too large to release: raise the capacity."),
+    Reason.RELEASE_REFUSED: (True, "Releases refused", "Karmada did not take them. They are tried again."),
+    Reason.UNSCHEDULABLE: (True, "Unschedulable", "Released and charged, but no cluster takes them."),
+    Reason.NEVER_FITS: (True, "Never fits", "Larger than a whole capacity: shrink them, or raise it."),
+    Reason.UNREADABLE: (True, "Unreadable bindings", "They wait until they are corrected."),
+    Reason.UNKNOWN_QUEUE: (False, "Unknown queue", "Create the queue that they name, or move them."),
+    Reason.NAMESPACE_NOT_ALLOWED: (False, "Namespace not allowed", "They name a queue that refuses them."),
+    Reason.BLOCKED_BY_SERVICES: (False, "Blocked by services", "Work that never ends holds their room."),
+    HELD_SCALE_UP: (False, "Held scale-ups", "They run at their old size until released."),
+    Flag.UNMETERED: (False, "Unmetered work", "It reports no size, so it is neither queued nor charged."),
+}
+
+
+def items(actor: Actor, *, counts: Mapping[str, int], status: FederationStatus, lease: Lease) -> list[Item]:
+    """`counts` are those that the actor may see. The urgent come first."""
+    found = [*_links(status, lease), *_capacities(actor)]
+    if not actor.limited:
+        found += _federation(status)
+    found += [
+        Item(*words, code=code, number=counts[code]) for code, words in _BY_CODE.items() if counts.get(code)
+    ]
+    return sorted(found, key=lambda item: not item.urgent)
+
+
+def _links(status: FederationStatus, lease: Lease) -> Iterator[Item]:
+    if not lease.is_held:
+        yield Item(True, "No worker", "Nothing is released until one runs. Start karmada-queues serve.")
+    elif not status.is_current:
+        yield Item(True, "Stale sync", "Nothing is released until the worker has caught up with Karmada.")
+    if status.gate_registered is False and not status.observe_only:
+        yield Item(True, "The gate is not registered", "Nothing is held. Run karmada-queues install.")
+    if status.clusters_error:
+        yield Item(False, "Clusters cannot be listed", "The last list that was read is used.")
+
+
+def _federation(status: FederationStatus) -> Iterator[Item]:
+    for name, error in status.plugin_faults.items():
+        defaults = " or ".join(orders.DEFAULTS.values())
+        yield Item(True, f"The order {name} failed", f"The default ({defaults}) serves meanwhile. {error}")
+    capacity = Federation.load().as_core(held=False, status=status).capacity
+    if over := QuotaScope(FEDERATION, capacity, status.used).over():
+        yield Item(True, "The federation is over capacity", f"In {', '.join(over)}. Nothing is evicted.")
+
+
+def _capacities(actor: Actor) -> Iterator[Item]:
+    over = over_capacity(actor)
+    for name in sorted(over)[:NAMED_AT_MOST]:
+        yield Item(True, f"{name} is over capacity", f"In {over[name]}. Nothing is evicted.", queue=name)
+    if (more := len(over) - NAMED_AT_MOST) > 0:
+        yield Item(True, "More queues over capacity", "Nothing is evicted.", code=OVER_CAPACITY, number=more)
+    in_use = QueueStatus.objects.filter(name=DEFAULT_QUEUE).exclude(used={})
+    if actor.queues().filter(Exists(in_use), name=DEFAULT_QUEUE, capacity={}).exists():
+        advice = "Work that no queue claims runs without limit. Give it a capacity."
+        yield Item(False, "default is unlimited, and in use", advice, queue=DEFAULT_QUEUE)
+
+
+def over_capacity(actor: Actor) -> dict[str, str]:
+    """The resources passed, by queue. Amounts are read as text, so that only those that changed are parsed."""
+    used = Subquery(QueueStatus.objects.filter(name=OuterRef("name")).values("used"))
+    rows = (
+        actor.queues().order_by().values_list("name", Cast("capacity", TextField()), Cast(used, TextField()))
+    )
+    return {name: passed for name, capacity, use in rows if use and (passed := _passed(capacity, use))}
+
+
+@lru_cache(maxsize=MAX_QUEUES)
+def _passed(capacity: str, used: str) -> str:
+    return ", ".join(QuotaScope("", resources.read_capacity(json.loads(capacity)), json.loads(used)).over())

@@ -1,0 +1,70 @@
+"""What an actor may know of things that several queues share: totals, the round, namespaces and policies."""
+
+from collections import Counter
+from collections.abc import Collection
+from typing import NamedTuple
+
+from django.db.models import OuterRef, Q, QuerySet, Subquery
+
+from queues.core.quota import resources
+from queues.models import FederationStatus, Hold, Lease, Namespace, Policy, QueueStatus
+from queues.models.observed import Totals
+from queues.services.access import Actor
+
+
+class VisibleRound(NamedTuple):
+    number: int | None
+    served: list[str]
+
+
+def federation_totals(actor: Actor, status: FederationStatus) -> Totals:
+    """For a limited actor, the sum of their own queues."""
+    if not actor.limited:
+        return status
+    own = list(QueueStatus.objects.filter(name__in=actor.named_queues))
+    sums = ("used", "service_usage", "wanted", "counts")
+    return QueueStatus(**{name: resources.total(getattr(each, name) for each in own) for name in sums})
+
+
+def round_of(actor: Actor, lease: Lease) -> VisibleRound:
+    """The number counts other queues' releases too, so a limited actor gets none."""
+    return VisibleRound(None if actor.limited else lease.round, sorted(filter(actor.sees, lease.served)))
+
+
+def namespaces(actor: Actor) -> QuerySet[Namespace]:
+    rows = Namespace.objects.order_by("name")
+    return rows.filter(name__in=actor.workloads().values("namespace")) if actor.limited else rows
+
+
+def namespace_totals(actor: Actor, rows: Collection[Namespace]) -> dict[str, Namespace]:
+    """By name. Queues can share a namespace, so a limited actor's come from their workloads, with no peak."""
+    if not actor.limited:
+        return {row.name: row for row in rows}
+    totals = {row.name: Namespace(name=row.name, counts=Counter()) for row in rows}
+    own = actor.workloads().filter(namespace__in=totals)
+    for name, charged, wants, state, reason, flags in own.values_list(
+        "namespace", "charged", "wants", "state", "reason", "flags"
+    ):
+        resources.add_into(totals[name].used, charged)
+        resources.add_into(totals[name].wanted, wants)
+        totals[name].counts.update(f"{state} {reason} {flags}".split())
+    return totals
+
+
+def policies(actor: Actor) -> QuerySet[Policy]:
+    rows = Policy.objects.order_by("key")
+    return rows.filter(key__in=actor.workloads().values("policy")) if actor.limited else rows
+
+
+def holds(actor: Actor) -> QuerySet[Hold]:
+    """The newest first. A workload's has `workload_key`, which is null while its binding is away."""
+    own = actor.workloads()
+    rows = Hold.objects.order_by("-since", "-id")
+    if actor.limited:
+        rows = rows.filter(
+            Q(scope=Hold.Scope.FEDERATION)
+            | Q(scope=Hold.Scope.QUEUE, target__in=actor.named_queues)
+            | Q(scope=Hold.Scope.POLICY, target__in=own.values("policy"))
+            | Q(scope=Hold.Scope.WORKLOAD, target__in=own.values("uid"))
+        )
+    return rows.annotate(workload_key=Subquery(own.filter(uid=OuterRef("target")).values("key")[:1]))

@@ -1,0 +1,1 @@
+"""Defining queues: one at a time, or from a file."""

@@ -1,0 +1,136 @@
+"""Queues as code: making the queues match a file, and writing that file."""
+
+from typing import Any, NamedTuple
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+
+from queues.core.names import DEFAULT_QUEUE, printable
+from queues.models import Hold, Queue
+from queues.services import fields
+from queues.services.access import Actor
+from queues.services.edits import editing
+from queues.services.queues import definitions, queue_file
+from queues.services.queues.queue_file import Block, FileError
+
+MAX_PROBLEMS = 50
+# What the API adds to a queue, ignored so that its objects can be pasted into a file.
+READ_ONLY = ("version", "hold", "used", "wanted", "pending", "running", "counts")
+
+_SWITCH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+class Change(NamedTuple):
+    """`fields` has the values before and after, where they differ. A new queue starts from the defaults."""
+
+    action: str
+    name: str
+    fields: dict[str, tuple[Any, Any]]
+
+
+def export(actor: Actor) -> dict[str, list[dict[str, Any]]]:
+    held = set(Hold.objects.filter(scope=Hold.Scope.QUEUE).values_list("target", flat=True))
+    rows = sorted(actor.queues(), key=lambda queue: queue.name)
+    return {"queues": [_values_of(queue, held=queue.name in held) for queue in rows]}
+
+
+def apply(
+    *, actor: Actor, raw: bytes, dry_run: bool = False, prune: bool = False, move_to: str | None = None
+) -> list[Change]:
+    """All or nothing. A dry run does the same and rolls it back, so it meets every refusal."""
+    actor.require_admin("apply a file of queues")
+    wanted = _read(raw)
+    with editing():
+        present = {values["name"]: values for values in export(actor)["queues"]}
+        changes = [_match(actor, block, values, present.get(values["name"])) for block, values in wanted]
+        unlisted = present.keys() - {values["name"] for _, values in wanted} - {DEFAULT_QUEUE}
+        if move_to in unlisted:
+            raise ValidationError({"move_to": f"{move_to} is not in the file, so it cannot take any work."})
+        for name in sorted(unlisted) if prune else ():
+            definitions.delete(actor=actor, name=name, move_to=move_to)
+            changes.append(Change("delete", name, {}))
+        made = [change for change in changes if change]
+        transaction.set_rollback(dry_run or not made)
+    return made
+
+
+def _values_of(queue: Queue, *, held: bool) -> dict[str, Any]:
+    values = {name: held if name == "held" else getattr(queue, name) for name in definitions.QUEUE_FIELDS}
+    # PostgreSQL does not keep the order of a JSON object's keys.
+    return values | {"capacity": fields.capacity(queue.capacity)}
+
+
+def _match(
+    actor: Actor, block: Block, values: dict[str, Any], present: dict[str, Any] | None
+) -> Change | None:
+    """A field that is left out goes back to its default, except `held`: a routine apply lifts no hold."""
+    name = values["name"]
+    defaults = _values_of(Queue(name=name), held=bool(present and present["held"]))
+    before, after = present or defaults, defaults | values
+    differing = {field: (before[field], after[field]) for field in after if before[field] != after[field]}
+    given = {field: after[field] for field in differing}
+    try:
+        if not present:
+            definitions.create(actor=actor, values={"name": name, **given})
+        elif given:
+            definitions.update(actor=actor, name=name, values=given)
+        else:
+            return None
+    except ValidationError as error:
+        raise FileError(*_located(error, block)) from error
+    return Change("change" if present else "create", name, differing)
+
+
+def _read(raw: bytes) -> list[tuple[Block, dict[str, Any]]]:
+    wanted: dict[str, tuple[Block, dict[str, Any]]] = {}
+    problems: list[tuple[int, str]] = []
+    for block in _blocks(queue_file.read(raw)):
+        try:
+            values = _cleaned(block)
+            first, kept = wanted.setdefault(values["name"].lower(), (block, values))
+            if kept is not values:
+                raise ValidationError({"name": f"It is listed twice; the first is on line {first.line}."})
+        except ValidationError as error:
+            problems += _located(error, block)
+        if len(problems) >= MAX_PROBLEMS:
+            break
+    if problems:
+        raise FileError(*problems[:MAX_PROBLEMS])
+    return list(wanted.values())
+
+
+def _blocks(document: object) -> list[Block]:
+    example = "Write `queues:`, and below it a list with an entry such as `- name: research` for each queue."
+    if not isinstance(document, Block):
+        raise FileError((1, f"{'The file is empty. ' if document is None else ''}{example}"))
+    try:
+        # As in a Compose file, a key that starts with x- is a place to keep anchors.
+        fields.refuse_unknown([key for key in document if not key.startswith("x-")], ["queues"], "key")
+    except ValidationError as error:
+        raise FileError(*_located(error, document)) from error
+    entries, line = document.get("queues"), document.line_of("queues")
+    if not isinstance(entries, list) or not all(isinstance(entry, Block) for entry in entries):
+        raise FileError((line, example))
+    if len(entries) > definitions.MAX_QUEUES:
+        raise FileError((line, f"There can be at most {definitions.MAX_QUEUES} queues."))
+    return entries
+
+
+def _cleaned(block: Block) -> dict[str, Any]:
+    given = {"name": None} | {name: value for name, value in block.items() if name not in READ_ONLY}
+    if isinstance(held := given.get("held"), str):
+        given["held"] = _SWITCH.get(held.strip().lower(), held)
+    return fields.clean(given, definitions.QUEUE_FIELDS)
+
+
+def _located(error: ValidationError, block: Block) -> list[tuple[int, str]]:
+    queue = f"queue {block['name'][:63]}: " if isinstance(block.get("name"), str) else ""
+    problems = []
+    for field, causes in error.message_dict.items():
+        inner = block.get(field)
+        for cause in causes:
+            # A capacity's causes each start with the resource, which has a line of its own.
+            resource = cause.partition(":")[0]
+            exact = inner.lines.get(resource) if isinstance(inner, Block) else None
+            problems.append((exact or block.line_of(field), printable(f"{queue}{field}: {cause}", 500)))
+    return problems

@@ -1,0 +1,138 @@
+"""Creating, changing and deleting queues, and changing the federation."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.template.defaultfilters import pluralize
+
+from queues.core import orders
+from queues.core.admission.reasons import State
+from queues.core.names import DEFAULT_QUEUE
+from queues.core.objects.binding import INT32
+from queues.models import Federation, Hold, Override, Queue, Workload
+from queues.services import fields, holds
+from queues.services.access import Actor
+from queues.services.edits import editing, record
+from queues.services.errors import Conflict, Stale
+
+MAX_QUEUES = 10_000
+
+QUEUE_FIELDS: dict[str, fields.Cleaner] = {
+    "name": fields.queue_name,
+    "priority": fields.priority,
+    "capacity": fields.capacity,
+    "namespaces": fields.namespaces,
+    "max_priority": fields.optional(fields.priority),
+    "held": fields.switch,
+    "backfill_seconds": fields.whole_number(0, 366 * 86400),
+    "order": fields.order_in(orders.JOB_ORDERS),
+    "weight": fields.whole_number(1, 1_000_000),
+}
+
+FEDERATION_FIELDS: dict[str, fields.Cleaner] = {
+    "capacity": fields.capacity,
+    "follow_clusters": fields.switch,
+    "held": fields.switch,
+    "order": fields.order_in(orders.QUEUE_ORDERS),
+}
+
+
+def create(*, actor: Actor, values: Mapping[str, Any]) -> Queue:
+    actor.require_admin("create a queue")
+    cleaned = fields.clean({"name": None, **values}, QUEUE_FIELDS)
+    held = cleaned.pop("held", False)
+    with editing():
+        if twin := Queue.objects.filter(name__iexact=cleaned["name"]).first():
+            raise ValidationError({"name": f"There is already a queue named {twin.name}."})
+        if Queue.objects.count() >= MAX_QUEUES:
+            raise Conflict(f"There can be at most {MAX_QUEUES} queues.")
+        queue = Queue.objects.create(**cleaned)
+        given = "; ".join(f"{name} {shown(value)}" for name, value in cleaned.items() if name != "name")
+        record(actor, "queue created", given, queue=queue.name)
+        holds.set_held(actor=actor, scope=Hold.Scope.QUEUE, target=queue.name, held=held)
+    return queue
+
+
+def update(*, actor: Actor, name: str, values: Mapping[str, Any], version: object = None) -> Queue:
+    """Change the fields given. With `version`, refuse if the queue has been edited since it was read."""
+    actor.require_admin("change a queue")
+    cleaned = fields.clean(values, QUEUE_FIELDS)
+    if cleaned.pop("name", name) != name:
+        raise ValidationError({"name": "A queue cannot be renamed. Create another, and move the work to it."})
+    with editing():
+        queue = Queue.objects.get(name=name)
+        _apply(actor, queue, cleaned, version, scope=Hold.Scope.QUEUE, target=name)
+    return queue
+
+
+def update_federation(*, actor: Actor, values: Mapping[str, Any], version: object = None) -> Federation:
+    actor.require_admin("change the federation")
+    cleaned = fields.clean(values, FEDERATION_FIELDS)
+    with editing():
+        federation = Federation.load()
+        _apply(actor, federation, cleaned, version, scope=Hold.Scope.FEDERATION, target="")
+    return federation
+
+
+def delete(*, actor: Actor, name: str, move_to: str | None = None) -> None:
+    """A queue that holds work can go only if `move_to` names one to take it."""
+    actor.require_admin("delete a queue")
+    if name == DEFAULT_QUEUE:
+        raise Conflict("The queue default always exists. Hold it, or give it a capacity of zero pods.")
+    with editing() as revision:
+        queue = Queue.objects.get(name=name)
+        if move_to and (move_to == name or not _exists(move_to)):
+            raise ValidationError({"move_to": f"Name another queue that exists, not {move_to[:80]!r}."})
+        work = Workload.objects.filter(queue=name, home=name).exclude(state=State.FINISHED)
+        uids = set(work.values_list("uid", flat=True))
+        counted = f"{len(uids)} workload{pluralize(len(uids))}"
+        if uids and not move_to:
+            raise Conflict(f"The queue {name} has {counted}. Name a queue to take its work, in move_to.")
+        Override.objects.filter(queue=name).update(queue=move_to or "", revision=revision)
+        moved = [Override(uid=uid, queue=move_to or "", revision=revision) for uid in uids]
+        Override.objects.bulk_create(
+            moved,
+            update_conflicts=True,
+            unique_fields=["uid"],
+            update_fields=["queue", "revision", "changed"],
+        )
+        Hold.objects.filter(scope=Hold.Scope.QUEUE, target=name).delete()
+        queue.delete()
+        record(actor, "queue deleted", f"{counted} moved to {move_to}" if uids else "", queue=name)
+
+
+def _exists(name: str) -> bool:
+    return name.isprintable() and Queue.objects.filter(name=name).exists()
+
+
+def _apply(
+    actor: Actor,
+    row: Queue | Federation,
+    values: dict[str, Any],
+    version: object,
+    *,
+    scope: str,
+    target: str,
+) -> None:
+    expected = fields.clean({"version": version}, {"version": fields.optional(fields.whole_number(0, INT32))})
+    if expected["version"] not in (None, row.version):
+        raise Stale(f"Someone else changed {target or 'the federation'} after you opened it.")
+    held = values.pop("held", None)
+    if changed := {name: value for name, value in values.items() if getattr(row, name) != value}:
+        text = "; ".join(
+            f"{name} {shown(getattr(row, name))} to {shown(new)}" for name, new in changed.items()
+        )
+        for name, value in changed.items():
+            setattr(row, name, value)
+        row.version += 1
+        row.save(update_fields=[*changed, "version"])
+        record(actor, f"{scope} changed", text, queue=target)
+    if held is not None:
+        holds.set_held(actor=actor, scope=scope, target=target, held=held)
+        row.refresh_from_db(fields=["version"])
+
+
+def shown(value: object) -> str:
+    return json.dumps(value).replace('"', "")

@@ -1,0 +1,1 @@
+"""Operators' actions on workloads, and their rules for kinds."""

@@ -1,0 +1,89 @@
+"""Operators' rules for kinds: is it a workload, and when has it ended."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from django.core.exceptions import ValidationError
+
+from queues.core.objects.kinds import ENDINGS, NATIVE, UNMETERED, Ending
+from queues.models import KindRule
+from queues.services import fields
+from queues.services.access import Actor
+from queues.services.edits import editing, record
+from queues.services.errors import Conflict
+
+SHIPPED = frozenset({*ENDINGS, *NATIVE, *UNMETERED})
+
+
+def _kind(value: object) -> str:
+    text = value.strip() if isinstance(value, str) else ""
+    if len(text) > 317 or not re.fullmatch(r"[A-Z][A-Za-z0-9]{0,62}(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*", text):
+        raise ValidationError("Write the kind and its API group, with no version: PyTorchJob.kubeflow.org.")
+    return text
+
+
+def _path(value: object) -> str:
+    text = fields.note(value).removeprefix(".").removeprefix("status.")
+    if len(text) > 200 or not re.fullmatch(r"([-\w]+(\.[-\w]+)*)?", text, re.ASCII):
+        raise ValidationError("Name a field of the status, with dots between the steps: state.phase.")
+    return text
+
+
+def _names(value: object) -> list[str]:
+    return fields.words(value, most=20, pattern=r"[-\w./]{1,100}", expected="a word such as Succeeded")
+
+
+RULE_FIELDS: dict[str, fields.Cleaner] = {
+    "kind": _kind,
+    "workload": fields.optional(fields.switch),
+    "ended_conditions": _names,
+    "ended_path": _path,
+    "ended_values": _names,
+}
+
+
+def every() -> list[KindRule]:
+    """Operators' rules, and an empty, unsaved one for each other kind that has a shipped rule."""
+    rules = {kind: KindRule(kind=kind) for kind in SHIPPED} | {r.kind: r for r in KindRule.objects.all()}
+    return [rules[kind] for kind in sorted(rules)]
+
+
+def shipped(kind: str) -> KindRule | None:
+    """What we know of the kind with no operator's rule, in the shape of one."""
+    if kind not in SHIPPED:
+        return None
+    ending = ENDINGS.get(kind, Ending())
+    return KindRule(
+        kind=kind,
+        workload=kind in NATIVE or kind in UNMETERED or None,
+        ended_conditions=list(ending.conditions),
+        ended_path=ending.path,
+        ended_values=list(ending.values),
+    )
+
+
+def save(*, actor: Actor, values: Mapping[str, Any], new: bool = False) -> KindRule:
+    """Create the rule for `values["kind"]`, or unless `new`, change the fields given of the one there is."""
+    actor.require_admin("change the rules for kinds")
+    cleaned = fields.clean({"kind": None, **values}, RULE_FIELDS)
+    with editing():
+        rule, created = KindRule.objects.update_or_create(kind=cleaned.pop("kind"), defaults=cleaned)
+        if new and not created:
+            raise ValidationError({"kind": f"There is already a rule for {rule.kind}."})
+        if bool(rule.ended_path) != bool(rule.ended_values):
+            missing = "ended_values" if rule.ended_path else "ended_path"
+            raise ValidationError({missing: "Give both the status field and the values that mean ended."})
+        record(actor, "kind rule saved", "; ".join([rule.kind, *(f"{k} {v}" for k, v in cleaned.items())]))
+    return rule
+
+
+def delete(*, actor: Actor, kind: str) -> None:
+    actor.require_admin("change the rules for kinds")
+    with editing():
+        if kind in SHIPPED and not KindRule.objects.filter(kind=kind).exists():
+            raise Conflict(
+                f"The rule for {kind} is shipped. It cannot be deleted, but yours can override it."
+            )
+        KindRule.objects.get(kind=kind).delete()
+        record(actor, "kind rule deleted", kind)

@@ -1,0 +1,1 @@
+"""Sleep and wake: by hand, by schedule and by idle rule."""

@@ -1,0 +1,206 @@
+"""Making and changing idle rules, and Prometheus's address. `idle_run` checks the rules."""
+
+import math
+import re
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from datetime import timedelta
+from typing import Any, NamedTuple
+
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.db import IntegrityError, transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+from urllib3.util import parse_url
+
+from queues.config import Environment
+from queues.core.objects.template import read_duration
+from queues.models.zero import IdleRule, Prometheus
+from queues.services import fields
+from queues.services.access import Actor
+from queues.services.edits import record
+from queues.services.errors import Conflict, Unavailable
+from queues.services.zero import idle_prometheus, sleep, targets
+from queues.services.zero.idle_prometheus import BadQuery, NoAnswer, NoReading
+
+MOST = 1000
+MAX_QUERY = 4000
+LONGEST_IDLE = 30 * 86400
+INTERVAL = timedelta(seconds=Environment().number("KQ_IDLE_CHECK_SECONDS", default=15, low=1, high=600))
+LONGEST_GAP = 3 * INTERVAL + timedelta(seconds=15)
+NO_ADDRESS = "No Prometheus address is set. An admin can set one."
+STATES = ("new", "busy", "idle", "error", "unchecked", "paused")
+
+
+class Shown(NamedTuple):
+    # One of STATES.
+    state: str
+    editable: bool
+
+
+def _query(value: object) -> str:
+    text = value.replace("\r\n", "\n").strip() if isinstance(value, str) else ""
+    if not 0 < len(text) <= MAX_QUERY:
+        raise ValidationError(f"Give a PromQL query of up to {MAX_QUERY} characters.")
+    if re.search(r"[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]", text):
+        raise ValidationError("Leave out control characters.")
+    return text
+
+
+def _threshold(value: object) -> float:
+    with suppress(ValueError):
+        if isinstance(value, str | int | float) and math.isfinite(number := float(str(value))):
+            return number
+    raise ValidationError("Give a number, such as 0 or 0.5.")
+
+
+def _period(value: object) -> int:
+    seconds = (
+        read_duration(str(value).replace(" ", "")[:100]) if isinstance(value, str | int | float) else None
+    )
+    if not seconds or not 1 <= seconds <= LONGEST_IDLE:
+        raise ValidationError("Give seconds, or a length such as 15m or 2h, from 1 second to 30 days.")
+    return math.ceil(seconds)
+
+
+STORED: dict[str, fields.Cleaner] = {
+    "workload": targets.name,
+    "query": _query,
+    "threshold": _threshold,
+    "idle_seconds": _period,
+    "replicas": sleep.count,
+    "paused": fields.switch,
+}
+
+
+def every(actor: Actor) -> QuerySet[IdleRule]:
+    rows = IdleRule.objects.all()
+    return rows.filter(workload__in=actor.workloads().values("key")) if actor.limited else rows
+
+
+def show(actor: Actor, rows: Collection[IdleRule]) -> dict[int, Shown]:
+    homes = targets.homes([row.workload for row in rows])
+    return {row.pk: Shown(_state(row), actor.manages(homes.get(row.workload, ""))) for row in rows}
+
+
+def _state(rule: IdleRule) -> str:
+    if rule.paused:
+        return "paused"
+    if timezone.now() - (rule.checked_at or rule.look_at) > LONGEST_GAP:
+        return "unchecked"
+    if rule.checked_at is None:
+        return "new"
+    return "error" if rule.value is None else "busy" if rule.value > rule.threshold else "idle"
+
+
+def save(*, actor: Actor, values: Mapping[str, Any], rule: IdleRule | None = None) -> IdleRule:
+    """A new query is put to Prometheus first. Any change starts the idle period again."""
+    require_manager(actor, rule)
+    was = {name: getattr(rule or IdleRule(), name) for name in STORED}
+    new = fields.clean(was | dict(values), STORED)
+    if new["workload"] != was["workload"]:
+        workload = targets.find(actor, new["workload"], "workload")
+        actor.require_manager(workload.home, "give a workload an idle rule")
+        targets.require_scalable(workload, "workload")
+        new["workload"] = workload.key
+    if new["query"] != was["query"]:
+        _try_query(actor, new["query"])
+    return rule if rule and new == was else _store(actor, new, rule)
+
+
+def _try_query(actor: Actor, query: str) -> None:
+    _require_unlimited(actor)
+    if not (url := current_address()):
+        raise Conflict(NO_ADDRESS)
+    # An empty result is no reason to refuse: a workload at zero often has no series yet.
+    with suppress(NoReading):
+        try:
+            idle_prometheus.read(url, query)
+        except BadQuery as error:
+            raise ValidationError({"query": str(error)}) from error
+        except NoAnswer as error:
+            raise Unavailable(f"The query could not be checked, so nothing was saved. {error}") from error
+
+
+def _store(actor: Actor, values: dict[str, Any], rule: IdleRule | None) -> IdleRule:
+    if not rule and IdleRule.objects.count() >= MOST:
+        raise ValidationError({"workload": f"There are {MOST} idle rules already, which is the most."})
+    # A new object, so that all that the old terms had found is forgotten.
+    fresh = IdleRule(pk=rule.pk if rule else None, **values)
+    try:
+        with transaction.atomic():
+            fresh.save()
+            _record(actor, "idle rule saved", fresh)
+    except IntegrityError as error:
+        raise ValidationError({"workload": f"{fresh.workload} has an idle rule already."}) from error
+    return fresh
+
+
+@transaction.atomic
+def delete(*, actor: Actor, rule: IdleRule) -> None:
+    """A workload that it put to sleep stays asleep, with its count."""
+    require_manager(actor, rule)
+    _record(actor, "idle rule deleted", rule)
+    rule.delete()
+
+
+def require_manager(actor: Actor, rule: IdleRule | None) -> None:
+    """None is one that is yet to be made."""
+    if rule:
+        targets.require_manager(actor, _home(rule), "change this idle rule")
+    else:
+        targets.require_some_queue(actor, "make an idle rule")
+        _require_unlimited(actor)
+
+
+def _require_unlimited(actor: Actor) -> None:
+    if actor.limited:
+        raise PermissionDenied("A query can read any queue's metrics, so a limited account cannot write one.")
+
+
+def _home(rule: IdleRule) -> str:
+    return targets.homes([rule.workload]).get(rule.workload, "")
+
+
+def _record(actor: Actor, action: str, rule: IdleRule) -> None:
+    terms = f"sleeps after {rule.idle_seconds} s at or under {rule.threshold:g}{'; paused' * rule.paused}"
+    record(actor, action, f"{terms}: {rule.query}", queue=_home(rule), workload=rule.workload)
+
+
+def current_address() -> str:
+    return Prometheus.objects.values_list("url", flat=True).first() or ""
+
+
+def address(actor: Actor) -> str:
+    actor.require_admin("see or set Prometheus's address")
+    return current_address()
+
+
+def set_address(*, actor: Actor, url: object) -> None:
+    """It must answer a query. Empty takes the address away, and every rule then says so."""
+    was, new = address(actor), fields.clean({"url": url}, {"url": _url})["url"]
+    if new:
+        try:
+            idle_prometheus.read(new, "vector(1)")
+        except NoReading as error:
+            raise ValidationError({"url": str(error)}) from error
+    if new == was:
+        return
+    with transaction.atomic():
+        Prometheus.objects.update_or_create(pk=1, defaults={"url": new})
+        IdleRule.objects.update(idle_since=None, look_at=timezone.now())
+        record(actor, "prometheus set" if new else "prometheus removed")
+
+
+def _url(value: object) -> str:
+    text = fields.note(value).rstrip("/").removesuffix("/api/v1/query")
+    with suppress(ValueError):
+        parts = parse_url(text)
+        if parts.auth:
+            raise ValidationError("Leave the password out. KQ_PROMETHEUS_TOKEN_FILE can name a bearer token.")
+        plain = re.fullmatch(r"[!-~]+", text) and not re.search(r"[?#]", text)
+        if not text or (plain and parts.scheme in ("http", "https") and parts.host):
+            return text
+    raise ValidationError(
+        "Give an http or https address with no query, such as http://prometheus.monitoring:9090."
+    )

@@ -1,0 +1,78 @@
+"""Checking idle rules, and acting on what they find."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime, timedelta
+from functools import partial
+
+from django.core.exceptions import ValidationError
+from django.utils import timezone
+
+from queues.core.zero import idle as rules
+from queues.core.zero.status import SLEEP, Why
+from queues.models import Workload
+from queues.models.zero import IdleRule, Sleep
+from queues.services.errors import Conflict, Unavailable
+from queues.services.zero import idle, idle_prometheus, sleep, targets
+from queues.services.zero.idle_prometheus import NoReading
+
+AT_ONCE = 8
+# One run shares the leader's process, so it stops after this long, and the next carries on.
+SECONDS = 4.0
+
+
+def run() -> None:
+    began, deadline = timezone.now(), time.monotonic() + SECONDS
+    due = IdleRule.objects.filter(paused=False, look_at__lte=began).order_by("look_at")
+    while time.monotonic() < deadline and (batch := list(due.all()[:AT_ONCE])):
+        claim = timezone.now() + idle.INTERVAL
+        ours = [r for r in batch if IdleRule.objects.filter(pk=r.pk, look_at=r.look_at).update(look_at=claim)]
+        with ThreadPoolExecutor(AT_ONCE, thread_name_prefix="idle") as pool:
+            readings = list(pool.map(partial(_read, idle.current_address()), ours))
+        for rule, reading in zip(ours, readings, strict=True):
+            _take(rule, reading, claim)
+
+
+def _read(url: str, rule: IdleRule) -> float | str:
+    """The number, or why there is none."""
+    try:
+        return idle_prometheus.read(url, rule.query) if url else idle.NO_ADDRESS
+    except NoReading as error:
+        return str(error)
+
+
+def _take(rule: IdleRule, reading: float | str, claim: datetime) -> None:
+    now, workload = timezone.now(), Workload.objects.filter(key=rule.workload).first()
+    if workload is None:
+        reading = targets.GONE
+    value, problem = (None, reading) if isinstance(reading, str) else (reading, "")
+    terms = rules.Terms(rule.threshold, timedelta(seconds=rule.idle_seconds), idle.LONGEST_GAP)
+    step = rules.step(rule.spell, value, now, terms)
+    if step.gap and not problem:
+        problem = f"It went unchecked for {step.gap.total_seconds():.0f} s, so its idle period began again."
+    # An edit, a person's wake or a later check has voided this reading if the claim is no longer ours.
+    ours = IdleRule.objects.filter(pk=rule.pk, look_at=claim)
+    noted = {"problem": problem, "problem_at": now} if problem else {}
+    if not ours.update(**step.spell._asdict(), value=value, **noted) or not (step.action and workload):
+        return
+    try:
+        _act(rule, workload, step.action, f"{value:g}")
+    except (Conflict, Unavailable, ValidationError) as error:
+        ours.update(
+            problem=f"It could not {step.action} the workload. {sleep.in_words(error)}", problem_at=now
+        )
+    else:
+        ours.update(done=step.action)
+
+
+def _act(rule: IdleRule, workload: Workload, action: str, value: str) -> None:
+    saved = Sleep.objects.filter(uid=workload.uid).first()
+    with sleep.scaling() as scaler:
+        if action == SLEEP:
+            note = f", by its idle rule: at or under {rule.threshold:g} for {rule.idle_seconds} s"
+            sleep.put_to_sleep(scaler, workload, sleep.Cause(Why.IDLE, "", note))
+        # Traffic does not overrule a person or a schedule.
+        elif not (saved and saved.asleep and saved.why != Why.IDLE):
+            note = f", by its idle rule: {value} is above {rule.threshold:g}"
+            replicas = rule.replicas or sleep.known_count(workload, saved) or 1
+            sleep.wake_up(scaler, workload, sleep.Cause(Why.IDLE, "", note), replicas)

@@ -1,0 +1,204 @@
+"""Making and changing schedules. `schedules_run` carries them out."""
+
+from collections.abc import Callable, Collection, Mapping
+from datetime import datetime
+from itertools import islice
+from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from queues.core.zero import schedule as timing
+from queues.core.zero.schedule import Change, Timetable
+from queues.models.zero import Schedule
+from queues.services import fields
+from queues.services.access import Actor
+from queues.services.edits import record
+from queues.services.queries import visible
+from queues.services.zero import targets
+
+MOST = 2000
+PREVIEWED = 6
+Scope = Schedule.Scope
+
+
+class Shown(NamedTuple):
+    upcoming: list[Change]
+    remaining: int
+    problem: str
+    editable: bool
+
+
+def _checked(check: Callable[[str], str], *, keep: bool) -> fields.Cleaner:
+    def cleaner(value: object) -> str:
+        if len(text := fields.note(value)) > timing.MAX_LENGTH:
+            raise ValidationError(f"Use at most {timing.MAX_LENGTH} characters.")
+        try:
+            result = check(text)
+        except ValueError as error:
+            raise ValidationError(str(error)) from error
+        return text if keep else result
+
+    return cleaner
+
+
+def _scope(value: object) -> str:
+    if value not in Scope.values:
+        raise ValidationError(f"Choose from {', '.join(Scope.values)}.")
+    return str(value)
+
+
+TIMES: dict[str, fields.Cleaner] = {
+    "sleep": _checked(timing.to_cron, keep=True),
+    "wake": _checked(timing.to_cron, keep=True),
+    "time_zone": _checked(lambda text: timing.zone_named(text or "UTC"), keep=False),
+}
+STORED: dict[str, fields.Cleaner] = {
+    "scope": _scope,
+    "target": targets.name,
+    **TIMES,
+    "paused": fields.switch,
+}
+
+
+def every(actor: Actor) -> QuerySet[Schedule]:
+    if not actor.limited:
+        return Schedule.objects.all()
+    return Schedule.objects.filter(
+        Q(scope=Scope.QUEUE, target__in=actor.named_queues)
+        | Q(scope=Scope.WORKLOAD, target__in=actor.workloads().values("key"))
+        | Q(scope=Scope.NAMESPACE, target__in=actor.workloads().values("namespace"))
+    )
+
+
+def covered(schedule: Schedule) -> Q:
+    """Of a namespace or a queue, the services: work that ends is left to finish."""
+    if schedule.scope == Scope.WORKLOAD:
+        return Q(key=schedule.target)
+    return Q(service=True, **{"home" if schedule.scope == Scope.QUEUE else "namespace": schedule.target})
+
+
+def show(actor: Actor, rows: Collection[Schedule], changes: int = PREVIEWED) -> dict[int, Shown]:
+    homes, now = targets.homes([row.target for row in rows]), timezone.now()
+
+    def progress(row: Schedule) -> tuple[int, str]:
+        if row.scope == Scope.WORKLOAD and row.target not in homes:
+            return 0, targets.GONE
+        # Queues can share a namespace, and these tell of all its workloads.
+        return (
+            (0, "") if actor.limited and row.scope == Scope.NAMESPACE else (len(row.remaining), row.problem)
+        )
+
+    return {
+        row.pk: Shown(
+            [] if row.paused else _upcoming(row.as_core(), now, changes),
+            *progress(row),
+            actor.manages(_queue_of(row, homes)),
+        )
+        for row in rows
+    }
+
+
+def preview(values: Mapping[str, Any]) -> tuple[Change, list[Change]]:
+    """The last change and the next ones, in the schedule's own zone."""
+    timetable, now = (
+        _timetable(fields.clean({name: values.get(name) for name in TIMES}, TIMES)),
+        timezone.now(),
+    )
+    return _local(timetable.latest(now), timetable), _upcoming(timetable, now, PREVIEWED)
+
+
+def save(*, actor: Actor, values: Mapping[str, Any], schedule: Schedule | None = None) -> Schedule:
+    """It starts with its next change; with `start_now`, the last one is applied too."""
+    require_manager(actor, schedule)
+    was = {name: getattr(schedule or Schedule(), name) for name in STORED}
+    new = fields.clean(was | dict(values), {**STORED, "start_now": fields.switch})
+    start_now, timetable = new.pop("start_now", False), _timetable(new)
+    if start_now and new["paused"]:
+        raise ValidationError({"start_now": "A schedule that is paused cannot start now."})
+    if (new["scope"], new["target"]) != (was["scope"], was["target"]):
+        new["target"] = _target(actor, new["scope"], new["target"])
+    if schedule and new == was and not start_now:
+        return schedule
+    due = timezone.now() if start_now else next(timetable.after(timezone.now())).at
+    new |= {"due": due, "look_at": due, "remaining": [], "problem": ""}
+    with transaction.atomic():
+        if schedule:
+            Schedule.objects.filter(pk=schedule.pk).update(**new)
+            schedule.refresh_from_db()
+        elif Schedule.objects.count() >= MOST:
+            raise ValidationError({"target": f"There are {MOST} schedules already, which is the most."})
+        else:
+            schedule = Schedule.objects.create(**new)
+        _record(actor, "schedule saved", schedule)
+    return schedule
+
+
+@transaction.atomic
+def delete(*, actor: Actor, schedule: Schedule) -> None:
+    """What it put to sleep stays asleep, with its count."""
+    require_manager(actor, schedule)
+    _record(actor, "schedule deleted", schedule)
+    schedule.delete()
+
+
+def require_manager(actor: Actor, schedule: Schedule | None) -> None:
+    """None is one that is yet to be made."""
+    if schedule is None:
+        targets.require_some_queue(actor, "make a schedule")
+        return
+    queue = _queue_of(schedule, targets.homes([schedule.target]))
+    targets.require_manager(actor, queue, "change this schedule")
+
+
+def _queue_of(schedule: Schedule, homes: Mapping[str, str]) -> str:
+    if schedule.scope == Scope.WORKLOAD:
+        return homes.get(schedule.target, "")
+    return schedule.target if schedule.scope == Scope.QUEUE else ""
+
+
+def _target(actor: Actor, scope: str, given: str) -> str:
+    if scope == Scope.WORKLOAD:
+        workload = targets.find(actor, given, "target")
+        actor.require_manager(workload.home, "give a workload a schedule")
+        targets.require_scalable(workload, "target")
+        return workload.key
+    if scope == Scope.NAMESPACE:
+        actor.require_admin("give a namespace a schedule, as queues can share one")
+        if not visible.namespaces(actor).filter(name=given, managed=True).exists():
+            raise ValidationError({"target": f"There is no managed namespace named {given}."})
+    elif not actor.queues().filter(name=given).exists():
+        raise ValidationError({"target": f"There is no queue named {given}."})
+    else:
+        actor.require_manager(given, "give it a schedule")
+    return given
+
+
+def _timetable(values: Mapping[str, Any]) -> Timetable:
+    timetable = Timetable(values["sleep"], values["wake"], values["time_zone"])
+    if clash := timetable.clash(timezone.now()):
+        when = clash.astimezone(ZoneInfo(timetable.zone))
+        raise ValidationError({"wake": f"It would both sleep and wake on {when:%a %Y-%m-%d at %H:%M}."})
+    return timetable
+
+
+def _upcoming(timetable: Timetable, now: datetime, count: int) -> list[Change]:
+    return [_local(change, timetable) for change in islice(timetable.after(now), count)]
+
+
+def _local(change: Change, timetable: Timetable) -> Change:
+    return change._replace(at=change.at.astimezone(ZoneInfo(timetable.zone)))
+
+
+def _record(actor: Actor, action: str, schedule: Schedule) -> None:
+    text = f"{schedule.scope} {schedule.target}: sleep {schedule.sleep}; wake {schedule.wake}; {schedule.time_zone}"
+    record(
+        actor,
+        action,
+        f"{text}; paused" if schedule.paused else text,
+        queue=_queue_of(schedule, targets.homes([schedule.target])),
+        workload=schedule.target if schedule.scope == Scope.WORKLOAD else "",
+    )

@@ -1,0 +1,122 @@
+"""Carrying schedules out. Each applies its last change once, to each workload, however late."""
+
+import time
+from collections import deque
+from datetime import datetime, timedelta
+
+from django.core.exceptions import ValidationError
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from queues.core.admission.reasons import State
+from queues.core.zero.status import SLEEP, Why
+from queues.karmada.client import ApiError
+from queues.karmada.scale import Scaler
+from queues.models import Workload
+from queues.models.zero import Schedule, Sleep
+from queues.services.errors import Conflict
+from queues.services.history import pruning
+from queues.services.zero import schedules, sleep
+
+# One run shares the leader's process, so it stops after this long or this many, and the next carries on.
+SECONDS = 4.0
+BATCH = 200
+# A claim lapses after this long, in case its worker died.
+CLAIM = timedelta(seconds=90)
+RETRY = timedelta(seconds=15)
+_AGAIN = "It will be tried again."
+
+
+def run() -> None:
+    now, deadline = timezone.now(), time.monotonic() + SECONDS
+    due = list(Schedule.objects.filter(paused=False, look_at__lte=now).order_by("look_at")[:BATCH])
+    # With rows missing or out of date, a change would pass workloads by and count as applied.
+    if not due or sleep.observes_only() or not pruning.rows_are_complete():
+        return
+    # After an outage, schedules that share a workload must take their turns in the order of their changes.
+    for schedule in sorted(due, key=lambda each: each.as_core().latest(now).at):
+        if time.monotonic() > deadline:
+            return
+        claim = timezone.now() + CLAIM
+        if Schedule.objects.filter(pk=schedule.pk, look_at=schedule.look_at, paused=False).update(
+            look_at=claim
+        ):
+            _Turn(schedule, claim).take(deadline)
+
+
+class _Turn:
+    def __init__(self, schedule: Schedule, claim: datetime) -> None:
+        self.schedule = schedule
+        # Matches nothing once the schedule is edited or deleted, or another worker has taken it over.
+        self.ours = Schedule.objects.filter(pk=schedule.pk, look_at=claim)
+
+    def take(self, deadline: float) -> None:
+        schedule = self.schedule
+        if schedule.due <= (now := timezone.now()):
+            self._take_up(now)
+        waiting, failed = deque(schedule.remaining), []
+        if waiting:
+            with sleep.scaling() as scaler:
+                for _ in range(BATCH):
+                    if not waiting or not self.ours.exists():
+                        break
+                    if not self._apply(scaler, key := waiting.popleft()):
+                        failed.append(key)
+                    if time.monotonic() > deadline:
+                        break
+        got_on = len(waiting) + len(failed) < len(schedule.remaining)
+        again = timezone.now() + (timedelta() if waiting and got_on else RETRY)
+        remaining = [*waiting, *failed]
+        self.ours.update(
+            remaining=remaining,
+            problem=schedule.problem if remaining or not schedule.problem.endswith(_AGAIN) else "",
+            look_at=min(again, schedule.due) if remaining else schedule.due,
+        )
+
+    def _take_up(self, now: datetime) -> None:
+        """A later change replaces whatever was left of an earlier one."""
+        schedule, timetable = self.schedule, self.schedule.as_core()
+        change = timetable.latest(now)
+        targets = self._to_sleep() if change.action == SLEEP else self._to_wake(change.at)
+        schedule.last_action, schedule.last_at = change.action, max(change.at, schedule.due)
+        schedule.due, schedule.problem = next(timetable.after(now)).at, ""
+        schedule.remaining = list(targets.order_by("-priority", "key").values_list("key", flat=True))
+        changed = ("last_action", "last_at", "due", "problem", "remaining")
+        self.ours.update(**{name: getattr(schedule, name) for name in changed})
+
+    def _to_sleep(self) -> QuerySet[Workload]:
+        rows = Workload.objects.filter(schedules.covered(self.schedule))
+        return rows.exclude(evidence="").exclude(state__in=[State.ZERO, State.FINISHED])
+
+    def _to_wake(self, at: datetime) -> QuerySet[Workload]:
+        """Not what was born at zero, or scaled by someone else, or is idle."""
+        schedule, asleep = self.schedule, Sleep.objects.filter(asleep=True)
+        by_hand = Q(why=Why.PERSON)
+        if schedule.scope != Schedule.Scope.WORKLOAD:
+            # A whole queue's morning must not undo what someone stopped on purpose the day before.
+            by_hand &= Q(changed__gte=schedule.as_core().latest(at - timedelta(seconds=1)).at)
+        wakeable = Q(uid__in=asleep.filter(Q(why=Why.SCHEDULE) | by_hand).values("uid"))
+        # At zero a workload is routed afresh, so it may have left the queue that it slept in.
+        own = Q(uid__in=asleep.filter(schedule=schedule).values("uid"))
+        return Workload.objects.filter((schedules.covered(schedule) & wakeable) | own)
+
+    def _apply(self, scaler: Scaler, key: str) -> bool:
+        """False if it should be tried again."""
+        schedule, workload = self.schedule, Workload.objects.filter(key=key).first()
+        if workload is None or self._is_settled(workload):
+            return True
+        act = sleep.put_to_sleep if schedule.last_action == SLEEP else sleep.wake_up
+        try:
+            if schedule.scope == Schedule.Scope.WORKLOAD or scaler.can_scale(sleep.ref_of(workload)):
+                act(scaler, workload, sleep.Cause(Why.SCHEDULE, "", f", by {schedule}", schedule))
+        except (ApiError, sleep.Contended) as error:
+            schedule.problem = f"{key}: {sleep.in_words(error).rstrip('.')}. {_AGAIN}"
+            return False
+        except (Conflict, ValidationError) as error:
+            schedule.problem = f"{key}: {sleep.in_words(error)}"
+        return True
+
+    def _is_settled(self, workload: Workload) -> bool:
+        """Whether a person, or this very change before a crash, has dealt with it since the change fell due."""
+        since = Sleep.objects.filter(uid=workload.uid, confirmed=True, changed__gte=self.schedule.last_at)
+        return since.filter(Q(why=Why.PERSON) | Q(schedule=self.schedule)).exists()

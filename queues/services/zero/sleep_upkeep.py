@@ -1,0 +1,67 @@
+"""Keeping the record of who is asleep true."""
+
+from contextlib import suppress
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from queues.core.admission.reasons import State
+from queues.karmada.client import ApiError
+from queues.karmada.scale import Scaler
+from queues.models import Workload
+from queues.models.zero import Sleep
+from queues.services.access import WORKER
+from queues.services.edits import record
+from queues.services.errors import Unavailable
+from queues.services.history import pruning
+from queues.services.karmada import connected
+from queues.services.zero import sleep
+
+BATCH = 100
+# A write that is unconfirmed after this long is no longer on its way.
+IN_FLIGHT = timedelta(minutes=2)
+
+
+def notice_wakes() -> None:
+    """Find sleepers that someone else has scaled up. Nothing is written to Karmada: their wake stands."""
+    if not Sleep.objects.exists():
+        return
+    settled = Q(confirmed=True) | Q(changed__lt=timezone.now() - IN_FLIGHT)
+    sleepers = Sleep.objects.filter(settled, asleep=True)
+    rows = list(Workload.objects.filter(uid__in=sleepers.values("uid")).exclude(state=State.ZERO)[:BATCH])
+    if not rows:
+        return
+    saved = sleepers.in_bulk([row.uid for row in rows])
+    # The leader reports an outage of Karmada, and the next run tries again.
+    with suppress(Unavailable), connected() as client:
+        scaler = Scaler(client)
+        for row in rows:
+            if row.uid in saved and (replicas := _count(scaler, row)):
+                _woken(row, saved[row.uid], replicas)
+
+
+def _count(scaler: Scaler, workload: Workload) -> int:
+    try:
+        scale = scaler.read(sleep.ref_of(workload))
+    except ApiError as error:
+        if not error.status:
+            raise
+        return 0
+    return scale.replicas if scale else 0
+
+
+@transaction.atomic
+def _woken(workload: Workload, saved: Sleep, replicas: int) -> None:
+    unchanged = Sleep.objects.filter(uid=saved.uid, changed=saved.changed, asleep=True)
+    if unchanged.update(asleep=False, replicas=replicas) and saved.confirmed:
+        text = f"by someone else, who scaled it from 0 to {replicas}"
+        record(WORKER, "woken", text, queue=workload.home, workload=workload.key)
+
+
+def prune() -> None:
+    """Forget the counts of workloads that are gone."""
+    if pruning.rows_are_complete():
+        old = Sleep.objects.filter(changed__lt=timezone.now() - pruning.KEEP_DECISIONS)
+        pruning.delete_in_batches(old.exclude(uid__in=Workload.objects.values("uid")))

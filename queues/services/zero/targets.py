@@ -1,0 +1,63 @@
+"""The workload that a schedule or an idle rule names."""
+
+import re
+
+from django.core.exceptions import PermissionDenied, ValidationError
+
+from queues.core.names import key_of
+from queues.karmada.scale import Scaler
+from queues.models import Workload
+from queues.services.access import Actor
+from queues.services.karmada import connected
+from queues.services.zero import sleep
+
+GONE = "There is no such workload now."
+
+
+def name(value: object) -> str:
+    text = value.strip() if isinstance(value, str) else ""
+    if not re.fullmatch(r"[!-~]{1,320}", text):
+        raise ValidationError("Give a name, with no spaces. A workload is written as namespace/binding.")
+    return text
+
+
+def find(actor: Actor, given: str, field: str) -> Workload:
+    """By its key, or by namespace/name where that is not ambiguous."""
+    namespace, _, plain = given.partition("/")
+    own = actor.workloads()
+    found = list(own.filter(key=key_of(namespace, plain))) or list(
+        own.filter(namespace=namespace, name=plain).order_by("key")[:5]
+    )
+    if len(found) > 1:
+        raise ValidationError({field: f"Say which: {', '.join(each.key for each in found)}."})
+    if not found:
+        expected = "Write it as namespace/binding, such as shop/web-deployment."
+        raise ValidationError({field: f"There is no workload {given}. {expected}"})
+    return found[0]
+
+
+def require_scalable(workload: Workload, field: str) -> None:
+    with connected() as client:
+        if not Scaler(client).can_scale(sleep.ref_of(workload)):
+            raise ValidationError({field: sleep.cannot_scale(workload)})
+
+
+def homes(keys: list[str]) -> dict[str, str]:
+    """The queue of each workload. One that is gone has none, so only an admin manages what names it."""
+    return dict(Workload.objects.filter(key__in=keys).values_list("key", "home"))
+
+
+def manages_some_queue(actor: Actor) -> bool:
+    return actor.is_admin or any(map(actor.manages, actor.named_queues))
+
+
+def require_some_queue(actor: Actor, action: str) -> None:
+    if not manages_some_queue(actor):
+        raise PermissionDenied(f"Only an admin or the manager of a queue can {action}.")
+
+
+def require_manager(actor: Actor, queue: str, action: str) -> None:
+    if queue:
+        actor.require_manager(queue, action)
+    else:
+        actor.require_admin(action)

@@ -1,7 +1,0 @@
-from queues.services import forecaster
-from queues.tasks.periodic import each_tick
-
-
-@each_tick
-def refresh_forecasts() -> None:
-    forecaster.refresh()

@@ -1,0 +1,1 @@
+"""Every patch that the leader sends, and what follows when one fails."""

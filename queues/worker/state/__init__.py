@@ -1,0 +1,1 @@
+"""What the leader knows and has decided. It is rebuilt for each term of leadership."""

@@ -1,0 +1,1 @@
+"""What the leader reports: workload rows, totals, the audit log and Kubernetes Events."""

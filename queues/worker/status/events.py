@@ -1,0 +1,113 @@
+"""Kubernetes Events on workloads, so that `kubectl describe` tells why one waits."""
+
+import logging
+import threading
+import time
+from collections import OrderedDict
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from queues.config import Config
+from queues.core.admission import messages
+from queues.core.admission.messages import Facts
+from queues.core.objects.binding import Ref
+from queues.karmada import paths
+from queues.karmada.client import ApiError, Client, Json
+from queues.worker.state.info import WorkloadInfo
+from queues.worker.state.workloads import WorkloadCache
+from queues.worker.status.rows import Row
+
+log = logging.getLogger(__name__)
+
+MOST_WAITING = 2000
+# So that an Event does not compete with the release that it tells of.
+DELAY = 0.5
+
+
+class Notice(NamedTuple):
+    about: Ref
+    reason: str
+    message: str
+    at: float
+
+
+class EventRecorder:
+    """Sent from one thread at a fixed rate. Only a workload's newest is kept, and the oldest give way."""
+
+    def __init__(self, client: Client, ledger: WorkloadCache, config: Config) -> None:
+        self._client, self._ledger = client, ledger
+        self._per_second = 0 if config.observe_only else config.events_per_second
+        self._waiting: OrderedDict[str, Notice] = OrderedDict()
+        self._changed = threading.Condition()
+        self._closed = threading.Event()
+        if self._per_second:
+            threading.Thread(target=self._send_all, name="notices", daemon=True).start()
+
+    def close(self) -> None:
+        self._closed.set()
+        with self._changed:
+            self._changed.notify()
+
+    def waiting(self, entry: WorkloadInfo, row: Row) -> None:
+        quota = self._ledger.scheduler.quota
+        queue, federation = quota.scope(row["queue"]), quota.root
+        # The job that room is saved for may be another tenant's.
+        detail = "" if row["reason"] == "RoomSaved" else row["detail"]
+        facts = Facts(queue, federation, row["namespace"], row["wants"], row["demand"], detail)
+        self._add(
+            entry,
+            row["reason"],
+            f"Waiting in the queue {row['queue']}: {messages.word(row['reason'], facts)}",
+        )
+
+    def released(self, entry: WorkloadInfo, queue: str, text: str) -> None:
+        self._add(entry, "Released", f"Released by the queue {queue}: {text}")
+
+    def _add(self, entry: WorkloadInfo, reason: str, message: str) -> None:
+        if not self._per_second or not entry.binding.resource.name:
+            return
+        with self._changed:
+            self._waiting[entry.key] = Notice(entry.binding.resource, reason, message[:1000], time.time())
+            if len(self._waiting) > MOST_WAITING:
+                self._waiting.popitem(last=False)
+            self._changed.notify()
+
+    def _send_all(self) -> None:
+        failing = False
+        while not self._closed.is_set():
+            with self._changed:
+                self._changed.wait_for(lambda: self._waiting or self._closed.is_set())
+                notice = self._waiting.popitem(last=False)[1] if self._waiting else None
+            if notice is None or self._closed.wait(min(max(notice.at + DELAY - time.time(), 0), DELAY)):
+                return
+            try:
+                self._client.create(
+                    paths.collection("v1", "events", notice.about.namespace or "default"), _event(notice)
+                )
+                failing = False
+            except ApiError as error:
+                if not failing:
+                    log.warning("Could not write an Event for %s: %s", notice.about.name, error)
+                failing = True
+            self._closed.wait(1 / self._per_second)
+
+
+def _event(notice: Notice) -> Json:
+    about, when = notice.about, datetime.fromtimestamp(notice.at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return {
+        "metadata": {"generateName": "karmada-queues-"},
+        "involvedObject": {
+            "apiVersion": about.api_version,
+            "kind": about.kind,
+            "namespace": about.namespace,
+            "name": about.name,
+            "uid": about.uid,
+        },
+        "type": "Normal",
+        "reason": notice.reason,
+        "message": notice.message,
+        "source": {"component": "karmada-queues"},
+        "firstTimestamp": when,
+        "lastTimestamp": when,
+        "count": 1,
+    }

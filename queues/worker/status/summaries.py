@@ -1,0 +1,128 @@
+"""Writing the small tables: totals, namespaces, clusters, policies and the state of the sync."""
+
+from collections.abc import Iterable
+from dataclasses import asdict
+from itertools import islice
+
+from django.db.models import Model
+from django.utils import timezone
+
+from queues import models
+from queues.core import names
+from queues.core.quota import resources
+from queues.core.quota.resources import Resources
+from queues.models import bulk
+from queues.worker.state.sync import Sync
+from queues.worker.state.workloads import WorkloadCache
+from queues.worker.status.rows import Row
+from queues.worker.status.totals import Total, Totals
+
+POLICIES_AT_ONCE = 2000
+
+
+class Summaries:
+    def __init__(self, ledger: WorkloadCache, sync: Sync, totals: Totals) -> None:
+        self._ledger, self._sync, self._totals = ledger, sync, totals
+        self._peaks: dict[str, Resources] = dict(models.Namespace.objects.values_list("name", "peak"))
+
+    def distrust(self) -> None:
+        """Write every row again, and delete those that are left over."""
+        self._totals.moved_queues.update(self._totals.queues, _keys(models.QueueStatus))
+        self._totals.moved_namespaces.update(self._ledger.context.namespaces, _keys(models.Namespace))
+        policies = self._sync.policies
+        stored = models.Policy.objects.values_list("key", "held_by_annotation", "why")
+        known = ((key, each.hold is not None, each.hold or "") for key, each in policies.known.items())
+        policies.unwritten.update(key for key, *_ in set(stored).symmetric_difference(known))
+        self._sync.members.unwritten = True
+
+    def write_parts(self, *, every_queue: bool) -> None:
+        totals, namespaces, policies = self._totals, self._sync.namespaces, self._sync.policies
+        queues = totals.moved_queues.union(totals.queues if every_queue else ())
+        _replace(models.QueueStatus, {name: self._queue(name) for name in queues})
+        _replace(
+            models.Namespace,
+            {name: self._namespace(name) for name in totals.moved_namespaces | namespaces.unwritten},
+        )
+        totals.moved_queues, totals.moved_namespaces, namespaces.unwritten = set(), set(), set()
+        keys = set(islice(policies.unwritten, POLICIES_AT_ONCE))
+        _replace(models.Policy, {key: self._policy(key) for key in keys})
+        policies.unwritten -= keys
+
+    def federation(self, *, counted: bool) -> Row:
+        """The new values of the federation's status. Writes the clusters, if they have changed."""
+        sync, context, scheduler = self._sync, self._ledger.context, self._ledger.scheduler
+        values: Row = {
+            "sync_error": names.printable(sync.essential_error() or "", 1000),
+            "clusters_error": names.printable(sync.errors.get("clusters", ""), 1000),
+            "observe_only": context.observe_only,
+            "plugin_faults": {
+                name: names.printable(fault, 500) for name, fault in scheduler.orders.faults.items()
+            },
+        }
+        if counted:
+            values |= self._totals.federation.values() | {
+                "used": scheduler.quota.root.used,
+                "service_usage": scheduler.quota.root.service_usage,
+            }
+        if counted and sync.is_whole():
+            values |= {
+                "synced_at": timezone.now(),
+                "gate_registered": bool(context.gate) if context.gate_known else None,
+                "gate_all_kinds": bool(context.gate and context.gate.all_kinds),
+                "gate_keeps_empty": bool(context.gate and context.gate.keep_empty),
+            }
+        if context.members and sync.members.unwritten:
+            sync.members.unwritten = False
+            rows = {name: asdict(cluster) for name, cluster in context.members.by_name.items()}
+            _replace(models.Cluster, {**dict.fromkeys(_keys(models.Cluster)), **rows})
+            values |= {"clusters_read": True, "offered": context.members.allocatable()}
+        return values
+
+    def _queue(self, name: str) -> Row | None:
+        if not self._totals.queues[name].counts.total():
+            del self._totals.queues[name]
+            return None
+        row = {"name": name, **self._totals.queues[name].values(), "head": "", "has_room": False}
+        if line := self._ledger.scheduler.queues.get(name):
+            head = line.head.key if line.head else ""
+            row |= {
+                "used": line.quota.used,
+                "service_usage": line.quota.service_usage,
+                "head": head,
+                "has_room": bool(line.candidates),
+            }
+        return row
+
+    def _namespace(self, name: str) -> Row | None:
+        standing, owned = self._ledger.context.namespaces.get(name), name in self._sync.namespaces.owned
+        total = self._totals.namespaces.get(name) or Total()
+        unused_scope = name == names.CLUSTER_SCOPE and not total.counts.total()
+        if standing is None or not (standing.managed or owned) or unused_scope:
+            self._peaks.pop(name, None)
+            return None
+        self._peaks[name] = dict(resources.larger(self._peaks.get(name, {}), total.used))
+        return {
+            "name": name,
+            **total.values(),
+            "managed": standing.managed,
+            "owned": owned,
+            "passes_scale_ups": standing.passes_scale_ups,
+            "peak": self._peaks[name],
+        }
+
+    def _policy(self, key: str) -> Row | None:
+        if (policy := self._sync.policies.known.get(key)) is None:
+            return None
+        namespace, _, name = key.partition("/")
+        held = {"held_by_annotation": policy.hold is not None, "why": policy.hold or ""}
+        return {"key": key, "namespace": namespace, "name": name, **held}
+
+
+def _keys(model: type[Model]) -> Iterable[str]:
+    return model._default_manager.values_list("pk", flat=True)
+
+
+def _replace(model: type[Model], rows: dict[str, Row | None]) -> None:
+    """Write the rows by key. None deletes."""
+    bulk.insert(model, [row for row in rows.values() if row], replace=True)
+    bulk.delete(model, (key for key, row in rows.items() if row is None))

@@ -1,0 +1,76 @@
+"""Sums over the workload rows, by queue and by namespace, kept up as the rows change."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from queues.core.admission.reasons import HELD_SCALE_UP, Reason, State
+from queues.core.quota import resources
+from queues.core.quota.resources import NOTHING, Resources
+from queues.worker.status.rows import Row
+
+
+class Share(NamedTuple):
+    """What one row adds to the sums."""
+
+    queue: str
+    namespace: str
+    codes: tuple[str, ...]
+    charged: Resources
+    wants: Resources
+
+
+@dataclass(slots=True)
+class Total:
+    used: dict[str, int] = field(default_factory=dict)
+    wanted: dict[str, int] = field(default_factory=dict)
+    counts: Counter[str] = field(default_factory=Counter)
+
+    def add(self, share: Share, sign: int) -> None:
+        resources.add_into(self.used, share.charged, sign)
+        resources.add_into(self.wanted, share.wants, sign)
+        for code in share.codes:
+            self.counts[code] += sign
+
+    def values(self) -> Row:
+        return {"used": self.used, "service_usage": {}, "wanted": self.wanted, "counts": +self.counts}
+
+
+class Totals:
+    def __init__(self) -> None:
+        self.federation = Total()
+        self.queues: dict[str, Total] = defaultdict(Total)
+        self.namespaces: dict[str, Total] = defaultdict(Total)
+        self.moved_queues: set[str] = set()
+        self.moved_namespaces: set[str] = set()
+        self._shares: dict[str, Share] = {}
+        # Most workloads are like many others, so equal shares are stored once.
+        self._alike: dict[object, Share] = {}
+
+    def count(self, key: str, row: Row | None) -> None:
+        before, after = self._shares.pop(key, None), self._share(row) if row else None
+        if after:
+            self._shares[key] = after
+        if before == after:
+            return
+        for share, sign in ((before, -1), (after, 1)):
+            if share:
+                for total in (self.federation, self.queues[share.queue], self.namespaces[share.namespace]):
+                    total.add(share, sign)
+                self.moved_queues.add(share.queue)
+                self.moved_namespaces.add(share.namespace)
+
+    def _share(self, row: Row) -> Share:
+        codes = [row["state"], row["reason"], *row["flags"].split()]
+        if row["state"] == State.PENDING and row["placed_replicas"] and row["reason"] != Reason.RELEASING:
+            codes.append(HELD_SCALE_UP)
+        share = Share(
+            row["home"],
+            row["namespace"],
+            tuple(filter(None, codes)),
+            row["charged"] or NOTHING,
+            row["wants"] or NOTHING,
+        )
+        if len(self._alike) > 10_000:
+            self._alike.clear()
+        return self._alike.setdefault((*share[:3], *share.charged.items(), None, *share.wants.items()), share)

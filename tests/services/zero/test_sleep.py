@@ -1,0 +1,277 @@
+"""Sleep, schedules and idle rules against a real API server and Prometheus, on a clock that the test moves."""
+
+import itertools
+import socket
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+import pytest
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.utils import timezone
+
+from queues.karmada import paths
+from queues.karmada.client import ApiError
+from queues.karmada.scale import Scaler
+from queues.models import Workload
+from queues.models.zero import IdleRule, Prometheus, Schedule, Sleep
+from queues.sandbox import manifests, prometheus
+from queues.sandbox.controlplane import ControlPlane, free_port
+from queues.services.errors import Conflict, Unavailable
+from queues.services.zero import at_zero, idle, idle_run, schedules, schedules_run, sleep, sleep_upkeep
+from tests import rows
+from tests.services.support import ADMIN, LIMITED, refused, trail
+
+DEPLOYMENTS = paths.collection("apps/v1", "deployments", "default")
+NUMBERS = itertools.count()
+NIGHTS = {"scope": "queue", "target": "default", "sleep": "20:00", "wake": "07:00"}
+
+
+@pytest.fixture(scope="module")
+def plane(tmp_path_factory):
+    with ControlPlane(tmp_path_factory.mktemp("sandbox")) as plane:
+        yield plane
+
+
+@pytest.fixture(scope="module")
+def address(tmp_path_factory):
+    with prometheus.running(tmp_path_factory.mktemp("prometheus")) as url:
+        yield url
+
+
+class Clock:
+    now = datetime.fromisoformat("2030-01-01T12:00Z")
+
+    def run(self, **later):
+        """Move on, and run what beat would."""
+        self.now += timedelta(**later)
+        rows.federation_status()
+        schedules_run.run()
+        idle_run.run()
+
+
+@pytest.fixture(autouse=True)
+def clock(db, plane, settings, monkeypatch):
+    settings.KQ = replace(settings.KQ, kubeconfig=str(plane.kubeconfig))
+    clock = Clock()
+    monkeypatch.setattr(timezone, "now", lambda: clock.now)
+    return clock
+
+
+class Service:
+    """Its row stays as it was made, like that of a worker that lags."""
+
+    def __init__(self, client, replicas=3, **row):
+        self.client, name = client, f"web{next(NUMBERS)}"
+        uid = client.create(DEPLOYMENTS, manifests.deployment(name, replicas, None))["metadata"]["uid"]
+        state = "running" if replicas else "zero"
+        self.row = rows.workload(name, namespace="default", kind="Deployment", state=state, uid=uid, **row)
+        self.path = f"{DEPLOYMENTS}/{name}"
+
+    @property
+    def count(self):
+        return self.client.get(self.path)["spec"]["replicas"]
+
+    def scale(self, replicas):
+        self.client.patch(self.path, {"spec": {"replicas": replicas}})
+
+
+@pytest.fixture
+def web(plane):
+    return Service(plane.client)
+
+
+def fail_writes(monkeypatch, status, *, lands=False):
+    write = Scaler.write
+
+    def faulty(*arguments):
+        if lands:
+            write(*arguments)
+        raise ApiError(status, "injected")
+
+    monkeypatch.setattr(Scaler, "write", faulty)
+
+
+def test_sleeping_twice_and_waking_gives_the_first_count(web):
+    assert [sleep.sleep(actor=ADMIN, workload=web.row) for _ in "12"] == [True, False]
+    assert web.count == 0
+    assert [sleep.wake(actor=ADMIN, workload=web.row) for _ in "12"] == [True, False]
+    assert web.count == 3
+    assert [event[1] for event in trail()] == ["put to sleep", "woken"]
+
+
+def test_a_lost_reply_keeps_the_count_and_a_refusal_leaves_nothing(web):
+    for status, saved in ((403, []), (0, [3])):
+        with pytest.MonkeyPatch.context() as faults, refused(Unavailable, "injected"):
+            fail_writes(faults, status, lands=not status)
+            sleep.sleep(actor=ADMIN, workload=web.row)
+        assert [row.replicas for row in Sleep.objects.all()] == saved
+    sleep.wake(actor=ADMIN, workload=web.row)
+    assert web.count == 3
+
+
+def test_what_cannot_be_done_is_refused(plane, web):
+    with refused(Conflict, "Job.batch has no scale subresource"):
+        sleep.sleep(actor=ADMIN, workload=rows.workload())
+    with refused(ValidationError, "No earlier count"):
+        sleep.wake(actor=ADMIN, workload=Service(plane.client, 0).row)
+    with refused(PermissionDenied, "manager"):
+        sleep.sleep(actor=LIMITED, workload=web.row)
+    rows.federation_status(observe_only=True)
+    with refused(Conflict, "KQ_OBSERVE_ONLY"):
+        sleep.sleep(actor=ADMIN, workload=web.row)
+    assert (web.count, Sleep.objects.count()) == (3, 0)
+
+
+def test_zeros_are_described_in_a_fixed_number_of_queries(django_assert_num_queries):
+    rows.queue("default", capacity={"cpu": "4"})
+    rows.queue_status(used={"cpu": "2"})
+    found = [rows.workload(f"w{n}", kind="Deployment", state="zero", last_replicas=n) for n in range(6)]
+
+    with django_assert_num_queries(7):
+        described = list(at_zero.describe(ADMIN, found).values())
+
+    assert [each.has_room for each in described] == [True] * 3 + [False] * 3
+    assert described[3].room_text == "It would wait: needs 3 cpu; default has 2 of 4 free."
+
+
+def test_a_worker_that_was_down_applies_the_last_change_only(plane, web, clock):
+    born = Service(plane.client, 0, last_replicas=5)
+    schedules.save(actor=ADMIN, values=NIGHTS)
+    clock.run(hours=7)
+    assert web.count == 3
+    clock.run(hours=1)
+    assert web.count == 0
+    clock.run(days=3, hours=14)
+    assert (web.count, born.count) == (3, 0)
+    assert [event[1] for event in trail()][1:] == ["put to sleep", "woken"]
+
+
+def test_a_wake_by_hand_or_by_gitops_stands_until_the_next_change(plane, web, clock):
+    managed = Service(plane.client)
+    schedules.save(actor=ADMIN, values=NIGHTS)
+    clock.run(hours=8)
+    sleep.wake(actor=ADMIN, workload=web.row)
+    managed.scale(3)
+    for _ in range(3):
+        clock.run(hours=1)
+        sleep_upkeep.notice_wakes()
+    assert (web.count, managed.count) == (3, 3)
+    assert sum("by someone else" in event[3] for event in trail()) == 1
+    clock.run(hours=21)
+    assert (web.count, managed.count) == (0, 0)
+
+
+def test_a_failed_write_is_shown_and_tried_again(web, clock):
+    schedules.save(actor=ADMIN, values=NIGHTS)
+    with pytest.MonkeyPatch.context() as faults:
+        fail_writes(faults, 503)
+        clock.run(hours=8)
+    assert "injected" in Schedule.objects.get().problem
+    clock.run(minutes=1)
+    assert (web.count, Schedule.objects.get().problem) == (0, "")
+
+
+def test_a_large_queue_goes_in_batches_and_a_second_worker_keeps_out(plane, clock, monkeypatch):
+    services, write = [Service(plane.client) for _ in range(3)], Scaler.write
+    monkeypatch.setattr(schedules_run, "BATCH", 2)
+    monkeypatch.setattr(Scaler, "write", lambda *given: (schedules_run.run(), write(*given)))
+    schedules.save(actor=ADMIN, values=NIGHTS)
+    clock.run(hours=8)
+    assert sorted(each.count for each in services) == [0, 0, 3]
+    clock.run(seconds=5)
+    assert [each.count for each in services] == [0, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [
+        ({"wake": "0 20 * * 1"}, "both sleep and wake"),
+        ({"time_zone": "Mars"}, "no time zone"),
+        ({"target": "nope"}, "no queue named"),
+        ({"scope": "workload", "target": "team/job"}, "no scale subresource"),
+    ],
+)
+def test_a_bad_schedule_is_refused(given, cause):
+    rows.workload()
+    with refused(ValidationError, cause):
+        schedules.save(actor=ADMIN, values=NIGHTS | given)
+
+
+@pytest.fixture
+def rule(web, address):
+    idle.set_address(actor=ADMIN, url=f"{address}/")
+    return idle.save(
+        actor=ADMIN, values={"workload": web.row.key, "query": "vector(0)", "idle_seconds": "1m"}
+    )
+
+
+def check(clock, times, query="vector(0)"):
+    IdleRule.objects.update(query=query)
+    for _ in range(times):
+        clock.run(seconds=30)
+
+
+def test_an_idle_workload_sleeps_and_traffic_wakes_it(web, rule, clock):
+    for times, query, count in ((2, "vector(0)", 3), (1, "vector(0)", 0), (1, "0.1", 3)):
+        check(clock, times, query)
+        assert web.count == count
+
+
+@pytest.mark.parametrize(
+    ("query", "cause"),
+    [("nothing", "empty result"), ("0/0", "NaN"), ("sum(", "parse error"), ("", "cannot be reached")],
+)
+def test_no_reading_never_puts_to_sleep_and_starts_the_period_again(web, rule, clock, address, query, cause):
+    check(clock, 2)
+    if not query:
+        Prometheus.objects.update(url=f"http://127.0.0.1:{free_port()}")
+    check(clock, 4, query)
+    assert cause in IdleRule.objects.get().problem
+    Prometheus.objects.update(url=address)
+    check(clock, 2)
+    assert web.count == 3
+
+
+def test_a_timeout_and_a_gap_put_nothing_to_sleep(web, rule, clock, monkeypatch):
+    check(clock, 2)
+    clock.run(hours=1)
+    assert (web.count, "unchecked" in IdleRule.objects.get().problem) == (3, True)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        monkeypatch.setattr(idle.idle_prometheus, "TIMEOUT", 0.1)
+        Prometheus.objects.update(url=f"http://127.0.0.1:{silent.getsockname()[1]}")
+        check(clock, 3)
+    assert (web.count, "did not answer" in IdleRule.objects.get().problem) == (3, True)
+
+
+def test_a_rule_fights_neither_gitops_nor_a_person(web, rule, clock):
+    check(clock, 3)
+    web.scale(3)
+    check(clock, 6)
+    assert web.count == 3
+    sleep.sleep(actor=ADMIN, workload=web.row)
+    check(clock, 2, "5")
+    assert web.count == 0
+
+
+@pytest.mark.parametrize(
+    ("query", "cause"),
+    [
+        ("sum(", "parse error"),
+        ("up[5m]", "not a range"),
+        ('vector(1) or label_replace(vector(1), "a", "b", "", "")', "2 series"),
+        ("vector(1)[3h:1s]", "one number"),
+        ("1" * 4001, "up to 4000"),
+    ],
+    ids=range(5),
+)
+def test_a_bad_query_is_refused(rule, query, cause):
+    with refused(ValidationError, cause):
+        idle.save(actor=ADMIN, values={"query": query}, rule=rule)
+
+
+def test_a_limited_user_sees_nothing_of_other_queues(rule):
+    schedules.save(actor=ADMIN, values=NIGHTS)
+    assert not (schedules.every(LIMITED) or idle.every(LIMITED))
+    Workload.objects.update(home="research")
+    with refused(PermissionDenied, "limited account"):
+        idle.save(actor=LIMITED, values={"query": "up"}, rule=idle.every(LIMITED).get())
