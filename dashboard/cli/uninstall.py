@@ -1,10 +1,11 @@
 import os
 from argparse import ArgumentParser, Namespace
 
-from dashboard.cli import options
+from dashboard.cli import options, uninstall_holds
 from queues import config
 from queues.core.objects.binding import Binding
 from queues.karmada import installation
+from queues.karmada.client import Client
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -26,19 +27,33 @@ def run(arguments: Namespace) -> None:
         if arguments.dry_run:
             found = installation.suspended(client, scopes)
             print("Would remove the gate." if registered else "The gate is not registered.")
-            print(
-                *(f"Would release {binding.key}" for binding in found),
-                _summary("Would release", found),
-                sep="\n",
-            )
+            _list(client, "Would release", found, only_held=False)
+            print(_summary("Would release", found))
             return
         print(
             "Removed the gate." if installation.unregister(client) else "The gate was not registered.",
             flush=True,
         )
         released: list[Binding] = []
-        installation.release_all(client, scopes, released.extend)
+        try:
+            installation.release_all(client, scopes, released.extend)
+        finally:
+            # Holds outlast the release, so they are read afterwards, where they cannot delay it.
+            _list(client, "Released", released, only_held=True)
         print(_summary("Released", released), "Nothing in a managed namespace is suspended.", sep="\n")
+
+
+def _list(client: Client, verb: str, bindings: list[Binding], *, only_held: bool) -> None:
+    holds = uninstall_holds.find(client, bindings)
+    for key in dict.fromkeys(binding.key for binding in bindings):
+        if key in holds.marks:
+            print(f"{verb} {key} [{'; '.join(holds.marks[key])}]")
+        elif not only_held:
+            print(f"{verb} {key}")
+    if holds.marks:
+        print(f"Held or gated, as marked: {len(holds.marks)}.")
+    for gap in holds.gaps:
+        print(gap)
 
 
 def _summary(verb: str, bindings: list[Binding]) -> str:

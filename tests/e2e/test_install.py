@@ -1,5 +1,7 @@
 """Putting the gate in, living without it, and taking it out."""
 
+import re
+
 import pytest
 
 from queues.karmada import paths, registration
@@ -49,6 +51,44 @@ def test_uninstall_leaves_nothing_suspended(stack, tenant, karmada, worker):
     assert (tenant.suspended(), karmada.find(registration.PATH)) == (set(), None)
     eventually(lambda: tenant.placed(web) == 5)
     assert tenant.deployment("afterwards", 1) not in tenant.suspended()
+
+
+def test_uninstall_marks_what_was_held_or_gated(stack, tenant, tmp_path):
+    stack.queue("research", capacity={"cpu": "0"}, namespaces=[tenant.name])
+    stack.queue("frozen", namespaces=[tenant.name], priority=-1, held=True)
+    tenant.job("plain")
+    tenant.job("annotated", annotations={"karmada-queues/hold": "bad data"})
+    tenant.job("gated", annotations={"karmada-queues/gates": "budget, review"})
+    tenant.shows(stored := tenant.job("stored"), state="pending")
+    stack.api("POST", f"workloads/{tenant.name}/{stored}/hold/", {"why": "audit"})
+    stack.stop("worker")
+    tenant.job("late", queue="frozen")
+    marks = {
+        "annotated-job": "held by its annotation: bad data",
+        "gated-job": "gated by budget, review",
+        "stored-job": "held by tests: audit",
+        "late-job": "queue frozen held by tests",
+    }
+
+    def marked(done):
+        return dict(re.findall(rf"{tenant.name}/(\S+) \[(.*)]", done.stdout))
+
+    blind = stack.command("uninstall", "--dry-run", KQ_DATA_DIR=tmp_path / "wrong")
+    assert marked(blind) == {name: marks[name] for name in ("annotated-job", "gated-job")}
+    assert f"are not marked. There is no database at {tmp_path}/wrong" in blind.stdout
+    assert not (tmp_path / "wrong").exists()
+    dry = stack.command("uninstall", "--dry-run")
+    assert marked(dry) == marks and f"Would release {tenant.name}/plain-job\n" in dry.stdout
+    assert marked(stack.command("uninstall")) == marks
+
+
+def test_uninstall_marks_the_work_of_a_policy_that_its_annotation_holds(stack, tenant):
+    tenant.policy("all", annotations={"karmada-queues/hold": "true"})
+    tenant.waits(job := tenant.job("train"), "PolicyHeld")
+
+    done = stack.command("uninstall", "--dry-run")
+
+    assert f"{job} [policy {tenant.name}/all held by its annotation]" in done.stdout
 
 
 def test_install_registers_nothing_if_the_api_server_cannot_reach_the_gate(stack, karmada):

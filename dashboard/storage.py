@@ -1,0 +1,63 @@
+"""Which database the environment names. Unlike loading Django's settings, asking here creates nothing."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import environ
+
+from queues import config
+from queues.core.errors import UserError
+
+
+def has_scheme(url: str, *schemes: str) -> bool:
+    """Whether the URL is well formed and has one of these schemes. Never log it: it may hold a password."""
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in schemes and parts.port != 0 and not parts.fragment
+    except ValueError:
+        return False
+
+
+def database() -> dict[str, Any]:
+    """An entry for Django's DATABASES."""
+    if not (url := config.Environment().text("KQ_DATABASE_URL")):
+        found = {"ENGINE": "django.db.backends.sqlite3", "NAME": config.load().data_dir / "queues.sqlite3"}
+    else:
+        with warnings.catch_warnings(action="ignore"):
+            known = has_scheme(url, "postgres", "postgresql", "sqlite")
+            found = environ.Env.db_url_config(url) if known else {}
+    if not found.get("ENGINE") or not found.get("NAME"):
+        raise UserError(
+            "KQ_DATABASE_URL is not a database's URL; expected postgresql://USER:PASSWORD@HOST/NAME, "
+            "with any of / ? # @ in the password percent-encoded."
+        )
+    # A server that vanishes, as in a failover, would otherwise hold a query for a quarter of an hour.
+    options: dict[str, Any] = {
+        "connect_timeout": 5,
+        "tcp_user_timeout": 15_000,
+        "keepalives_idle": 10,
+        "keepalives_interval": 5,
+    }
+    if "sqlite" in str(found["ENGINE"]):
+        # Without these, a writer that began as a reader fails at once instead of waiting its turn.
+        pragmas = "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL"
+        options = {"transaction_mode": "IMMEDIATE", "timeout": 20, "init_command": pragmas}
+    given: Any = found.get("OPTIONS", {})
+    return {**found, "OPTIONS": options | given, "CONN_MAX_AGE": 300, "CONN_HEALTH_CHECKS": True}
+
+
+def sqlite_file() -> Path | None:
+    """Where the database is or would be, or None for PostgreSQL."""
+    found = database()
+    return Path(found["NAME"]).absolute() if "sqlite" in found["ENGINE"] else None
+
+
+def why_missing() -> str | None:
+    """What to tell the user if the SQLite file does not exist. Connecting to it would create it."""
+    path = sqlite_file()
+    try:
+        return f"There is no database at {path}." if path and not path.exists() else None
+    except OSError as error:
+        raise UserError(f"The database {path} cannot be read: {error.strerror}.") from error
