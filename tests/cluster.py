@@ -1,14 +1,34 @@
-"""Applying manifests to the sandbox's API server."""
+"""The sandbox's API server in tests: starting it, interrupting it, and applying manifests to it."""
 
 from pathlib import Path
 
+import pytest
 import yaml
 
 from queues.karmada import paths
 from queues.karmada.discovery import discover
+from queues.sandbox.controlplane import ControlPlane
 
 ROOT = Path(__file__).resolve().parent.parent
 RBAC = "/apis/rbac.authorization.k8s.io/v1"
+
+
+class RestartablePlane(ControlPlane):
+    """After `stop_apiserver`, `start_apiserver` brings it back on the same port, with the same objects."""
+
+    def stop_apiserver(self):
+        self._children.pop("kube-apiserver").stop()
+
+
+def plane_fixture(scope):
+    """A fixture that gives one control plane to all the tests in `scope`. Assign it to the name `plane`."""
+
+    @pytest.fixture(scope=scope)
+    def plane(tmp_path_factory):
+        with ControlPlane(tmp_path_factory.mktemp("sandbox")) as plane:
+            yield plane
+
+    return plane
 
 
 def apply(client, manifest, namespace="default"):

@@ -98,7 +98,7 @@ class ControlPlane:
             self._children.popitem()[1].stop()
 
     def start_apiserver(self) -> None:
-        """Start it on the same port as before, and wait until it is ready."""
+        """Start the API server, and wait until it is ready."""
         self._run("kube-apiserver", [*APISERVER_FLAGS, f"--secure-port={self._port}"])
         deadline = time.monotonic() + START_SECONDS
         while not self._ready():
@@ -109,10 +109,6 @@ class ControlPlane:
                     f"The sandbox was not ready in {START_SECONDS} s; see the logs in {self.folder}."
                 )
             time.sleep(0.05)
-
-    def stop_apiserver(self) -> None:
-        if child := self._children.pop("kube-apiserver", None):
-            child.stop()
 
     def kubeconfig_for_token(self, token: str, name: str) -> Path:
         authority = base64.b64encode(self.ca_file.read_bytes()).decode()
@@ -128,8 +124,7 @@ class ControlPlane:
         return self._write(f"{name}.kubeconfig", yaml.safe_dump(config).encode())
 
     def _run(self, program: str, flags: list[str]) -> None:
-        if program not in self._children:
-            self._children[program] = Child(self._bin / program, flags, self.folder)
+        self._children[program] = Child(self._bin / program, flags, self.folder)
 
     def _ready(self) -> bool:
         # /readyz answers in plain text, which `Client` does not read.

@@ -8,22 +8,23 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from queues.sandbox import members
-from queues.sandbox.controlplane import ControlPlane
 from queues.sandbox.standin import StandIn
 from tests.browser.visitor import PASSWORD, sign_in
+from tests.cluster import plane_fixture
 from tests.e2e.stack import COMMAND, Stack, clean_environment
 from tests.e2e.tenant import Tenant
 
 PATIENCE_MS = 30_000
 HOUR = {"karmada-queues/expected-runtime": "1h"}
 
+plane = plane_fixture("package")
+
 
 @pytest.fixture(scope="package")
-def sandbox(tmp_path_factory):
-    with ControlPlane(tmp_path_factory.mktemp("sandbox")) as plane:
-        members.join(plane.client, "member1", allocatable={"cpu": "64", "memory": "256Gi", "pods": "1k"})
-        with StandIn(plane.client, default_runtime=None) as standin:
-            yield plane, standin
+def sandbox(plane):
+    members.join(plane.client, "member1", allocatable={"cpu": "64", "memory": "256Gi", "pods": "1k"})
+    with StandIn(plane.client, default_runtime=None) as standin:
+        yield plane, standin
 
 
 @pytest.fixture(scope="package")

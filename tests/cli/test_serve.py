@@ -129,6 +129,7 @@ def test_serve_runs_without_karmada_restarts_a_child_and_takes_them_all_when_kil
 
 
 @needs_proc
+@pytest.mark.server
 def test_the_demo_queues_a_visitors_own_job_and_leaves_nothing_behind(tmp_path):
     with started(tmp_path, "demo", "--port", free_port(), until="Ctrl-C") as (process, output):
         shown = dict(re.findall(r"^ +([A-Za-z ]+): +(\S+)$", output, re.MULTILINE))

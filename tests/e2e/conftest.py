@@ -6,9 +6,8 @@ import pytest
 
 from queues.karmada import paths, registration
 from queues.sandbox import members
-from queues.sandbox.controlplane import ControlPlane
 from queues.sandbox.standin import StandIn
-from tests.cluster import least_privilege
+from tests.cluster import least_privilege, plane_fixture
 from tests.e2e.proxy import Proxy
 from tests.e2e.stack import Stack, eventually
 from tests.e2e.tenant import ReleaseLog, Tenant
@@ -17,11 +16,7 @@ MEMBERS = ("member1", "member2", "member3")
 ROOM = {"cpu": "64", "memory": "256Gi", "nvidia.com/gpu": "8", "pods": "1k"}
 NUMBERS = itertools.count(1)
 
-
-@pytest.fixture(scope="package")
-def plane(tmp_path_factory):
-    with ControlPlane(tmp_path_factory.mktemp("sandbox")) as plane:
-        yield plane
+plane = plane_fixture("package")
 
 
 @pytest.fixture(scope="package")

@@ -12,7 +12,7 @@ import pytest
 from queues.karmada import paths
 from queues.sandbox import controlplane, manifests, members
 from queues.sandbox.standin import StandIn
-from tests.cluster import least_privilege
+from tests.cluster import RestartablePlane, least_privilege
 from tests.e2e.fault_run.faults import Faults
 from tests.e2e.fault_run.traffic import Traffic
 from tests.e2e.fault_run.watcher import FEDERATION, Watcher, has_ended, placed
@@ -27,6 +27,8 @@ SEED = int(os.environ.get("TEST_SEED", "1"))
 QUEUES = {"large": 6, "medium": 5, "small": 4}
 CAPACITIES = {**QUEUES, FEDERATION: 13}
 
+pytestmark = pytest.mark.server
+
 
 @pytest.fixture
 def world(tmp_path, monkeypatch):
@@ -36,7 +38,7 @@ def world(tmp_path, monkeypatch):
     )
     with ExitStack() as parts:
         enter = parts.enter_context
-        plane = enter(controlplane.ControlPlane(tmp_path / "sandbox"))
+        plane = enter(RestartablePlane(tmp_path / "sandbox"))
         postgres, valkey = enter(Postgres(tmp_path)), enter(Valkey(tmp_path))
         for name in ("member1", "member2"):
             members.join(plane.client, name, allocatable=None)

@@ -27,6 +27,7 @@ def repository(_):
     return f"git+{ROOT.as_uri()}"
 
 
+@pytest.mark.server
 @pytest.mark.parametrize("source", [wheel, repository])
 def test_the_demo_serves_its_pages_and_files_and_releases_work(tmp_path, source):
     home, port, output = tmp_path / "venv", free_port(), tmp_path / "output"

@@ -4,17 +4,13 @@ import pytest
 
 from queues.karmada import paths
 from queues.sandbox import members
-from queues.sandbox.controlplane import ControlPlane
 from queues.sandbox.standin import StandIn
+from tests.cluster import plane_fixture
 from tests.sandbox.support import KIND, MEMBER, Gate, Space
 
 NUMBERS = itertools.count()
 
-
-@pytest.fixture(scope="session")
-def plane(tmp_path_factory):
-    with ControlPlane(tmp_path_factory.mktemp("sandbox")) as plane:
-        yield plane
+plane = plane_fixture("session")
 
 
 @pytest.fixture(scope="session")

@@ -12,6 +12,7 @@ from queues.karmada.client import ApiError, Client
 from queues.sandbox import controlplane, crds, manifests, members
 from queues.sandbox.controlplane import ControlPlane
 from queues.sandbox.standin import StandIn
+from tests.cluster import RestartablePlane
 from tests.sandbox.support import MEMBER, Space, placed, until
 
 
@@ -26,9 +27,10 @@ def children(pid):
     return {child for child, parent in processes().items() if parent == pid}
 
 
+@pytest.mark.server
 def test_an_outage_loses_nothing_and_stopping_leaves_no_process(tmp_path):
     before = children(os.getpid())
-    with ControlPlane(tmp_path, crds=False) as plane:
+    with RestartablePlane(tmp_path, crds=False) as plane:
         assert plane.client.find(paths.BINDINGS) is None
         crds.install_karmada(plane.client)
         members.join(plane.client, "member1", allocatable=MEMBER)
@@ -60,6 +62,7 @@ def test_a_server_dies_with_a_parent_that_is_killed(tmp_path):
     until(lambda: not started & processes().keys())
 
 
+@pytest.mark.server
 def test_a_server_that_cannot_start_is_one_line_and_leaves_no_process(tmp_path, monkeypatch):
     monkeypatch.setattr(controlplane, "APISERVER_FLAGS", ["--no-such-flag"])
     before = children(os.getpid())

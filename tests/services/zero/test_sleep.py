@@ -15,7 +15,7 @@ from queues.karmada.scale import Scaler
 from queues.models import Workload
 from queues.models.zero import IdleRule, Prometheus, Schedule, Sleep
 from queues.sandbox import manifests, prometheus
-from queues.sandbox.controlplane import ControlPlane, free_port
+from queues.sandbox.controlplane import free_port
 from queues.services.errors import Conflict, Unavailable
 from queues.services.zero import at_zero, idle, idle_run, schedules, schedules_run, sleep, sleep_upkeep
 from tests import rows
@@ -24,12 +24,6 @@ from tests.services.support import ADMIN, LIMITED, refused, trail
 DEPLOYMENTS = paths.collection("apps/v1", "deployments", "default")
 NUMBERS = itertools.count()
 NIGHTS = {"scope": "queue", "target": "default", "sleep": "20:00", "wake": "07:00"}
-
-
-@pytest.fixture(scope="module")
-def plane(tmp_path_factory):
-    with ControlPlane(tmp_path_factory.mktemp("sandbox")) as plane:
-        yield plane
 
 
 @pytest.fixture(scope="module")
