@@ -12,6 +12,7 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from queues.core.admission import messages
+from queues.core.admission.phrases import PHRASES
 from queues.core.admission.reasons import Flag, Reason, State
 from queues.core.forecast.prospects import Basis
 from queues.core.quota import quantities, resources
@@ -123,7 +124,15 @@ def utc(moment: datetime) -> str:
 @register.filter
 def badge(word: str, tone: str = "") -> str:
     """A state, reason or flag in its colour; or any word in the tone given: good, info, warn or bad."""
-    return format_html('<span class="badge {}">{}</span>', tone or TONES.get(word, ""), word) if word else ""
+    tone = tone or TONES.get(word, "")
+    if word in PHRASES:
+        return format_html('<span class="badge {}" title="{}">{}</span>', tone, word, PHRASES[word])
+    return format_html('<span class="badge {}">{}</span>', tone, word) if word else ""
+
+
+@register.filter
+def phrase(code: str) -> str:
+    return PHRASES.get(code, code)
 
 
 @register.filter

@@ -22,7 +22,7 @@ def test_the_queue_form_shows_what_a_change_would_release_without_saving(admin):
 def test_a_raise_that_releases_nothing_says_what_is_still_in_the_way(admin):
     Federation.objects.update(capacity={"cpu": "1"})
     reply = admin.post("/what-if/preview/", {"name": "research", "capacity": "cpu: 9"})
-    assert "FederationFull team/a-job needs 1 cpu; the federation has 0 of 1 free" in words(reply)
+    assert "federation full team/a-job needs 1 cpu; the federation has 0 of 1 free" in words(reply)
 
 
 def test_the_preview_names_the_field_that_it_cannot_use(admin):
@@ -37,7 +37,7 @@ def test_a_tenant_learns_where_a_new_job_would_wait(sign_in):
 
 def test_the_federations_question_can_be_asked(admin):
     reply = admin.get("/what-if/", {"about": "federation", "capacity": "cpu: 0", "order": "fair-share"})
-    assert "NeverFits" in words(reply)
+    assert "never fits" in words(reply)
 
 
 def test_a_queue_whose_capacity_is_left_empty_keeps_it(admin):

@@ -1,5 +1,6 @@
 import csv
 import io
+import re
 
 import pytest
 
@@ -22,7 +23,7 @@ def test_a_waiting_workload_shows_its_reason_with_figures(admin):
     rows.queue(capacity={"cpu": "8"})
     rows.queue_status("research", used={"cpu": "7"})
     rows.workload(queue="research", wants={"cpu": "4"})
-    assert "QueueFull needs 4 cpu; research has 1 of 8 free" in words(admin.get("/workloads/?state=pending"))
+    assert "queue full needs 4 cpu; research has 1 of 8 free" in words(admin.get("/workloads/?state=pending"))
 
 
 def test_search_filters_and_order_come_from_the_address(admin):
@@ -116,3 +117,11 @@ def test_a_bad_bulk_value_keeps_the_selection_and_the_input(admin):
 def test_a_bulk_action_needs_a_selection_of_a_sane_size(admin, count):
     reply = admin.post("/workloads/bulk/", {"action": "hold", "key": [f"a/{n}" for n in range(count)]})
     assert (reply.status_code, "Select from 1 to 200" in words(reply)) == (400, True)
+
+
+@pytest.mark.parametrize("page", ["/workloads/", "/workloads/team/job-job/", "/queues/default/"])
+def test_reasons_and_flags_are_shown_as_phrases(admin, page):
+    rows.workload(reason="BlockedByServices", flags="ScaleUpPassed BadExpectedRuntime")
+    text = words(admin.get(page))
+    assert "blocked by services" in text
+    assert re.findall(r"\b[A-Z][a-z]+[A-Z]\w+", text) == []
