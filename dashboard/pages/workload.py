@@ -17,6 +17,7 @@ from queues.models import Hold, Workload
 from queues.services import holds, karmada
 from queues.services.access import Actor
 from queues.services.errors import Unavailable
+from queues.services.queries import visible
 from queues.services.queries.quota_view import QuotaView
 from queues.services.zero import at_zero
 
@@ -26,8 +27,8 @@ TIMELINE = 30
 @page
 def detail(request: HttpRequest, actor: Actor, namespace: str, binding: str) -> HttpResponse:
     key = key_of(namespace, binding)
-    events = actor.events().filter(workload=key)[:TIMELINE]
     workload = actor.workloads().filter(key=key).first()
+    events = visible.timeline(actor, key, workload)[:TIMELINE]
     if workload is None:
         return render(request, "workloads/gone.html", {"key": key, "events": events}, status=404)
     form = ActionForm(posted(request))

@@ -20,6 +20,11 @@ class Hold(models.Model):
     why = models.CharField(max_length=500, blank=True)
     since = models.DateTimeField(default=timezone.now)
     until = models.DateTimeField(null=True, blank=True)
+    # The `wording` of the hold that this one took the place of, if any.
+    replaced = models.TextField(blank=True, default="", db_default="")
+    # A held workload's key and queue when it was held. They name the hold once that workload is deleted.
+    workload = models.CharField(max_length=320, blank=True, default="", db_default="")
+    queue = models.CharField(max_length=63, blank=True, default="", db_default="")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["scope", "target"], name="one_hold_per_target")]

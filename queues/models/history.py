@@ -22,7 +22,7 @@ class Event(models.Model):
 
     class Meta:
         ordering = ["-id"]
-        indexes = [models.Index(fields=["workload", "id"]), models.Index(fields=["queue", "id"])]
+        indexes = [models.Index(fields=["workload", "id"]), models.Index(fields=["queue", "at"])]
 
     def __str__(self) -> str:
         return f"{self.action} {self.workload or self.queue}".strip()

@@ -43,7 +43,9 @@ class Actor:
         return Workload.objects.filter(home__in=self.named_queues) if self.limited else Workload.objects.all()
 
     def events(self) -> QuerySet[Event]:
-        return Event.objects.filter(queue__in=self.named_queues) if self.limited else Event.objects.all()
+        """The newest first. Ids do not give that order: a burst of releases is stored as Karmada answers."""
+        events = Event.objects.order_by("-at", "-id")
+        return events.filter(queue__in=self.named_queues) if self.limited else events
 
 
 # For commands, which run with the database's own credentials, and for the worker.

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from django.db import transaction
 from django.db.models import F
 
-from queues.models import Event, Federation
+from queues.models import Event, Federation, Workload
 from queues.services.access import Actor
 
 
@@ -21,8 +21,13 @@ def editing() -> Iterator[int]:
         yield Federation.objects.values_list("revision", flat=True).get()
 
 
-def record(actor: Actor, action: str, text: str = "", *, queue: str = "", workload: str = "") -> None:
-    Event.objects.create(who=actor.name, action=action, text=text, queue=queue, workload=workload)
+def record(
+    actor: Actor, action: str, text: str = "", *, queue: str = "", workload: str = "", uid: str = ""
+) -> None:
+    """Add an event. Without `uid`, it is about the workload that has the key `workload` now."""
+    if workload and not uid:
+        uid = Workload.objects.filter(key=workload).values_list("uid", flat=True).first() or ""
+    Event.objects.create(who=actor.name, action=action, text=text, queue=queue, workload=workload, uid=uid)
 
 
 def request_resync() -> None:

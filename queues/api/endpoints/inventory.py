@@ -72,6 +72,7 @@ class EventSerializer(Shape):
     action = serializers.CharField()
     queue = serializers.CharField()
     workload = serializers.CharField(help_text="As namespace/binding, if it concerns one.")
+    uid = serializers.CharField(help_text="That workload's uid. Empty if it was not recorded.")
     text = serializers.CharField()
     waited = serializers.FloatField(allow_null=True, help_text="For a release: the seconds that it waited.")
 

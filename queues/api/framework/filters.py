@@ -14,6 +14,8 @@ from queues.services.forecast.outlook import POSITION
 
 MAX_TEXT = 320
 MAX_SEARCH_WORDS = 10
+# What the pages show for an event whose `who` is empty.
+WORKER_NAME = "worker"
 
 
 def _text(field: str | None = None, **options: Any) -> Any:
@@ -132,10 +134,11 @@ class QueueFilter(filters.FilterSet):
 class EventFilter(filters.FilterSet):
     """Give it `actor.events()`. The newest comes first."""
 
-    who = _text()
-    action = _text()
+    who = _text(method="by", help_text=f"An account's name, or {WORKER_NAME}.")
+    action = _text(lookup_expr="iexact")
     queue = _text()
-    workload = _text(help_text="As namespace/binding.")
+    workload = _text(method="about", help_text="As namespace/binding. With no slash, any part of that.")
+    uid = _text(help_text="A workload's uid, to leave out earlier workloads of the same name.")
     after = Moment("at", lookup_expr="gte")
     before = Moment("at", lookup_expr="lt")
     search = Search("who", "action", "queue", "workload", "text")
@@ -144,6 +147,12 @@ class EventFilter(filters.FilterSet):
     class Meta:
         model = Event
         fields: list[str] = []
+
+    def by(self, events: QuerySet[Event], _: str, who: str) -> QuerySet[Event]:
+        return events.filter(who__in=[who, ""] if who.lower() == WORKER_NAME else [who])
+
+    def about(self, events: QuerySet[Event], _: str, typed: str) -> QuerySet[Event]:
+        return events.filter(workload=typed) if "/" in typed else events.filter(workload__icontains=typed)
 
 
 class HoldFilter(filters.FilterSet):

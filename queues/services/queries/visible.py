@@ -7,7 +7,7 @@ from typing import NamedTuple
 from django.db.models import OuterRef, Q, QuerySet, Subquery
 
 from queues.core.quota import resources
-from queues.models import FederationStatus, Hold, Lease, Namespace, Policy, QueueStatus
+from queues.models import Event, FederationStatus, Hold, Lease, Namespace, Policy, QueueStatus, Workload
 from queues.models.observed import Totals
 from queues.services.access import Actor
 
@@ -68,3 +68,12 @@ def holds(actor: Actor) -> QuerySet[Hold]:
             | Q(scope=Hold.Scope.WORKLOAD, target__in=own.values("uid"))
         )
     return rows.annotate(workload_key=Subquery(own.filter(uid=OuterRef("target")).values("key")[:1]))
+
+
+def timeline(actor: Actor, key: str, workload: Workload | None) -> QuerySet[Event]:
+    """The events of the workload with this key, or of the last that had it, and not of its namesakes."""
+    events = actor.events().filter(workload=key)
+    if workload:
+        # An event with no uid was recorded by an older release, so only its time can tell.
+        return events.filter(Q(uid=workload.uid) | Q(uid="", at__gte=workload.created))
+    return events.filter(uid=events.exclude(uid="").values_list("uid", flat=True).first() or "")
