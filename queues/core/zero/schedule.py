@@ -21,6 +21,12 @@ _DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "su
 _GROUPS = {"": "mon-sun", "daily": "mon-sun", "weekdays": "mon-fri", "weekends": "sat-sun"}
 # Longer than any change of the clocks.
 _SHIFT = timedelta(hours=3)
+# The zones to suggest for an abbreviation such as CEST. Where two share one, both are suggested.
+_WELL_KNOWN = (
+    *("Europe/London", "Europe/Dublin", "Europe/Lisbon", "Europe/Berlin", "Europe/Athens", "Europe/Moscow"),
+    *("America/New_York", "America/Chicago", "America/Denver", "America/Los_Angeles", "Australia/Sydney"),
+    *("Asia/Kolkata", "Asia/Shanghai", "Asia/Tokyo", "Asia/Seoul", "Pacific/Auckland"),
+)
 
 
 class Change(NamedTuple):
@@ -73,10 +79,24 @@ def zone_named(text: str) -> str:
     wanted = text.lower().replace(" ", "_")
     if wanted in _zones():
         return _zones()[wanted]
-    cities = [name for name in sorted(_zones()) if name.endswith(f"/{wanted}")]
-    close = cities or get_close_matches(wanted, _zones(), n=1, cutoff=0.8)
-    advice = f"Did you mean {_zones()[close[0]]}?" if close else "Name one such as Europe/Berlin or UTC."
+    meant = " or ".join(_zones_like(wanted))
+    advice = f"Did you mean {meant}?" if meant else "Name one such as Europe/Berlin or UTC."
     raise ValueError(f"There is no time zone {text[:64]!r}. {advice}")
+
+
+def _zones_like(wanted: str) -> list[str]:
+    """Only places are suggested: EST is one letter from CEST but hours away, and Etc/GMT+2 is behind UTC."""
+    seasons = [datetime(2025, month, 1, tzinfo=UTC) for month in (1, 7)]
+    abbreviated = [
+        name
+        for name in _WELL_KNOWN
+        if wanted.upper() in {at.astimezone(ZoneInfo(name)).tzname() for at in seasons}
+    ]
+    places = sorted(name for name in _zones() if "/" in name and not name.startswith("etc/"))
+    close = [name for name in places if name.endswith(f"/{wanted}")] or get_close_matches(
+        wanted, places, cutoff=0.8
+    )
+    return abbreviated or [_zones()[name] for name in close[:1]]
 
 
 class Timetable(NamedTuple):

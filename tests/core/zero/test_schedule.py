@@ -60,3 +60,20 @@ def test_a_time_that_the_clocks_skip_or_repeat_comes_once(start, expected):
     changes = islice(Timetable("02:30", "12:00", "Europe/Berlin").after(at(start)), 2)
 
     assert [change.at for change in changes if change.action == "sleep"] == [at(expected)]
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        ("CEST", "Did you mean Europe/Berlin?"),
+        ("pdt", "Did you mean America/Los_Angeles?"),
+        ("CST", "Did you mean America/Chicago or Asia/Shanghai?"),
+        ("Europe/Berln", "Did you mean Europe/Berlin?"),
+        ("GMT+2", "Name one such as Europe/Berlin or UTC."),
+        ("WEST1", "Name one such as Europe/Berlin or UTC."),
+    ],
+)
+def test_a_suggested_zone_keeps_the_time_that_was_meant(text, advice):
+    with pytest.raises(ValueError, match="no time zone") as refusal:
+        zone_named(text)
+    assert str(refusal.value).endswith(advice)
