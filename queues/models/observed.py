@@ -65,6 +65,8 @@ class Workload(models.Model):
     expected_runtime = models.FloatField(null=True)
     # At zero: the count that it had before, 0 if it was born there, or null if that was not seen.
     last_replicas = models.BigIntegerField(null=True)
+    # At zero: it is known never to have been on a member, though it may have asked for replicas.
+    never_placed = models.BooleanField(default=False, db_default=False)
     # Of the other fields, so that a restart rewrites only the rows that differ.
     digest = models.BigIntegerField()
 

@@ -26,7 +26,10 @@ class Schedule(models.Model):
     last_action = models.CharField(max_length=8, blank=True)
     last_at = models.DateTimeField(null=True)
     remaining = models.JSONField(default=list)
+    # What last went wrong with that change. Once the retries have worked, it goes back to `refusal`.
     problem = models.TextField(blank=True)
+    # The last failure of that change that trying again would not mend.
+    refusal = models.TextField(blank=True, default="", db_default="")
     # When a task should next look at it. A task claims it by moving this on.
     look_at = models.DateTimeField(db_index=True)
 
@@ -58,7 +61,7 @@ class Sleep(models.Model):
 
 
 class IdleRule(models.Model):
-    # Its key.
+    # The workload's key, which outlives the object being made again.
     workload = models.CharField(max_length=320, unique=True)
     query = models.TextField()
     threshold = models.FloatField(default=0)
@@ -66,6 +69,8 @@ class IdleRule(models.Model):
     # What it wakes to. Null is the count that it had, or 1.
     replicas = models.PositiveIntegerField(null=True)
     paused = models.BooleanField(default=False)
+    # The object that `idle_since` and `done` are about. Empty until the first check.
+    workload_uid = models.CharField(max_length=253, blank=True, default="", db_default="")
     checked_at = models.DateTimeField(null=True)
     # Null when the last check gave no number.
     value = models.FloatField(null=True)
@@ -84,8 +89,10 @@ class IdleRule(models.Model):
     def __str__(self) -> str:
         return f"the idle rule of {self.workload}"
 
-    @property
-    def spell(self) -> idle.Spell:
+    def spell_of(self, uid: str) -> idle.Spell:
+        """A workload that was deleted and made again starts afresh."""
+        if self.workload_uid not in ("", uid):
+            return idle.Spell(self.checked_at)
         return idle.Spell(self.checked_at, self.idle_since, self.done)
 
 

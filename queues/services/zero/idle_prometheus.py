@@ -1,6 +1,7 @@
 """Asking Prometheus for one number. No error names the address, which only admins may know."""
 
 import math
+import re
 import time
 from collections.abc import Iterator
 from typing import Any
@@ -16,6 +17,10 @@ from queues.core.names import printable
 TIMEOUT = 5.0
 MAX_REPLY = 256 * 1024
 
+# The PromQL engine's remarks on a query, which Thanos and older Prometheus put among the warnings. The API has no
+# code for them, so Thanos also knows them by this prefix. Any other warning is a store's, and means missing data.
+_REMARK = re.compile(r"(remote query warning \(\S*\): )*PromQL (info|warning)")
+
 TOKEN_FILE = Environment().path("KQ_PROMETHEUS_TOKEN_FILE")
 CA = Environment().path("KQ_PROMETHEUS_CA")
 
@@ -25,11 +30,19 @@ class NoReading(Exception):
 
 
 class BadQuery(NoReading):
-    """It never will, as it is written."""
+    """The query will never give a number, as it is written."""
 
 
 class NoAnswer(NoReading):
     """Prometheus did not judge the query at all."""
+
+
+class PartialData(NoReading):
+    """The number comes from only part of the data, so it may be too low."""
+
+    def __init__(self, warning: object, value: float) -> None:
+        super().__init__(f"Prometheus warns: {printable(warning, 300)}")
+        self.value = value
 
 
 def read(url: str, query: str) -> float:
@@ -40,9 +53,9 @@ def read(url: str, query: str) -> float:
             # Prometheus gives 400 for what it cannot parse, and 422 for what it cannot evaluate.
             kind = BadQuery if status in (400, 422) else NoAnswer
             raise kind(f"Prometheus says: {printable(answer['error'], 300)}")
-        # A store that answers with part of the data says so in a warning, and the sum would be too low.
-        if answer.get("warnings"):
-            raise NoReading(f"Prometheus warns: {printable(answer['warnings'][0], 300)}")
+        if missing := [each for each in answer.get("warnings") or () if not _REMARK.match(each)]:
+            # An empty result is then the store's fault, so the advice for one would mislead.
+            raise PartialData(missing[0], _number(answer["data"]) if answer["data"]["result"] else -math.inf)
         return _number(answer["data"])
     except (ValueError, LookupError, TypeError) as error:
         raise NoAnswer(f"The address did not answer as Prometheus does (HTTP {status}).") from error

@@ -14,7 +14,7 @@ from queues.models import Workload
 from queues.models.zero import IdleRule, Sleep
 from queues.services.errors import Conflict, Unavailable
 from queues.services.zero import idle, idle_prometheus, sleep, targets
-from queues.services.zero.idle_prometheus import NoReading
+from queues.services.zero.idle_prometheus import NoReading, PartialData
 
 AT_ONCE = 8
 # One run shares the leader's process, so it stops after this long, and the next carries on.
@@ -29,31 +29,35 @@ def run() -> None:
         ours = [r for r in batch if IdleRule.objects.filter(pk=r.pk, look_at=r.look_at).update(look_at=claim)]
         with ThreadPoolExecutor(AT_ONCE, thread_name_prefix="idle") as pool:
             readings = list(pool.map(partial(_read, idle.current_address()), ours))
-        for rule, reading in zip(ours, readings, strict=True):
-            _take(rule, reading, claim)
+        for rule, (value, problem) in zip(ours, readings, strict=True):
+            _take(rule, value, problem, claim)
 
 
-def _read(url: str, rule: IdleRule) -> float | str:
-    """The number, or why there is none."""
+def _read(url: str, rule: IdleRule) -> tuple[float | None, str]:
+    """The number to act on, if there is one, and what went wrong, if anything did."""
     try:
-        return idle_prometheus.read(url, rule.query) if url else idle.NO_ADDRESS
+        return (idle_prometheus.read(url, rule.query), "") if url else (None, idle.NO_ADDRESS)
+    except PartialData as error:
+        # Part of the data can show that there is traffic, but not that there is none.
+        return error.value if error.value > rule.threshold else None, str(error)
     except NoReading as error:
-        return str(error)
+        return None, str(error)
 
 
-def _take(rule: IdleRule, reading: float | str, claim: datetime) -> None:
+def _take(rule: IdleRule, value: float | None, problem: str, claim: datetime) -> None:
     now, workload = timezone.now(), Workload.objects.filter(key=rule.workload).first()
     if workload is None:
-        reading = targets.GONE
-    value, problem = (None, reading) if isinstance(reading, str) else (reading, "")
+        value, problem = None, targets.GONE
+    uid = workload.uid if workload else rule.workload_uid
     terms = rules.Terms(rule.threshold, timedelta(seconds=rule.idle_seconds), idle.LONGEST_GAP)
-    step = rules.step(rule.spell, value, now, terms)
+    step = rules.step(rule.spell_of(uid), value, now, terms)
     if step.gap and not problem:
         problem = f"It went unchecked for {step.gap.total_seconds():.0f} s, so its idle period began again."
     # An edit, a person's wake or a later check has voided this reading if the claim is no longer ours.
     ours = IdleRule.objects.filter(pk=rule.pk, look_at=claim)
     noted = {"problem": problem, "problem_at": now} if problem else {}
-    if not ours.update(**step.spell._asdict(), value=value, **noted) or not (step.action and workload):
+    stored = ours.update(**step.spell._asdict(), workload_uid=uid, value=value, **noted)
+    if not (stored and step.action and workload):
         return
     try:
         _act(rule, workload, step.action, f"{value:g}")

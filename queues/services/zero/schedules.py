@@ -124,7 +124,7 @@ def save(*, actor: Actor, values: Mapping[str, Any], schedule: Schedule | None =
     if schedule and new == was and not start_now:
         return schedule
     due = timezone.now() if start_now else next(timetable.after(timezone.now())).at
-    new |= {"due": due, "look_at": due, "remaining": [], "problem": ""}
+    new |= {"due": due, "look_at": due, "remaining": [], "problem": "", "refusal": ""}
     with transaction.atomic():
         if schedule:
             Schedule.objects.filter(pk=schedule.pk).update(**new)

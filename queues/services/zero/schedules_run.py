@@ -24,7 +24,6 @@ BATCH = 200
 # A claim lapses after this long, in case its worker died.
 CLAIM = timedelta(seconds=90)
 RETRY = timedelta(seconds=15)
-_AGAIN = "It will be tried again."
 
 
 def run() -> None:
@@ -64,12 +63,13 @@ class _Turn:
                         failed.append(key)
                     if time.monotonic() > deadline:
                         break
-        got_on = len(waiting) + len(failed) < len(schedule.remaining)
-        again = timezone.now() + (timedelta() if waiting and got_on else RETRY)
+        progressed = len(waiting) + len(failed) < len(schedule.remaining)
+        again = timezone.now() + (timedelta() if waiting and progressed else RETRY)
         remaining = [*waiting, *failed]
         self.ours.update(
             remaining=remaining,
-            problem=schedule.problem if remaining or not schedule.problem.endswith(_AGAIN) else "",
+            problem=schedule.problem if remaining else schedule.refusal,
+            refusal=schedule.refusal,
             look_at=min(again, schedule.due) if remaining else schedule.due,
         )
 
@@ -77,28 +77,28 @@ class _Turn:
         """A later change replaces whatever was left of an earlier one."""
         schedule, timetable = self.schedule, self.schedule.as_core()
         change = timetable.latest(now)
-        targets = self._to_sleep() if change.action == SLEEP else self._to_wake(change.at)
+        targets = self._to_sleep() if change.action == SLEEP else self._to_wake()
         schedule.last_action, schedule.last_at = change.action, max(change.at, schedule.due)
-        schedule.due, schedule.problem = next(timetable.after(now)).at, ""
+        schedule.due, schedule.problem, schedule.refusal = next(timetable.after(now)).at, "", ""
         schedule.remaining = list(targets.order_by("-priority", "key").values_list("key", flat=True))
-        changed = ("last_action", "last_at", "due", "problem", "remaining")
+        changed = ("last_action", "last_at", "due", "problem", "refusal", "remaining")
         self.ours.update(**{name: getattr(schedule, name) for name in changed})
 
     def _to_sleep(self) -> QuerySet[Workload]:
         rows = Workload.objects.filter(schedules.covered(self.schedule))
         return rows.exclude(evidence="").exclude(state__in=[State.ZERO, State.FINISHED])
 
-    def _to_wake(self, at: datetime) -> QuerySet[Workload]:
-        """Not what was born at zero, or scaled by someone else, or is idle."""
+    def _to_wake(self) -> QuerySet[Workload]:
+        """What it put to sleep itself, even if that has since moved to another queue.
+
+        A schedule that names one workload also wakes it after a person or another schedule put it to sleep.
+        """
         schedule, asleep = self.schedule, Sleep.objects.filter(asleep=True)
-        by_hand = Q(why=Why.PERSON)
-        if schedule.scope != Schedule.Scope.WORKLOAD:
-            # A whole queue's morning must not undo what someone stopped on purpose the day before.
-            by_hand &= Q(changed__gte=schedule.as_core().latest(at - timedelta(seconds=1)).at)
-        wakeable = Q(uid__in=asleep.filter(Q(why=Why.SCHEDULE) | by_hand).values("uid"))
-        # At zero a workload is routed afresh, so it may have left the queue that it slept in.
-        own = Q(uid__in=asleep.filter(schedule=schedule).values("uid"))
-        return Workload.objects.filter((schedules.covered(schedule) & wakeable) | own)
+        found = Q(uid__in=asleep.filter(schedule=schedule).values("uid"))
+        if schedule.scope == Schedule.Scope.WORKLOAD:
+            by_others = asleep.filter(why__in=[Why.SCHEDULE, Why.PERSON])
+            found |= Q(key=schedule.target, uid__in=by_others.values("uid"))
+        return Workload.objects.filter(found)
 
     def _apply(self, scaler: Scaler, key: str) -> bool:
         """False if it should be tried again."""
@@ -110,10 +110,10 @@ class _Turn:
             if schedule.scope == Schedule.Scope.WORKLOAD or scaler.can_scale(sleep.ref_of(workload)):
                 act(scaler, workload, sleep.Cause(Why.SCHEDULE, "", f", by {schedule}", schedule))
         except (ApiError, sleep.Contended) as error:
-            schedule.problem = f"{key}: {sleep.in_words(error).rstrip('.')}. {_AGAIN}"
+            schedule.problem = f"{key}: {sleep.in_words(error).rstrip('.')}. It will be tried again."
             return False
         except (Conflict, ValidationError) as error:
-            schedule.problem = f"{key}: {sleep.in_words(error)}"
+            schedule.problem = schedule.refusal = f"{key}: {sleep.in_words(error)}"
         return True
 
     def _is_settled(self, workload: Workload) -> bool:

@@ -165,6 +165,41 @@ def test_a_failed_write_is_shown_and_tried_again(web, clock):
     assert (web.count, Schedule.objects.get().problem) == (0, "")
 
 
+def test_a_refusal_stays_on_the_schedule_once_another_workloads_retry_has_worked(plane, web, clock):
+    gone = Service(plane.client, priority=1)
+    plane.client.delete(gone.path)
+    schedules.save(actor=ADMIN, values=NIGHTS)
+    with pytest.MonkeyPatch.context() as faults:
+        fail_writes(faults, 503)
+        clock.run(hours=8)
+    clock.run(minutes=1)
+    assert web.count == 0
+    assert "deleted or replaced" in Schedule.objects.get().problem
+
+
+@pytest.mark.parametrize("target", [{}, {"scope": "namespace", "target": "default"}])
+def test_a_schedule_for_many_wakes_only_what_it_put_to_sleep(plane, web, clock, target):
+    rows.namespace("default")
+    by_hand, late = Service(plane.client), Service(plane.client)
+    schedules.save(actor=ADMIN, values=NIGHTS | target)
+    own = {"scope": "workload", "target": late.row.key, "sleep": "19:00", "wake": "09:00"}
+    schedules.save(actor=ADMIN, values=own)
+    clock.run(hours=8)
+    sleep.wake(actor=ADMIN, workload=by_hand.row)
+    sleep.sleep(actor=ADMIN, workload=by_hand.row)
+    clock.run(hours=11)
+    assert (web.count, by_hand.count, late.count) == (3, 0, 0)
+    clock.run(hours=2)
+    assert (by_hand.count, late.count) == (0, 3)
+
+
+def test_a_schedule_for_one_workload_wakes_it_after_a_sleep_by_hand(web, clock):
+    schedules.save(actor=ADMIN, values=NIGHTS | {"scope": "workload", "target": web.row.key})
+    sleep.sleep(actor=ADMIN, workload=web.row)
+    clock.run(hours=19)
+    assert web.count == 3
+
+
 def test_a_large_queue_goes_in_batches_and_a_second_worker_keeps_out(plane, clock, monkeypatch):
     services, write = [Service(plane.client) for _ in range(3)], Scaler.write
     monkeypatch.setattr(schedules_run, "BATCH", 2)
@@ -235,6 +270,17 @@ def test_a_timeout_and_a_gap_put_nothing_to_sleep(web, rule, clock, monkeypatch)
         Prometheus.objects.update(url=f"http://127.0.0.1:{silent.getsockname()[1]}")
         check(clock, 3)
     assert (web.count, "did not answer" in IdleRule.objects.get().problem) == (3, True)
+
+
+def test_a_workload_that_is_made_again_sleeps_after_an_idle_period_of_its_own(plane, web, rule, clock):
+    check(clock, 3)
+    plane.client.delete(web.path)
+    remade = plane.client.create(DEPLOYMENTS, manifests.deployment(web.row.name, 2, None))
+    Workload.objects.update(uid=remade["metadata"]["uid"])
+    check(clock, 2)
+    assert web.count == 2
+    check(clock, 1)
+    assert web.count == 0
 
 
 def test_a_rule_fights_neither_gitops_nor_a_person(web, rule, clock):
