@@ -54,7 +54,7 @@ class UserForm(forms.Form):
 
     def clean_queues(self) -> frozenset[str]:
         given = self.cleaned_data["queues"]
-        names = frozenset(fields.words(given, most=MAX_QUEUES, pattern=r"[-\w.]{1,63}", expected="a queue"))
+        names = frozenset(fields.clean_one(fields.Words(r"[-\w.]{1,63}", "a queue", MAX_QUEUES), given))
         if unknown := names - set(Queue.objects.filter(name__in=names).values_list("name", flat=True)):
             raise forms.ValidationError(f"There is no queue named {', '.join(sorted(unknown)[:10])}.")
         if not names and self.cleaned_data.get("role") == Role.MANAGER:

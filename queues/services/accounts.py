@@ -49,6 +49,15 @@ def set_password(name: str, password: str, *, admin: bool) -> User:
     return user
 
 
+class TokenInput(fields.Input):
+    name = fields.Note(
+        MAX_TOKEN_NAME,
+        f"Say what the token is for, in at most {MAX_TOKEN_NAME} characters.",
+        allow_blank=False,
+    )
+    days = fields.Whole(1, MAX_TOKEN_DAYS, allow_null=True)
+
+
 def tokens_of(user: User) -> QuerySet[Token]:
     """Each has `name`, `created`, `expiry` (null for never) and `token_key`, which is how it starts."""
     rows: QuerySet[Token] = Token.objects.filter(user=user).order_by("-created")
@@ -58,8 +67,7 @@ def tokens_of(user: User) -> QuerySet[Token]:
 @transaction.atomic
 def create_token(*, user: User, name: object, days: object = None) -> str:
     """The token itself, which cannot be shown again. With no `days` it does not expire."""
-    cleaners = {"name": _token_name, "days": fields.optional(fields.whole_number(1, MAX_TOKEN_DAYS))}
-    given = fields.clean({"name": name, "days": days}, cleaners)
+    given = fields.clean({"name": name, "days": days}, TokenInput)
     if tokens_of(user).count() >= MAX_TOKENS:
         raise ValidationError({"name": f"An account can have at most {MAX_TOKENS} tokens. Revoke some."})
     life = timedelta(days=given["days"]) if given["days"] else None
@@ -85,11 +93,4 @@ def _account_name(given: str) -> str:
     except ValidationError as error:
         rule = "An account's name is 1 to 150 letters, digits, '@', '.', '+', '-' or '_'."
         raise ValidationError({"name": rule}) from error
-    return name
-
-
-def _token_name(value: object) -> str:
-    name = fields.note(value)
-    if not 0 < len(name) <= MAX_TOKEN_NAME:
-        raise ValidationError(f"Say what the token is for, in at most {MAX_TOKEN_NAME} characters.")
     return name

@@ -1,158 +1,182 @@
-"""The rules for each value that people give. Each returns it in its stored form, or says what is wrong."""
+"""DRF fields for the values that people give, and the functions that run them.
+
+A service checks its input with a serializer made of these, and the API's serializer extends that one. So a
+rule is written once for the API, its schema, the pages and queue files.
+"""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping
-from contextlib import suppress
-from datetime import UTC, datetime
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from difflib import get_close_matches
 from fractions import Fraction
 from itertools import islice
-from typing import Any
+from typing import Any, NoReturn
 
 from django.core.exceptions import ValidationError
+from rest_framework import serializers
+from rest_framework.fields import Field, empty
 
-from queues.core import orders
 from queues.core.objects.binding import INT32
-from queues.core.quota import capacity as capacities
-from queues.core.quota import resources
+from queues.core.quota import capacity, resources
 
-MAX_NAMESPACES = 1000
-MAX_NOTE = 500
-MAX_UNKNOWN_REPORTED = 20
-
-Cleaner = Callable[[Any], Any]
+MAX_REPORTED = 20
 
 
-class Number(float):
-    """A JSON number that remembers its spelling, as a float would round a quantity or make it infinite."""
-
-    def __init__(self, text: str) -> None:
-        self.text = text
-
-    def __str__(self) -> str:
-        return self.text
-
-
-def clean(values: Mapping[str, Any], cleaners: Mapping[str, Cleaner]) -> dict[str, Any]:
-    """Clean every value, and report all that are wrong at once."""
-    cleaned, errors = {}, _unknown(values, cleaners, "field")
-    for name in filter(cleaners.__contains__, values):
+class Input(serializers.Serializer[Any]):
+    # Unlike DRF's own, it refuses a field that it does not have. A docstring would show in the API's schema.
+    def to_internal_value(self, data: Any) -> Any:
+        if not isinstance(data, Mapping):
+            raise serializers.ValidationError({"": [f"Give an object with any of {', '.join(self.fields)}."]})
+        errors: dict[str, Any] = unknown(data, self.fields, "field")
         try:
-            cleaned[name] = cleaners[name](values[name])
-        except ValidationError as error:
-            errors[name] = error
-    if errors:
-        raise ValidationError(errors)
-    return cleaned
+            cleaned = super().to_internal_value(data)
+        except serializers.ValidationError as error:
+            errors.update(error.detail)  # type: ignore[arg-type]
+        if errors:
+            raise serializers.ValidationError(errors)
+        return cleaned
 
 
-def refuse_unknown(given: Iterable[str], known: Collection[str], what: str) -> None:
-    if errors := _unknown(given, known, what):
-        raise ValidationError(errors)
+def clean(values: Mapping[str, Any], shape: type[Input], *, partial: bool = False) -> dict[str, Any]:
+    """The values in their stored form. All that are wrong are reported at once, by field."""
+    form = shape(data=values, partial=partial)
+    if not form.is_valid():
+        by_field = {name: list(islice(_causes(found), MAX_REPORTED)) for name, found in form.errors.items()}
+        raise ValidationError(by_field)
+    return dict(form.validated_data)
 
 
-def _unknown(given: Iterable[str], known: Collection[str], what: str) -> dict[str, ValidationError]:
+def clean_one(field: Field[Any, Any, Any, Any], value: object, name: str = "") -> Any:
+    try:
+        return field.run_validation(value)
+    except serializers.ValidationError as error:
+        causes = list(_causes(error.detail))
+        raise ValidationError({name: causes} if name else causes) from error
+
+
+def _causes(detail: Any, place: str = "", field: object = None) -> Iterator[ValidationError]:
+    """Flatten DRF's nested errors into sentences that start with their place, such as `[0].capacity`."""
+    if isinstance(detail, str):
+        params = {"place": place.lstrip("."), "field": field, "cause": str(detail)}
+        yield ValidationError("%(place)s: %(cause)s" if place else "%(cause)s", params=params)
+        return
+    for key, inner in detail.items() if isinstance(detail, dict) else enumerate(detail):
+        if isinstance(inner, str) or key in ("", "non_field_errors"):
+            yield from _causes(inner, place, field)
+        else:
+            yield from _causes(inner, place + (f"[{key}]" if isinstance(key, int) else f".{key}"), key)
+
+
+def unknown(given: Iterable[str], known: Collection[str], what: str) -> dict[str, list[str]]:
     listed = f"The {what}s are {', '.join(known)}." if known else "There are none here."
     errors = {}
-    for name in islice((str(name)[:80] for name in given if name not in known), MAX_UNKNOWN_REPORTED):
+    for name in islice((str(name)[:80] for name in given if name not in known), MAX_REPORTED):
         close = get_close_matches(name.lower(), known, n=1, cutoff=0.7)
-        errors[name] = ValidationError(
-            f"There is no such {what}. {f'Did you mean {close[0]}?' if close else listed}"
-        )
+        errors[name] = [f"There is no such {what}. {f'Did you mean {close[0]}?' if close else listed}"]
     return errors
 
 
-def queue_name(value: object) -> str:
+def refuse_unknown(given: Iterable[str], known: Collection[str], what: str) -> None:
+    if errors := unknown(given, known, what):
+        raise ValidationError(errors)
+
+
+class Rule(Field[Any, Any, Any, Any]):
+    # `cause` is the one message for whatever is wrong. A form's empty text and JSON's null mean the same.
+    cause = ""
+
+    def run_validation(self, data: Any = empty) -> Any:
+        return super().run_validation((None if self.allow_null else "") if data in (None, "") else data)
+
+    def fail(self, key: str, **kwargs: Any) -> NoReturn:
+        raise serializers.ValidationError(self.cause)
+
+
+class Switch(Rule, serializers.BooleanField):
+    cause = "Give true or false."
+
+    def to_internal_value(self, data: Any) -> bool:
+        return data if isinstance(data, bool) else self.fail("invalid")
+
+
+class Whole(Rule, serializers.IntegerField):
+    def __init__(self, low: int = -INT32, high: int = INT32 - 1, **options: Any) -> None:
+        self.cause = f"Give a whole number from {low} to {high}."
+        causes = dict.fromkeys(("min_value", "max_value"), self.cause)
+        super().__init__(min_value=low, max_value=high, error_messages=causes, **options)
+
+    def to_internal_value(self, data: Any) -> int:
+        """Unlike DRF's own, it reads 1e3, as a quantity does."""
+        plain = re.fullmatch(r"[+-]?\d{1,12}(\.\d{0,12})?([eE][+-]?\d{1,2})?", str(data).strip(), re.ASCII)
+        return int(n) if plain and (n := Fraction(plain[0])).denominator == 1 else self.fail("invalid")
+
+
+class Text(Rule, serializers.CharField):
+    def __init__(self, pattern: str, cause: str, **options: Any) -> None:
+        self.pattern, self.cause = re.compile(pattern, re.ASCII), cause
+        super().__init__(error_messages={"max_length": cause}, **options)
+
+    def to_internal_value(self, data: Any) -> str:
+        found = isinstance(data, str) and self.pattern.fullmatch(data.strip())
+        return found[0] if found else self.fail("invalid")
+
+
+class Note(Text):
+    def __init__(self, most: int = 500, cause: str = "", **options: Any) -> None:
+        cause = cause or f"Give text of at most {most} characters, with no control characters."
+        options = {"allow_blank": True, **options}
+        super().__init__(r"[^\x00-\x1f\x7f\ud800-\udfff]*", cause, max_length=most, **options)
+
+    def to_internal_value(self, data: Any) -> str:
+        return super().to_internal_value(" ".join(data.split()) if isinstance(data, str) else data)
+
+
+def queue_name(**options: Any) -> Text:
     """A workload names its queue in a label, so a name must be a label value."""
-    name = value.strip() if isinstance(value, str) else ""
-    if not re.fullmatch(r"[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?", name, re.ASCII):
-        raise ValidationError(
-            "A queue's name is 1 to 63 letters, digits, '-', '_' or '.', "
-            "and starts and ends with a letter or digit."
-        )
-    return name
+    cause = "A queue's name is 1 to 63 letters, digits, '-', '_' or '.', and starts and ends with a letter or digit."
+    return Text(r"[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?", cause, max_length=63, **options)
 
 
-def whole_number(low: int, high: int) -> Cleaner:
-    def cleaner(value: object) -> int:
-        text = str(value).strip() if isinstance(value, str | int | float) else ""
-        plain = re.fullmatch(r"[+-]?[0-9]{1,12}(\.[0-9]{0,12})?([eE][+-]?[0-9]{1,2})?", text)
-        if not plain or (number := Fraction(text)).denominator != 1 or not low <= number <= high:
-            raise ValidationError(f"Give a whole number from {low} to {high}.")
-        return int(number)
+class Moment(Rule, serializers.DateTimeField):
+    cause = "Give a date and time with its zone, such as 2030-01-31T18:00:00Z."
 
-    return cleaner
+    def to_internal_value(self, value: Any) -> Any:
+        return super().to_internal_value(value.strip().upper() if isinstance(value, str) else value)
 
-
-priority = whole_number(-INT32, INT32 - 1)
+    def enforce_timezone(self, value: Any) -> Any:
+        return super().enforce_timezone(value) if value.tzinfo else self.fail("invalid")
 
 
-def optional(cleaner: Cleaner) -> Cleaner:
-    return lambda value: None if value is None or value == "" else cleaner(value)
+class Capacity(Rule, serializers.DictField):
+    child = serializers.CharField()
 
-
-def switch(value: object) -> bool:
-    if not isinstance(value, bool):
-        raise ValidationError("Give true or false.")
-    return value
-
-
-def moment(value: object) -> datetime:
-    """A time without a zone could mean many, so it is refused."""
-    with suppress(ValueError, OverflowError):
-        found = datetime.fromisoformat(value.strip().upper()) if isinstance(value, str) else value
-        if isinstance(found, datetime) and found.tzinfo:
-            return found.astimezone(UTC)
-    raise ValidationError("Give a date and time with its zone, such as 2030-01-31T18:00:00Z.")
-
-
-def capacity(value: object) -> dict[str, str]:
-    """From a mapping, or from text such as `cpu: 10, memory: 32Gi`. None is no limit."""
-    try:
-        if isinstance(value, str):
-            return resources.to_text(capacities.read_text(value))
-        return resources.to_text(capacities.read({} if value is None else value))
-    except capacities.CapacityError as error:
-        raise ValidationError(error.problems) from error
-
-
-def words(value: object, *, most: int, pattern: str, expected: str) -> list[str]:
-    """From a list, or from text with commas, spaces or line breaks between the entries."""
-    entries = re.split(r"[\s,;]+", value) if isinstance(value, str) else [] if value is None else value
-    if not isinstance(entries, list | tuple) or not all(isinstance(entry, str) for entry in entries):
-        raise ValidationError("Give a list of strings.")
-    found = list(dict.fromkeys(filter(None, (entry.strip() for entry in entries))))
-    if len(found) > most:
-        raise ValidationError(f"Give at most {most}.")
-    if bad := [entry for entry in found if not re.fullmatch(pattern, entry, re.ASCII)]:
-        raise ValidationError([f"{entry[:80]!r} is not {expected}." for entry in bad[:10]])
-    return found
-
-
-def namespaces(value: object) -> list[str]:
-    expected = (
-        "a namespace or pattern: use up to 63 lower-case letters, digits and '-', with * or ? as wildcards"
-    )
-    return words(value, most=MAX_NAMESPACES, pattern=r"[-a-z0-9*?]{1,63}", expected=expected)
-
-
-def order_in(group: str) -> Cleaner:
-    def cleaner(value: object) -> str:
-        if not isinstance(value, str) or value.strip() not in orders.installed(group):
-            raise ValidationError(
-                f"No such order is installed. Choose from {', '.join(orders.installed(group))}."
+    def to_internal_value(self, data: Any) -> dict[str, str]:
+        """From a mapping, or from text such as `cpu: 10, memory: 32Gi`."""
+        try:
+            return resources.to_text(
+                capacity.read_text(data) if isinstance(data, str) else capacity.read(data)
             )
-        return value.strip()
+        except capacity.CapacityError as error:
+            raise serializers.ValidationError(error.problems) from error
 
-    return cleaner
+    def to_representation(self, value: Any) -> dict[str, str]:
+        # PostgreSQL does not keep the order of a JSON object's keys.
+        return resources.to_text(resources.read_capacity(value))
 
 
-def note(value: object) -> str:
-    if value is not None and not isinstance(value, str):
-        raise ValidationError("Give text.")
-    text = " ".join((value or "").split())
-    if len(text) > MAX_NOTE:
-        raise ValidationError(f"Use at most {MAX_NOTE} characters.")
-    if re.search(r"[\x00-\x1f\x7f\ud800-\udfff]", text):
-        raise ValidationError("Leave out control characters.")
-    return text
+class Words(Rule, serializers.ListField):
+    child = serializers.CharField()
+    cause = "Give a list of strings."
+
+    def __init__(self, pattern: str, expected: str, most: int, **options: Any) -> None:
+        self.pattern, self.expected = re.compile(pattern, re.ASCII), expected
+        super().__init__(max_length=most, error_messages={"max_length": f"Give at most {most}."}, **options)
+
+    def to_internal_value(self, data: Any) -> list[str]:
+        """From a list, or from text with commas, spaces or line breaks between the entries."""
+        entries = re.split(r"[\s,;]+", data) if isinstance(data, str) else data
+        if not isinstance(entries, list | tuple) or not all(isinstance(entry, str) for entry in entries):
+            self.fail("invalid")
+        found = list(dict.fromkeys(filter(None, map(str.strip, entries))))
+        if bad := [entry for entry in found if not self.pattern.fullmatch(entry)]:
+            raise serializers.ValidationError([f"{each[:80]!r} is not {self.expected}." for each in bad[:10]])
+        return found

@@ -19,6 +19,11 @@ _ANNOTATED = f"This hold comes from the annotation {names.HOLD}. Remove that in 
 _POLICY = re.compile(r"(-|[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)/[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?")
 
 
+class HoldInput(fields.Input):
+    why = fields.Note(required=False)
+    until = fields.Moment(required=False, allow_null=True, help_text="When it lifts by itself.")
+
+
 def on(scope: str, targets: Collection[str]) -> dict[str, Hold]:
     """The holds on these targets, by target."""
     return {row.target: row for row in Hold.objects.filter(scope=scope, target__in=targets)}
@@ -26,8 +31,7 @@ def on(scope: str, targets: Collection[str]) -> dict[str, Hold]:
 
 def hold(*, actor: Actor, scope: str, target: str = "", why: object = "", until: object = None) -> Hold:
     """Hold, or change the hold that there is. `target` is as in `Hold`; a policy need not exist yet."""
-    cleaners = {"why": fields.note, "until": fields.optional(fields.moment)}
-    given = fields.clean({"why": why, "until": until}, cleaners)
+    given = fields.clean({"why": why, "until": until}, HoldInput)
     if given["until"] and given["until"] <= timezone.now():
         raise ValidationError({"until": "Give a time in the future, or none."})
     with editing():

@@ -42,7 +42,7 @@ def edit(request: HttpRequest, actor: Actor, kind: str = "") -> HttpResponse:
     rule = next((each for each in kinds.every() if each.kind == kind), None) if kind else KindRule()
     if rule is None:
         raise Http404
-    initial = {name: getattr(rule, name) for name in kinds.RULE_FIELDS}
+    initial = {name: getattr(rule, name) for name in KindForm.base_fields}
     form = KindForm(
         posted(request),
         initial={

@@ -4,6 +4,7 @@ from rest_framework import serializers
 
 from queues.api.framework.shapes import Quantities, Shape
 from queues.core.zero.status import Presence, Why
+from queues.services.fields import Whole
 
 
 class ZeroSerializer(Shape):
@@ -23,6 +24,4 @@ class ZeroSerializer(Shape):
 
 
 class WakeSerializer(Shape):
-    replicas = serializers.IntegerField(
-        required=False, allow_null=True, min_value=1, help_text="The count that it had, unless given."
-    )
+    replicas = Whole(1, required=False, allow_null=True, help_text="The count that it had, unless given.")

@@ -26,15 +26,7 @@ class RoundSerializer(Shape):
 
 
 @shapes.example({"follow_clusters": True})
-class FederationSerializer(Shape):
-    capacity = Quantities(source="limits", required=False, help_text="As set. It bounds all queues together.")
-    follow_clusters = serializers.BooleanField(
-        required=False, help_text="Bound what `capacity` leaves out by what the ready clusters have."
-    )
-    held = serializers.BooleanField(required=False)
-    order = serializers.CharField(
-        required=False, help_text="round-robin, strict-priority, fair-share, or a plugin's."
-    )
+class FederationSerializer(definitions.FederationInput):
     version = shapes.version()
     hold = looked_up(HoldSerializer(allow_null=True), lambda _, c: c["quota"].holds.get(""))
     effective_capacity = looked_up(Quantities(), lambda _, c: c["quota"].federation.capacity)

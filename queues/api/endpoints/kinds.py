@@ -8,29 +8,21 @@ from rest_framework.response import Response
 
 from queues.api.framework import shapes
 from queues.api.framework.base import Listing
-from queues.api.framework.shapes import Shape, looked_up
+from queues.api.framework.shapes import looked_up
 from queues.models import KindRule
 from queues.services.workloads import kinds
 
 
-class RuleSerializer(Shape):
-    workload = serializers.BooleanField(
-        required=False, allow_null=True, help_text="Null leaves the question to the other tests."
-    )
-    ended_conditions = shapes.words(required=False, help_text="It has ended when one of these is True.")
-    ended_path = serializers.CharField(required=False, allow_blank=True, help_text="A field of the status.")
-    ended_values = shapes.words(required=False, help_text="It has ended when that field is one of these.")
-
-
 @shapes.example({"kind": "Widget.example.com", "workload": True, "ended_conditions": ["Succeeded"]})
-class KindSerializer(RuleSerializer):
-    kind = serializers.CharField(help_text="With its API group: PyTorchJob.kubeflow.org.")
+class KindSerializer(kinds.KindInput):
     custom = looked_up(
         serializers.BooleanField(help_text="Whether an operator has a rule for it."),
         lambda row, _: row.pk is not None,
     )
     shipped = looked_up(
-        RuleSerializer(allow_null=True, help_text="What applies where the operator's rule says nothing."),
+        kinds.RuleSerializer(
+            allow_null=True, help_text="What applies where the operator's rule says nothing."
+        ),
         lambda row, _: kinds.shipped(row.kind),
     )
 

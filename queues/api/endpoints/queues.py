@@ -11,7 +11,7 @@ from queues.api.endpoints.holding import Holdable
 from queues.api.framework import shapes
 from queues.api.framework.base import Listing
 from queues.api.framework.filters import QueueFilter
-from queues.api.framework.shapes import HoldSerializer, Quantities, Shape, looked_up
+from queues.api.framework.shapes import HoldSerializer, Quantities, looked_up
 from queues.core.admission.reasons import State
 from queues.models import Hold, Queue, QueueStatus
 from queues.services.queries.quota_view import QuotaView
@@ -27,18 +27,7 @@ def _count(state: State) -> Any:
 
 
 @shapes.example({"name": "research", "priority": 100, "capacity": {"cpu": "10", "memory": "32Gi"}})
-class QueueSerializer(Shape):
-    name = serializers.CharField(max_length=63)
-    priority = shapes.priority(required=False, help_text="Higher is served first in a round.")
-    capacity = Quantities(source="limits", required=False, help_text="A resource left out is unlimited.")
-    namespaces = shapes.words(required=False, help_text="Names or patterns, routed here and alone allowed.")
-    max_priority = shapes.priority(required=False, allow_null=True, help_text="Caps its workloads' own.")
-    held = serializers.BooleanField(required=False)
-    backfill_seconds = serializers.IntegerField(
-        required=False, min_value=0, help_text="How long smaller jobs may pass the first in line."
-    )
-    order = serializers.CharField(required=False, help_text="priority, fifo, smallest, or a plugin's.")
-    weight = serializers.IntegerField(required=False, min_value=1, help_text="Its share under fair-share.")
+class QueueSerializer(definitions.QueueInput):
     version = shapes.version()
     hold = looked_up(HoldSerializer(allow_null=True), lambda queue, c: c["quota"].holds.get(queue.name))
     used = looked_up(Quantities(), lambda *given: _status(*given).used)

@@ -7,27 +7,16 @@ from queues.api.endpoints.federation import FederationSerializer
 from queues.api.endpoints.queues import QueueSerializer
 from queues.api.framework import shapes
 from queues.api.framework.base import Endpoint
-from queues.api.framework.shapes import EtaSerializer, Quantities, Shape
+from queues.api.framework.shapes import EtaSerializer, Shape
 from queues.services.forecast.what_if import MAX_LISTED, what_if
-
-
-class NewWorkloadSerializer(Shape):
-    namespace = serializers.CharField()
-    queue = serializers.CharField(required=False, help_text="Its namespace's, unless given.")
-    replicas = serializers.IntegerField(required=False, min_value=1)
-    requests = Quantities(required=False, help_text="For each replica.")
-    priority = shapes.priority(required=False)
-    expected_runtime = serializers.CharField(required=False, help_text="Such as 90s or 1h30m.")
+from queues.services.forecast.what_if_question import QuestionInput, many
 
 
 @shapes.example({"queues": [{"name": "default", "capacity": {"cpu": "64"}}]})
-class QuestionSerializer(Shape):
-    queues = QueueSerializer(many=True, required=False, help_text="Changed or new ones.")
-    federation = FederationSerializer(required=False)
-    priorities = serializers.DictField(
-        child=shapes.priority(), required=False, help_text="For waiting workloads, by namespace/binding."
-    )
-    workloads = NewWorkloadSerializer(many=True, required=False, help_text="Ones that do not exist yet.")
+class QuestionSerializer(QuestionInput):
+    # These know the read-only fields, so that an object from a GET can be changed and asked about.
+    queues = many(QueueSerializer, "Changed or new ones.")
+    federation = FederationSerializer(default=dict)
 
 
 class EntrySerializer(Shape):
@@ -60,17 +49,6 @@ class WhatIf(Endpoint):
     @extend_schema(request=QuestionSerializer, operation_id="what_if")
     def ask(self, request: Request) -> Response:
         """What a change would release now, and when the rest would go. Nothing is written."""
-        question = self.body(QuestionSerializer)
-        if isinstance(queues := question.get("queues"), list):
-            question["queues"] = [_settings(each, _QUEUE_EXTRAS) for each in queues]
-        question["federation"] = _settings(question.get("federation"), _FEDERATION_EXTRAS)
-        return self.show(what_if(actor=self.actor, question=question))
-
-
-_QUEUE_EXTRAS = {"version", *shapes.read_only_in(QueueSerializer)}
-_FEDERATION_EXTRAS = {"version", *shapes.read_only_in(FederationSerializer)}
-
-
-def _settings(given: object, extras: set[str]) -> object:
-    """So that an object from a GET can be changed and asked about."""
-    return {k: v for k, v in given.items() if k not in extras} if isinstance(given, dict) else given
+        return self.show(
+            what_if(actor=self.actor, question=self.body(QuestionSerializer), shape=QuestionSerializer)
+        )

@@ -20,6 +20,7 @@ from queues.services import holds
 from queues.services.forecast import outlook
 from queues.services.queries.quota_view import QuotaView
 from queues.services.workloads import actions
+from queues.services.workloads.actions import MoveSerializer, PrioritySerializer, ReleaseSerializer
 from queues.services.zero import at_zero, sleep
 
 
@@ -64,18 +65,6 @@ class WorkloadSerializer(Shape):
     created = serializers.DateTimeField()
     since = serializers.DateTimeField(help_text="When it entered this state.")
     released_at = serializers.DateTimeField(allow_null=True)
-
-
-class ReleaseSerializer(Shape):
-    force = serializers.BooleanField(required=False, help_text="Past capacity, holds and gates. Admins only.")
-
-
-class PrioritySerializer(Shape):
-    priority = shapes.priority(allow_null=True, help_text="Null goes back to the workload's own.")
-
-
-class MoveSerializer(Shape):
-    queue = serializers.CharField()
 
 
 class Workloads(Listing, Holdable):

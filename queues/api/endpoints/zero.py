@@ -16,8 +16,6 @@ from queues.api.framework.shapes import Shape, looked_up
 from queues.models.zero import IdleRule, Schedule
 from queues.services.zero import idle, schedules
 
-_TIMES = "Days and a time, such as Mon-Fri 20:00, or five cron fields."
-
 
 def _shown(field: Any, name: str) -> Any:
     return looked_up(field, lambda row, context: getattr(context["shown"][row.pk], name))
@@ -37,17 +35,8 @@ class ChangeSerializer(Shape):
         "time_zone": "Europe/Berlin",
     }
 )
-class ScheduleSerializer(Shape):
+class ScheduleSerializer(schedules.ScheduleInput):
     id = serializers.IntegerField(read_only=True)
-    scope = serializers.CharField(help_text="workload, namespace or queue.")
-    target = serializers.CharField(help_text="Its name. A workload is written as namespace/binding.")
-    sleep = serializers.CharField(help_text=_TIMES)
-    wake = serializers.CharField(help_text=_TIMES)
-    time_zone = serializers.CharField(required=False, help_text="Such as Europe/Berlin. UTC if not given.")
-    paused = serializers.BooleanField(required=False)
-    start_now = serializers.BooleanField(
-        required=False, write_only=True, help_text="Apply the last change now, and do not wait for the next."
-    )
     upcoming = _shown(ChangeSerializer(many=True, help_text="The next changes."), "upcoming")
     last_action = serializers.CharField(read_only=True, help_text="The change last taken up. Empty if none.")
     last_at = serializers.DateTimeField(read_only=True, allow_null=True)
@@ -58,16 +47,8 @@ class ScheduleSerializer(Shape):
 @shapes.example(
     {"workload": "shop/web-deployment", "query": "sum(rate(http_requests_total[5m]))", "idle_seconds": 900}
 )
-class IdleRuleSerializer(Shape):
+class IdleRuleSerializer(idle.IdleRuleInput):
     id = serializers.IntegerField(read_only=True)
-    workload = serializers.CharField(help_text="As namespace/binding.")
-    query = serializers.CharField(max_length=idle.MAX_QUERY, help_text="PromQL that gives one number.")
-    threshold = serializers.FloatField(required=False, help_text="At or under it is idle. 0 if not given.")
-    idle_seconds = serializers.IntegerField(required=False, min_value=1, max_value=idle.LONGEST_IDLE)
-    replicas = serializers.IntegerField(
-        required=False, allow_null=True, min_value=1, help_text="To wake to. Null is the count it had, or 1."
-    )
-    paused = serializers.BooleanField(required=False)
     state = _shown(serializers.CharField(help_text=f"One of {', '.join(idle.STATES)}."), "state")
     value = serializers.FloatField(read_only=True, allow_null=True, help_text="At the last check.")
     checked_at = serializers.DateTimeField(read_only=True, allow_null=True)

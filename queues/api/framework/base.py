@@ -10,7 +10,6 @@ from rest_framework.response import Response
 from rest_framework.serializers import Serializer
 from rest_framework.viewsets import GenericViewSet
 
-from queues.api.framework.shapes import read_only_in
 from queues.services import fields
 from queues.services.access import Actor, actor_for
 
@@ -50,9 +49,11 @@ class Endpoint(GenericViewSet[Any]):
 
     def body(self, shape: type[Serializer[Any]]) -> dict[str, Any]:
         """The values sent, for a service to check. Read-only ones are dropped, so a GET can be sent back."""
-        read_only = read_only_in(shape)
-        known = [name for name in shape().get_fields() if name not in read_only]
-        given = {name: value for name, value in dict(self.request.data).items() if name not in read_only}
+        own = shape().fields
+        known = [name for name, field in own.items() if not field.read_only]
+        given = {
+            key: value for key, value in dict(self.request.data).items() if key in known or key not in own
+        }
         fields.refuse_unknown(given, known, "field")
         return given
 

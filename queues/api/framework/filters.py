@@ -9,7 +9,7 @@ from django.db.models.functions import Concat
 
 from queues.core.admission.reasons import Flag, Reason, State
 from queues.models import Event, Hold, Queue, Workload
-from queues.services.fields import moment, optional
+from queues.services import fields
 from queues.services.forecast.outlook import POSITION
 
 MAX_TEXT = 320
@@ -41,7 +41,7 @@ def _any_of(codes: Any, **options: Any) -> Any:
 
 class _MomentField(forms.DateTimeField):
     def to_python(self, value: Any) -> Any:
-        return optional(moment)(value)
+        return fields.clean_one(fields.Moment(allow_null=True), value)
 
 
 class Moment(filters.IsoDateTimeFilter):

@@ -8,8 +8,6 @@ from rest_framework.request import Request
 from queues.api.framework import slices
 from queues.services import fields
 
-_positive = fields.whole_number(1, 10**9)
-
 
 class KeysFirst(Paginator):  # type: ignore[type-arg]
     def page(self, number: int | str) -> "Page[Any]":
@@ -38,5 +36,4 @@ class Pages(PageNumberPagination):
 
 
 def _number(request: Request, name: str, default: int) -> int:
-    number: int = fields.clean({name: request.query_params.get(name) or default}, {name: _positive})[name]
-    return number
+    return int(fields.clean_one(fields.Whole(1, 10**9), request.query_params.get(name) or default, name))

@@ -11,10 +11,18 @@ from rest_framework.parsers import BaseParser
 from rest_framework.renderers import BaseRenderer
 from rest_framework.request import Request
 
-from queues.services.fields import Number
-
 MAX_BYTES = 1024 * 1024
 MAX_DEPTH = 10
+
+
+class Number(float):
+    """A JSON number that remembers its spelling, as a float would round a quantity or make it infinite."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    def __str__(self) -> str:
+        return self.text
 
 
 class TooLarge(APIException):

@@ -7,10 +7,9 @@ from drf_spectacular.utils import OpenApiExample, extend_schema_field, extend_sc
 from rest_framework import serializers
 from rest_framework.fields import Field
 
-from queues.core.objects.binding import INT32
 from queues.core.quota import resources
 from queues.core.quota.resources import Resources
-from queues.services.fields import MAX_NOTE
+from queues.services.holds import HoldInput
 
 Shape = serializers.Serializer[Any]
 Described = TypeVar("Described", bound=Shape)
@@ -40,14 +39,6 @@ def example(body: dict[str, Any]) -> Callable[[type[Described]], type[Described]
     return extend_schema_serializer(examples=[OpenApiExample("Example", body, request_only=True)])
 
 
-def read_only_in(shape: type[Shape]) -> set[str]:
-    return {name for name, field in shape().fields.items() if field.read_only}
-
-
-def priority(**options: Any) -> serializers.IntegerField:
-    return serializers.IntegerField(min_value=-INT32, max_value=INT32 - 1, **options)
-
-
 def words(**options: Any) -> serializers.ListField:
     return serializers.ListField(child=serializers.CharField(), **options)
 
@@ -65,11 +56,9 @@ def version() -> serializers.IntegerField:
 
 
 @example({"why": "Upgrading the clusters"})
-class HoldSerializer(Shape):
+class HoldSerializer(HoldInput):
     who = serializers.CharField(read_only=True)
-    why = serializers.CharField(required=False, allow_blank=True, max_length=MAX_NOTE)
     since = serializers.DateTimeField(read_only=True)
-    until = serializers.DateTimeField(required=False, allow_null=True, help_text="When it lifts by itself.")
 
 
 class EtaSerializer(Shape):

@@ -12,10 +12,12 @@ from queues.core.admission.messages import Facts
 from queues.core.forecast.prospects import Basis, Prospect, forecast
 from queues.core.forecast.replay import Replay, Scene, Stop
 from queues.core.scheduler.inputs import SchedulerInputs
+from queues.services import fields
 from queues.services.access import Actor
 from queues.services.forecast import what_if_question
 from queues.services.forecast.outlook import Eta, outlook_of
 from queues.services.forecast.snapshot import Snapshot
+from queues.services.forecast.what_if_question import QuestionInput
 from queues.services.workloads.actions import IN_LINE
 
 MAX_LISTED = 100
@@ -57,8 +59,10 @@ class Answer:
     complete: bool
 
 
-def what_if(*, actor: Actor, question: Mapping[str, Any]) -> Answer:
-    cleaned = what_if_question.clean(question)
+def what_if(
+    *, actor: Actor, question: Mapping[str, Any], shape: type[QuestionInput] = QuestionInput
+) -> Answer:
+    cleaned = fields.clean({key: part for key, part in question.items() if part is not None}, shape)
     what_if_question.authorise(actor, cleaned)
     # With 50,000 waiting, the collector would spend a quarter of the time on objects that are all in use.
     gc.disable()

@@ -5,38 +5,72 @@ from typing import Any
 
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.utils import timezone
+from rest_framework import serializers
 
 from queues.core.admission.reasons import Reason, State
 from queues.core.admission.routing import Router
 from queues.core.names import key_of
-from queues.core.objects.binding import INT32
 from queues.core.objects.template import read_duration
 from queues.core.quota import resources
 from queues.models import Federation, Override, Queue
 from queues.services import fields
 from queues.services.access import Actor
 from queues.services.forecast.snapshot import SCHEDULER_REASONS, Row, Snapshot
-from queues.services.queues.definitions import FEDERATION_FIELDS, QUEUE_FIELDS
+from queues.services.queues.definitions import FederationInput, QueueInput
 
-MAX_QUEUES = 1000
-MAX_PRIORITIES = 1000
-MAX_WORKLOADS = 1000
-MAX_ERRORS = 20
+# Of queues, of priorities and of workloads, in one question.
+MOST = 1000
 
 _UNROUTED = (Reason.UNKNOWN_QUEUE, Reason.NAMESPACE_NOT_ALLOWED)
 
 Question = dict[str, Any]
 
 
-def clean(question: object) -> Question:
-    """An error is keyed by the question's own field, and its message begins with the place inside that."""
-    if not isinstance(question, Mapping):
-        raise ValidationError({"question": f"Give an object with any of {', '.join(_FIELDS)}."})
-    cleaned = fields.clean({**dict.fromkeys(_FIELDS), **question}, _FIELDS)
-    names = [queue["name"] for queue in cleaned["queues"]]
-    if twice := next((name for name in names if names.count(name) > 1), None):
-        raise ValidationError({"queues": f"{twice} is given twice."})
-    return cleaned
+class Duration(fields.Rule, serializers.CharField):
+    cause = "Give a duration of up to a year, such as 90s or 1h30m."
+
+    def to_internal_value(self, data: Any) -> Any:
+        return (
+            self.fail("invalid") if (seconds := read_duration(str(data).strip()[:100])) is None else seconds
+        )
+
+
+class NewWorkloadSerializer(fields.Input):
+    namespace = fields.Text(
+        r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", "Give the namespace that it would be in, such as team-a."
+    )
+    queue = fields.queue_name(default=None, allow_null=True, help_text="Its namespace's, unless given.")
+    replicas = fields.Whole(1, default=None, allow_null=True)
+    requests = fields.Capacity(default=dict, help_text="For each replica.")
+    priority = fields.Whole(default=None, allow_null=True)
+    expected_runtime = Duration(default=None, allow_null=True, help_text="Such as 90s or 1h30m.")
+
+
+def many(shape: type[fields.Input], help_text: str) -> Any:
+    causes: Any = dict.fromkeys(("not_a_list", "max_length"), f"Give a list of at most {MOST} objects.")
+    return serializers.ListSerializer(
+        child=shape(), default=list, max_length=MOST, error_messages=causes, help_text=help_text
+    )
+
+
+class QuestionInput(fields.Input):
+    queues = many(QueueInput, "Changed or new ones.")
+    federation = FederationInput(default=dict)
+    priorities = serializers.DictField(
+        child=fields.Whole(), default=dict, help_text="For waiting workloads, by namespace/binding."
+    )
+    workloads = many(NewWorkloadSerializer, "Ones that do not exist yet.")
+
+    def validate_queues(self, queues: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        names = [queue["name"] for queue in queues]
+        if twice := next((name for name in names if names.count(name) > 1), None):
+            raise ValidationError(f"{twice} is given twice.")
+        return queues
+
+    def validate_priorities(self, priorities: dict[str, int]) -> dict[str, int]:
+        if len(priorities) > MOST:
+            raise ValidationError(f"Give at most {MOST} priorities.")
+        return priorities
 
 
 def authorise(actor: Actor, question: Question) -> None:
@@ -121,7 +155,7 @@ def _new_row(actor: Actor, router: Router, index: int, values: Mapping[str, Any]
     wants = resources.scaled({**resources.read(values["requests"]), "pods": 1}, values["replicas"] or 1)
     return Row(
         # No binding's name has a colon.
-        key=key_of(namespace, f"new:{index + 1:0{len(str(MAX_WORKLOADS))}}"),
+        key=key_of(namespace, f"new:{index + 1:0{len(str(MOST))}}"),
         namespace=namespace,
         kind="",
         name="",
@@ -140,73 +174,3 @@ def _new_row(actor: Actor, router: Router, index: int, values: Mapping[str, Any]
         charged={},
         wants=wants,
     )
-
-
-def _object(cleaners: Mapping[str, fields.Cleaner], *always: str, place: str = "") -> fields.Cleaner:
-    """The fields in `always` are cleaned even when they are left out."""
-
-    def cleaner(value: object) -> dict[str, Any]:
-        if not isinstance(value, Mapping):
-            raise ValidationError(
-                f"{place and f'{place}: '}Give an object with any of {', '.join(cleaners)}."
-            )
-        try:
-            return fields.clean({**dict.fromkeys(always), **value}, cleaners)
-        except ValidationError as error:
-            prefix = place and f"{place}."
-            found = [
-                f"{prefix}{name}: {text}" for name, texts in error.message_dict.items() for text in texts
-            ]
-            raise ValidationError(found[:MAX_ERRORS]) from error
-
-    return cleaner
-
-
-def _list_of(cleaners: Mapping[str, fields.Cleaner], *always: str, most: int) -> fields.Cleaner:
-    def cleaner(value: object) -> list[dict[str, Any]]:
-        if value is None:
-            return []
-        if not isinstance(value, list | tuple) or len(value) > most:
-            raise ValidationError(f"Give a list of at most {most} objects.")
-        return [_object(cleaners, *always, place=f"[{index}]")(each) for index, each in enumerate(value)]
-
-    return cleaner
-
-
-def _priorities(value: object) -> dict[str, int]:
-    if value is None:
-        return {}
-    if not isinstance(value, Mapping) or len(value) > MAX_PRIORITIES:
-        raise ValidationError(f'Give at most {MAX_PRIORITIES} priorities, such as {{"team/train-job": 10}}.')
-    given = {str(key)[:400]: priority for key, priority in value.items()}
-    return dict(_object(dict.fromkeys(given, fields.priority))(given))
-
-
-def _namespace(value: object) -> str:
-    pattern = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
-    found = fields.words(value, most=1, pattern=pattern, expected="the name of a namespace")
-    if not found:
-        raise ValidationError("Give the namespace that it would be in.")
-    return found[0]
-
-
-def _duration(value: object) -> float:
-    if (seconds := read_duration(str(value).strip()[:100])) is None:
-        raise ValidationError("Give a duration of up to a year, such as 90s or 1h30m.")
-    return seconds
-
-
-_WORKLOAD_FIELDS: dict[str, fields.Cleaner] = {
-    "namespace": _namespace,
-    "queue": fields.optional(fields.queue_name),
-    "replicas": fields.optional(fields.whole_number(1, INT32 - 1)),
-    "requests": fields.capacity,
-    "priority": fields.optional(fields.priority),
-    "expected_runtime": fields.optional(_duration),
-}
-_FIELDS: dict[str, fields.Cleaner] = {
-    "queues": _list_of(QUEUE_FIELDS, "name", most=MAX_QUEUES),
-    "federation": lambda value: _object(FEDERATION_FIELDS)({} if value is None else value),
-    "priorities": _priorities,
-    "workloads": _list_of(_WORKLOAD_FIELDS, *_WORKLOAD_FIELDS, most=MAX_WORKLOADS),
-}

@@ -17,6 +17,7 @@ MAX_PROBLEMS = 50
 # What the API adds to a queue, ignored so that its objects can be pasted into a file.
 READ_ONLY = ("version", "hold", "used", "wanted", "pending", "running", "counts")
 
+_WRITER = definitions.QueueInput()
 _SWITCH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -55,9 +56,8 @@ def apply(
 
 
 def _values_of(queue: Queue, *, held: bool) -> dict[str, Any]:
-    values = {name: held if name == "held" else getattr(queue, name) for name in definitions.QUEUE_FIELDS}
-    # PostgreSQL does not keep the order of a JSON object's keys.
-    return values | {"capacity": fields.capacity(queue.capacity)}
+    values = _WRITER.to_representation(queue)
+    return {name: values.get(name, held) for name in map(str, _WRITER.fields)}
 
 
 def _match(
@@ -117,10 +117,10 @@ def _blocks(document: object) -> list[Block]:
 
 
 def _cleaned(block: Block) -> dict[str, Any]:
-    given = {"name": None} | {name: value for name, value in block.items() if name not in READ_ONLY}
+    given = {name: value for name, value in block.items() if name not in READ_ONLY}
     if isinstance(held := given.get("held"), str):
         given["held"] = _SWITCH.get(held.strip().lower(), held)
-    return fields.clean(given, definitions.QUEUE_FIELDS)
+    return fields.clean(given, definitions.QueueInput)
 
 
 def _located(error: ValidationError, block: Block) -> list[tuple[int, str]]:

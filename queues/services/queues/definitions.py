@@ -1,6 +1,7 @@
 """Creating, changing and deleting queues, and changing the federation."""
 
 import json
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,7 +11,6 @@ from django.template.defaultfilters import pluralize
 from queues.core import orders
 from queues.core.admission.reasons import State
 from queues.core.names import DEFAULT_QUEUE
-from queues.core.objects.binding import INT32
 from queues.models import Federation, Hold, Override, Queue, Workload
 from queues.services import fields, holds
 from queues.services.access import Actor
@@ -19,29 +19,46 @@ from queues.services.errors import Conflict, Stale
 
 MAX_QUEUES = 10_000
 
-QUEUE_FIELDS: dict[str, fields.Cleaner] = {
-    "name": fields.queue_name,
-    "priority": fields.priority,
-    "capacity": fields.capacity,
-    "namespaces": fields.namespaces,
-    "max_priority": fields.optional(fields.priority),
-    "held": fields.switch,
-    "backfill_seconds": fields.whole_number(0, 366 * 86400),
-    "order": fields.order_in(orders.JOB_ORDERS),
-    "weight": fields.whole_number(1, 1_000_000),
-}
 
-FEDERATION_FIELDS: dict[str, fields.Cleaner] = {
-    "capacity": fields.capacity,
-    "follow_clusters": fields.switch,
-    "held": fields.switch,
-    "order": fields.order_in(orders.QUEUE_ORDERS),
-}
+class Order(fields.Text):
+    def __init__(self, group: str, **options: Any) -> None:
+        names = orders.installed(group)
+        cause = f"No such order is installed. Choose from {', '.join(names)}."
+        super().__init__("|".join(map(re.escape, names)), cause, required=False, **options)
+
+
+class QueueInput(fields.Input):
+    name = fields.queue_name()
+    priority = fields.Whole(required=False, help_text="Higher is served first in a round.")
+    capacity = fields.Capacity(required=False, help_text="A resource left out is unlimited.")
+    namespaces = fields.Words(
+        r"[-a-z0-9*?]{1,63}",
+        "a namespace or pattern: use up to 63 lower-case letters, digits and '-', with * or ? as wildcards",
+        most=1000,
+        required=False,
+        help_text="Names or patterns, routed here and alone allowed.",
+    )
+    max_priority = fields.Whole(required=False, allow_null=True, help_text="Caps its workloads' own.")
+    held = fields.Switch(required=False)
+    backfill_seconds = fields.Whole(
+        0, 366 * 86400, required=False, help_text="How long smaller jobs may pass the first in line."
+    )
+    order = Order(orders.JOB_ORDERS, help_text="priority, fifo, smallest, or a plugin's.")
+    weight = fields.Whole(1, 1_000_000, required=False, help_text="Its share under fair-share.")
+
+
+class FederationInput(fields.Input):
+    capacity = fields.Capacity(required=False, help_text="As set. It bounds all queues together.")
+    follow_clusters = fields.Switch(
+        required=False, help_text="Bound what `capacity` leaves out by what the ready clusters have."
+    )
+    held = fields.Switch(required=False)
+    order = Order(orders.QUEUE_ORDERS, help_text="round-robin, strict-priority, fair-share, or a plugin's.")
 
 
 def create(*, actor: Actor, values: Mapping[str, Any]) -> Queue:
     actor.require_admin("create a queue")
-    cleaned = fields.clean({"name": None, **values}, QUEUE_FIELDS)
+    cleaned = fields.clean(values, QueueInput)
     held = cleaned.pop("held", False)
     with editing():
         if twin := Queue.objects.filter(name__iexact=cleaned["name"]).first():
@@ -58,7 +75,7 @@ def create(*, actor: Actor, values: Mapping[str, Any]) -> Queue:
 def update(*, actor: Actor, name: str, values: Mapping[str, Any], version: object = None) -> Queue:
     """Change the fields given. With `version`, refuse if the queue has been edited since it was read."""
     actor.require_admin("change a queue")
-    cleaned = fields.clean(values, QUEUE_FIELDS)
+    cleaned = fields.clean(values, QueueInput, partial=True)
     if cleaned.pop("name", name) != name:
         raise ValidationError({"name": "A queue cannot be renamed. Create another, and move the work to it."})
     with editing():
@@ -69,7 +86,7 @@ def update(*, actor: Actor, name: str, values: Mapping[str, Any], version: objec
 
 def update_federation(*, actor: Actor, values: Mapping[str, Any], version: object = None) -> Federation:
     actor.require_admin("change the federation")
-    cleaned = fields.clean(values, FEDERATION_FIELDS)
+    cleaned = fields.clean(values, FederationInput)
     with editing():
         federation = Federation.load()
         _apply(actor, federation, cleaned, version, scope=Hold.Scope.FEDERATION, target="")
@@ -116,8 +133,7 @@ def _apply(
     scope: str,
     target: str,
 ) -> None:
-    expected = fields.clean({"version": version}, {"version": fields.optional(fields.whole_number(0, INT32))})
-    if expected["version"] not in (None, row.version):
+    if fields.clean_one(fields.Whole(0, allow_null=True), version, "version") not in (None, row.version):
         raise Stale(f"Someone else changed {target or 'the federation'} after you opened it.")
     held = values.pop("held", None)
     if changed := {name: value for name, value in values.items() if getattr(row, name) != value}:

@@ -27,10 +27,22 @@ BEYOND_FORCE = (
 )
 
 
+class ReleaseSerializer(fields.Input):
+    force = fields.Switch(required=False, help_text="Past capacity, holds and gates. Admins only.")
+
+
+class PrioritySerializer(fields.Input):
+    priority = fields.Whole(allow_null=True, help_text="Null goes back to the workload's own.")
+
+
+class MoveSerializer(fields.Input):
+    queue = fields.queue_name()
+
+
 def set_priority(*, actor: Actor, workload: Workload, priority: object) -> None:
     """None goes back to the workload's own priority. The queue's `max_priority` does not cap this."""
     actor.require_manager(workload.home, "change a workload's priority")
-    value = fields.clean({"priority": priority}, {"priority": fields.optional(fields.priority)})["priority"]
+    value = fields.clean({"priority": priority}, PrioritySerializer)["priority"]
     _require_waiting(workload, "Priority orders only the work that waits")
     text = f"from {workload.priority} to {'its own' if value is None else value}"
     _override(actor, workload, "priority changed", text, priority=value)
@@ -39,7 +51,7 @@ def set_priority(*, actor: Actor, workload: Workload, priority: object) -> None:
 def move(*, actor: Actor, workload: Workload, queue: object) -> None:
     """A manager moves waiting work between queues that they manage. An admin can also move a charge."""
     actor.require_manager(workload.home, "move a workload")
-    name = fields.clean({"queue": queue}, {"queue": fields.queue_name})["queue"]
+    name = fields.clean({"queue": queue}, MoveSerializer)["queue"]
     if workload.state == State.FINISHED:
         raise Conflict(f"{workload.key} has finished, so there is nothing to move.")
     if workload.charged:
@@ -57,7 +69,7 @@ def move(*, actor: Actor, workload: Workload, queue: object) -> None:
 def release_now(*, actor: Actor, workload: Workload, force: object = False) -> None:
     """Out of turn, if there is room. With `force`: past capacity, holds and gates too."""
     actor.require_manager(workload.home, "release a workload")
-    force = fields.clean({"force": force}, {"force": fields.switch})["force"]
+    force = fields.clean({"force": force}, ReleaseSerializer)["force"]
     if force:
         actor.require_admin("force a release")
     _require_waiting(workload, "Only work that waits can be released")

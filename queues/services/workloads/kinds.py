@@ -1,6 +1,5 @@
 """Operators' rules for kinds: is it a workload, and when has it ended."""
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -16,31 +15,38 @@ from queues.services.errors import Conflict
 SHIPPED = frozenset({*ENDINGS, *NATIVE, *UNMETERED})
 
 
-def _kind(value: object) -> str:
-    text = value.strip() if isinstance(value, str) else ""
-    if len(text) > 317 or not re.fullmatch(r"[A-Z][A-Za-z0-9]{0,62}(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*", text):
-        raise ValidationError("Write the kind and its API group, with no version: PyTorchJob.kubeflow.org.")
-    return text
+def _words(help_text: str) -> fields.Words:
+    return fields.Words(
+        r"[-\w./]{1,100}", "a word such as Succeeded", 20, required=False, help_text=help_text
+    )
 
 
-def _path(value: object) -> str:
-    text = fields.note(value).removeprefix(".").removeprefix("status.")
-    if len(text) > 200 or not re.fullmatch(r"([-\w]+(\.[-\w]+)*)?", text, re.ASCII):
-        raise ValidationError("Name a field of the status, with dots between the steps: state.phase.")
-    return text
+class RuleSerializer(fields.Input):
+    workload = fields.Switch(
+        required=False, allow_null=True, help_text="Null leaves the question to the other tests."
+    )
+    ended_conditions = _words("It has ended when one of these is True.")
+    ended_path = fields.Text(
+        r"\.?[-\w]+(\.[-\w]+)*",
+        "Name a field of the status, with dots between the steps: state.phase.",
+        max_length=200,
+        required=False,
+        allow_blank=True,
+        help_text="A field of the status.",
+    )
+    ended_values = _words("It has ended when that field is one of these.")
+
+    def validate_ended_path(self, path: str) -> str:
+        return path.removeprefix(".").removeprefix("status.")
 
 
-def _names(value: object) -> list[str]:
-    return fields.words(value, most=20, pattern=r"[-\w./]{1,100}", expected="a word such as Succeeded")
-
-
-RULE_FIELDS: dict[str, fields.Cleaner] = {
-    "kind": _kind,
-    "workload": fields.optional(fields.switch),
-    "ended_conditions": _names,
-    "ended_path": _path,
-    "ended_values": _names,
-}
+class KindInput(RuleSerializer):
+    kind = fields.Text(
+        r"[A-Z][A-Za-z0-9]{0,62}(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*",
+        "Write the kind and its API group, with no version: PyTorchJob.kubeflow.org.",
+        max_length=317,
+        help_text="With its API group: PyTorchJob.kubeflow.org.",
+    )
 
 
 def every() -> list[KindRule]:
@@ -66,7 +72,7 @@ def shipped(kind: str) -> KindRule | None:
 def save(*, actor: Actor, values: Mapping[str, Any], new: bool = False) -> KindRule:
     """Create the rule for `values["kind"]`, or unless `new`, change the fields given of the one there is."""
     actor.require_admin("change the rules for kinds")
-    cleaned = fields.clean({"kind": None, **values}, RULE_FIELDS)
+    cleaned = fields.clean(values, KindInput)
     with editing():
         rule, created = KindRule.objects.update_or_create(kind=cleaned.pop("kind"), defaults=cleaned)
         if new and not created:

@@ -11,6 +11,7 @@ from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
+from rest_framework import serializers
 from urllib3.util import parse_url
 
 from queues.config import Environment
@@ -20,7 +21,7 @@ from queues.services import fields
 from queues.services.access import Actor
 from queues.services.edits import record
 from queues.services.errors import Conflict, Unavailable
-from queues.services.zero import idle_prometheus, sleep, targets
+from queues.services.zero import idle_prometheus, targets
 from queues.services.zero.idle_prometheus import BadQuery, NoAnswer, NoReading
 
 MOST = 1000
@@ -29,6 +30,8 @@ LONGEST_IDLE = 30 * 86400
 INTERVAL = timedelta(seconds=Environment().number("KQ_IDLE_CHECK_SECONDS", default=15, low=1, high=600))
 LONGEST_GAP = 3 * INTERVAL + timedelta(seconds=15)
 NO_ADDRESS = "No Prometheus address is set. An admin can set one."
+_NO_PASSWORD = "Leave the password out. KQ_PROMETHEUS_TOKEN_FILE can name a bearer token."
+_BAD_ADDRESS = "Give an http or https address with no query, such as http://prometheus.monitoring:9090."
 STATES = ("new", "busy", "idle", "error", "unchecked", "paused")
 
 
@@ -38,39 +41,42 @@ class Shown(NamedTuple):
     editable: bool
 
 
-def _query(value: object) -> str:
-    text = value.replace("\r\n", "\n").strip() if isinstance(value, str) else ""
-    if not 0 < len(text) <= MAX_QUERY:
-        raise ValidationError(f"Give a PromQL query of up to {MAX_QUERY} characters.")
-    if re.search(r"[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]", text):
-        raise ValidationError("Leave out control characters.")
-    return text
+class Threshold(fields.Rule, serializers.FloatField):
+    cause = "Give a number, such as 0 or 0.5."
+
+    def to_internal_value(self, data: Any) -> float:
+        number = float(super().to_internal_value(str(data)))
+        return number if math.isfinite(number) else self.fail("invalid")
 
 
-def _threshold(value: object) -> float:
-    with suppress(ValueError):
-        if isinstance(value, str | int | float) and math.isfinite(number := float(str(value))):
-            return number
-    raise ValidationError("Give a number, such as 0 or 0.5.")
+class Period(fields.Rule, serializers.IntegerField):
+    cause = "Give seconds, or a length such as 15m or 2h, from 1 second to 30 days."
+
+    def to_internal_value(self, data: Any) -> int:
+        seconds = read_duration(str(data).replace(" ", "")[:100]) or 0
+        return math.ceil(seconds) if 1 <= seconds <= LONGEST_IDLE else self.fail("invalid")
 
 
-def _period(value: object) -> int:
-    seconds = (
-        read_duration(str(value).replace(" ", "")[:100]) if isinstance(value, str | int | float) else None
+class IdleRuleInput(fields.Input):
+    workload = targets.name("As namespace/binding.")
+    query = fields.Text(
+        r"[^\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ud800-\udfff]+",
+        f"Give a PromQL query of up to {MAX_QUERY} characters, with no control characters.",
+        max_length=MAX_QUERY,
+        help_text="PromQL that gives one number.",
     )
-    if not seconds or not 1 <= seconds <= LONGEST_IDLE:
-        raise ValidationError("Give seconds, or a length such as 15m or 2h, from 1 second to 30 days.")
-    return math.ceil(seconds)
+    threshold = Threshold(required=False, help_text="At or under it is idle. 0 if not given.")
+    idle_seconds = Period(required=False, min_value=1, max_value=LONGEST_IDLE)
+    replicas = fields.Whole(
+        1, required=False, allow_null=True, help_text="To wake to. Null is the count it had, or 1."
+    )
+    paused = fields.Switch(required=False)
+
+    def validate_query(self, query: str) -> str:
+        return re.sub(r"\r\n?", "\n", query)
 
 
-STORED: dict[str, fields.Cleaner] = {
-    "workload": targets.name,
-    "query": _query,
-    "threshold": _threshold,
-    "idle_seconds": _period,
-    "replicas": sleep.count,
-    "paused": fields.switch,
-}
+STORED = ("workload", "query", "threshold", "idle_seconds", "replicas", "paused")
 
 
 def every(actor: Actor) -> QuerySet[IdleRule]:
@@ -97,7 +103,7 @@ def save(*, actor: Actor, values: Mapping[str, Any], rule: IdleRule | None = Non
     """A new query is put to Prometheus first. Any change starts the idle period again."""
     require_manager(actor, rule)
     was = {name: getattr(rule or IdleRule(), name) for name in STORED}
-    new = fields.clean(was | dict(values), STORED)
+    new = fields.clean(was | dict(values), IdleRuleInput)
     if new["workload"] != was["workload"]:
         workload = targets.find(actor, new["workload"], "workload")
         actor.require_manager(workload.home, "give a workload an idle rule")
@@ -178,7 +184,7 @@ def address(actor: Actor) -> str:
 
 def set_address(*, actor: Actor, url: object) -> None:
     """It must answer a query. Empty takes the address away, and every rule then says so."""
-    was, new = address(actor), fields.clean({"url": url}, {"url": _url})["url"]
+    was, new = address(actor), _url(url)
     if new:
         try:
             idle_prometheus.read(new, "vector(1)")
@@ -193,14 +199,12 @@ def set_address(*, actor: Actor, url: object) -> None:
 
 
 def _url(value: object) -> str:
-    text = fields.note(value).rstrip("/").removesuffix("/api/v1/query")
+    text: str = fields.clean_one(fields.Note(), value, "url").rstrip("/").removesuffix("/api/v1/query")
     with suppress(ValueError):
         parts = parse_url(text)
         if parts.auth:
-            raise ValidationError("Leave the password out. KQ_PROMETHEUS_TOKEN_FILE can name a bearer token.")
+            raise ValidationError({"url": _NO_PASSWORD})
         plain = re.fullmatch(r"[!-~]+", text) and not re.search(r"[?#]", text)
         if not text or (plain and parts.scheme in ("http", "https") and parts.host):
             return text
-    raise ValidationError(
-        "Give an http or https address with no query, such as http://prometheus.monitoring:9090."
-    )
+    raise ValidationError({"url": _BAD_ADDRESS})

@@ -23,6 +23,9 @@ from queues.services.zero import targets
 MOST = 2000
 PREVIEWED = 6
 Scope = Schedule.Scope
+STORED = ("scope", "target", "sleep", "wake", "time_zone", "paused")
+_SCOPES = f"Choose from {', '.join(Scope.values)}."
+_TIMES = "Days and a time, such as Mon-Fri 20:00, or five cron fields."
 
 
 class Shown(NamedTuple):
@@ -32,36 +35,35 @@ class Shown(NamedTuple):
     editable: bool
 
 
-def _checked(check: Callable[[str], str], *, keep: bool) -> fields.Cleaner:
-    def cleaner(value: object) -> str:
-        if len(text := fields.note(value)) > timing.MAX_LENGTH:
-            raise ValidationError(f"Use at most {timing.MAX_LENGTH} characters.")
-        try:
-            result = check(text)
-        except ValueError as error:
-            raise ValidationError(str(error)) from error
-        return text if keep else result
-
-    return cleaner
+def _timing(read: Callable[[str], str], text: str) -> str:
+    try:
+        return read(text)
+    except ValueError as error:
+        raise ValidationError(str(error)) from error
 
 
-def _scope(value: object) -> str:
-    if value not in Scope.values:
-        raise ValidationError(f"Choose from {', '.join(Scope.values)}.")
-    return str(value)
+class TimesInput(fields.Input):
+    sleep = fields.Note(timing.MAX_LENGTH, help_text=_TIMES)
+    wake = fields.Note(timing.MAX_LENGTH, help_text=_TIMES)
+    time_zone = fields.Note(required=False, help_text="Such as Europe/Berlin. UTC if not given.")
+
+    def validate_sleep(self, text: str) -> str:
+        _timing(timing.to_cron, text)
+        return text
+
+    validate_wake = validate_sleep
+
+    def validate_time_zone(self, text: str) -> str:
+        return _timing(timing.zone_named, text or "UTC")
 
 
-TIMES: dict[str, fields.Cleaner] = {
-    "sleep": _checked(timing.to_cron, keep=True),
-    "wake": _checked(timing.to_cron, keep=True),
-    "time_zone": _checked(lambda text: timing.zone_named(text or "UTC"), keep=False),
-}
-STORED: dict[str, fields.Cleaner] = {
-    "scope": _scope,
-    "target": targets.name,
-    **TIMES,
-    "paused": fields.switch,
-}
+class ScheduleInput(TimesInput):
+    scope = fields.Text("|".join(Scope.values), _SCOPES, help_text=_SCOPES)
+    target = targets.name("Its name. A workload is written as namespace/binding.")
+    paused = fields.Switch(required=False)
+    start_now = fields.Switch(
+        required=False, write_only=True, help_text="Apply the last change now, and do not wait for the next."
+    )
 
 
 def every(actor: Actor) -> QuerySet[Schedule]:
@@ -104,10 +106,7 @@ def show(actor: Actor, rows: Collection[Schedule], changes: int = PREVIEWED) -> 
 
 def preview(values: Mapping[str, Any]) -> tuple[Change, list[Change]]:
     """The last change and the next ones, in the schedule's own zone."""
-    timetable, now = (
-        _timetable(fields.clean({name: values.get(name) for name in TIMES}, TIMES)),
-        timezone.now(),
-    )
+    timetable, now = _timetable(fields.clean({"time_zone": "", **values}, TimesInput)), timezone.now()
     return _local(timetable.latest(now), timetable), _upcoming(timetable, now, PREVIEWED)
 
 
@@ -115,7 +114,7 @@ def save(*, actor: Actor, values: Mapping[str, Any], schedule: Schedule | None =
     """It starts with its next change; with `start_now`, the last one is applied too."""
     require_manager(actor, schedule)
     was = {name: getattr(schedule or Schedule(), name) for name in STORED}
-    new = fields.clean(was | dict(values), {**STORED, "start_now": fields.switch})
+    new = fields.clean(was | dict(values), ScheduleInput)
     start_now, timetable = new.pop("start_now", False), _timetable(new)
     if start_now and new["paused"]:
         raise ValidationError({"start_now": "A schedule that is paused cannot start now."})

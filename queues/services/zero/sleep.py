@@ -11,7 +11,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from queues.core.names import printable
-from queues.core.objects.binding import INT32, Ref
+from queues.core.objects.binding import Ref
 from queues.core.zero.status import Why
 from queues.karmada.client import ApiError
 from queues.karmada.scale import Scale, Scaler
@@ -25,7 +25,6 @@ from queues.services.karmada import connected
 
 # Each write of a workload's status is a change that our write can lose a race with.
 ATTEMPTS = 6
-count = fields.optional(fields.whole_number(1, INT32 - 1))
 
 
 class Contended(Conflict):
@@ -50,7 +49,7 @@ def sleep(*, actor: Actor, workload: Workload) -> bool:
 def wake(*, actor: Actor, workload: Workload, replicas: object = None) -> bool:
     """Scale it to `replicas`, or to the count that it had. False, with nothing changed, if it is awake."""
     actor.require_manager(workload.home, "wake a workload")
-    wanted = fields.clean({"replicas": replicas}, {"replicas": count})["replicas"]
+    wanted = fields.clean_one(fields.Whole(1, allow_null=True), replicas, "replicas")
     with scaling() as scaler:
         return wake_up(scaler, workload, Cause(Why.PERSON, actor.name), wanted)
 

@@ -1,12 +1,11 @@
 """The workload that a schedule or an idle rule names."""
 
-import re
-
 from django.core.exceptions import PermissionDenied, ValidationError
 
 from queues.core.names import key_of
 from queues.karmada.scale import Scaler
 from queues.models import Workload
+from queues.services import fields
 from queues.services.access import Actor
 from queues.services.karmada import connected
 from queues.services.zero import sleep
@@ -14,11 +13,9 @@ from queues.services.zero import sleep
 GONE = "There is no such workload now."
 
 
-def name(value: object) -> str:
-    text = value.strip() if isinstance(value, str) else ""
-    if not re.fullmatch(r"[!-~]{1,320}", text):
-        raise ValidationError("Give a name, with no spaces. A workload is written as namespace/binding.")
-    return text
+def name(help_text: str) -> fields.Text:
+    cause = "Give a name, with no spaces. A workload is written as namespace/binding."
+    return fields.Text(r"[!-~]{1,320}", cause, help_text=help_text)
 
 
 def find(actor: Actor, given: str, field: str) -> Workload:
