@@ -129,13 +129,13 @@ def churn(scene: Scene) -> Figures:
     return {"first wave": sizes[0], "last wave": sizes[-1]}
 
 
-def foresight(product: Product) -> Figures:
+def forecast(product: Product) -> Figures:
     """The processor time of a forecast, and how long a what-if takes to answer."""
     before = product.processor_seconds("worker")
     product.make_forecast()
-    forecast, began = product.processor_seconds("worker") - before, time.perf_counter()
+    seconds, began = product.processor_seconds("worker") - before, time.perf_counter()
     product.stack.api("POST", "what-if/", WHAT_IF)
-    return {"forecast": forecast, "what-if": time.perf_counter() - began}
+    return {"forecast": seconds, "what-if": time.perf_counter() - began}
 
 
 def idle(scene: Scene) -> Figures:

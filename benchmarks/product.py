@@ -63,7 +63,7 @@ class Product:
     @contextmanager
     def forecasting(self) -> Iterator[None]:
         """A forecast starts at once, and the one under way at the end is waited for."""
-        self._run("from queues.models.foresight import Forecaster; Forecaster.objects.all().delete()")
+        self._run("from queues.models.forecast import Forecaster; Forecaster.objects.all().delete()")
         self.stack.start("beat")
         yield
         self.stack.stop("beat")

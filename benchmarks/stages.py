@@ -62,7 +62,7 @@ def largest(
         figures |= measures.latencies(scene)
         if rest:
             figures |= measures.churn(scene)
-        figures |= measures.foresight(product)
+        figures |= measures.forecast(product)
         peak = product.mebibytes("VmHWM")
         if rest:
             figures |= measures.idle(scene)
