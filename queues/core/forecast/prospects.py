@@ -5,7 +5,7 @@ import random
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from enum import StrEnum
-from statistics import fmean, median
+from statistics import fmean
 from typing import NamedTuple
 
 from queues.core import names
@@ -58,7 +58,7 @@ def never() -> bool:
 
 
 def forecast(replay: Replay, stop: Stop = never) -> Forecast:
-    """Positions come from `replay` itself, and ranges from as many more as there is time for."""
+    """Positions and likely times come from `replay` alone. Random replays add a range, if there is time."""
     complete = replay.finish(stop)
     ranges = _Ranges(replay, stop)
     ahead: Counter[str] = Counter()
@@ -120,16 +120,15 @@ class _Ranges:
         if wait > HORIZON:
             return Prospect(Basis.TOO_FAR, position, queue_position)
         if len(drawn := self._drawn.get(key, ())) >= FEWEST_DRAWS:
-            earliest, likely, latest = min(drawn), median(drawn), max(drawn)
+            earliest, latest = min(drawn), max(drawn)
         else:
-            earliest, likely, latest = wait / self._factor, wait, wait * self._factor
+            earliest, latest = wait / self._factor, wait * self._factor
         holder = ""
         if (soonest := self._soonest.get(key, wait)) < wait:
             unknowns = self._central.unknowns
             earliest, holder = min(earliest, soonest), unknowns.get(step.job.queue, unknowns[""])
-        now = self._now
-        basis = _BASES[step.sources]
-        return Prospect(basis, position, queue_position, now + earliest, now + likely, now + latest, holder)
+        times = min(self._now + earliest, step.at), step.at, max(self._now + latest, step.at)
+        return Prospect(_BASES[step.sources], position, queue_position, *times, holder)
 
     def _replay_again(self, stop: Stop) -> None:
         scene = self._central.scene

@@ -37,7 +37,7 @@ class Step(NamedTuple):
 
 
 class Replay:
-    """With `draw`, run times are drawn at random; without, each is its median."""
+    """With `draw`, run times are drawn at random. Without, each job runs for just its expected time."""
 
     def __init__(
         self, scene: Scene, now: float, draw: random.Random | None = None, unknown: float = UNKNOWN_SECONDS
@@ -54,7 +54,7 @@ class Replay:
         self._sources, self._unknown = Source.NONE, ""
         ending = [key for key, charge in self.scheduler.charges.items() if not charge.service]
         for started, key in sorted((scene.started.get(key, now), key) for key in ending):
-            self._start(key, max(now - started, 0))
+            self._start(key, min(started, now))
 
     @property
     def next_end(self) -> float | None:
@@ -68,7 +68,7 @@ class Replay:
                 return True
             self.steps.append(Step(release.job, self.now, self._sources, self._unknown))
             if not release.job.service:
-                self._start(release.job.key, 0)
+                self._start(release.job.key, self.now)
         return False
 
     def finish(self, stop: Stop) -> bool:
@@ -80,19 +80,20 @@ class Replay:
             self.scheduler.charge(key, None)
         return False
 
-    def _start(self, key: str, elapsed: float) -> None:
+    def _start(self, key: str, started: float) -> None:
         runtime, sources, unknown = self.scene.runtimes.get(key), self._sources, self._unknown
-        if runtime and not runtime.is_overdue(elapsed):
-            seconds, sources = self._remaining(runtime, elapsed), sources | runtime.source
+        if runtime and not runtime.is_overdue(self.now - started):
+            end, sources = self._end(runtime, started), sources | runtime.source
         else:
-            seconds, unknown = self._unknown_seconds, unknown or key
+            end, unknown = self.now + self._unknown_seconds, unknown or key
             self.unknowns.setdefault(self.scheduler.charges[key].queue, key)
             self.unknowns.setdefault("", key)
-        heapq.heappush(self._ends, (self.now + seconds, next(self._count), key, sources, unknown))
+        heapq.heappush(self._ends, (end, next(self._count), key, sources, unknown))
 
-    def _remaining(self, runtime: Runtime, elapsed: float) -> float:
+    def _end(self, runtime: Runtime, started: float) -> float:
+        elapsed = self.now - started
         if self._draw is None:
-            return runtime.remaining(elapsed)
+            return started + runtime.expected(elapsed)
         if runtime not in self._biases:
             self._biases[runtime] = self._draw.gauss(0, runtime.doubt)
-        return runtime.remaining(elapsed, self._draw.random(), self._biases[runtime])
+        return self.now + runtime.remaining(elapsed, self._draw.random(), self._biases[runtime])

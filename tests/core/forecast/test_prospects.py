@@ -19,10 +19,10 @@ def exactly(seconds):
     return Runtime(seconds, spread=1e-9)
 
 
-def prospects(slots, jobs, running, runtimes, **started):
+def prospects(slots, jobs, running, runtimes, now=NOW, **started):
     charges = {key: Charge("Q1", {"cpu": 1}, service=key.startswith("service")) for key in running}
     scene = Scene(SchedulerInputs([Queue("Q1", capacity={"cpu": slots})], jobs, charges), runtimes, started)
-    return forecast(Replay(scene, NOW)).prospects
+    return forecast(Replay(scene, now)).prospects
 
 
 @pytest.mark.parametrize("order", ["round-robin", "strict-priority", "fair-share"])
@@ -46,6 +46,37 @@ def test_with_true_run_times_positions_and_times_are_what_then_happens(order):
             zip(happened, itertools.count(1))
         )
         assert [found[key].likely for key in happened] == pytest.approx(list(map(day.started, happened)))
+
+
+@pytest.mark.parametrize("elapsed", [0, 1, 600, 3000, 3599])
+def test_the_likely_time_is_the_sum_of_the_stated_times_whenever_it_is_asked_for(elapsed):
+    runtimes = {"old": Runtime(3600), "a1": Runtime(1800), "a2": Runtime(60)}
+    found = prospects(1, [job("a1"), job("a2"), job("a3")], ["old"], runtimes, NOW + elapsed, old=NOW)
+    assert [each.likely - NOW for each in found.values()] == [3600, 5400, 5460]
+
+
+@pytest.mark.parametrize(("elapsed", "end"), [(3600, 4500), (4499, 4500), (4500, 5625), (5600, 5625)])
+def test_a_job_that_overruns_is_given_a_quarter_more_each_time(elapsed, end):
+    found = prospects(1, [job("a1")], ["old"], {"old": Runtime(3600)}, NOW + elapsed, old=NOW)
+    assert found["a1"].likely == NOW + end
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_likely_times_follow_the_positions_lie_in_their_ranges_and_do_not_move_with_the_clock(seed):
+    draw = random.Random(seed)
+    day = Simulation(random_queues(draw, "priority"), CAPACITY)
+    for number in range(25):
+        day.submit(job(f"j{number}", draw.choice(list(day.queues)), **draw.choice(SIZES)))
+    day.run(0)
+    runtimes = {f"j{number}": Runtime(draw.choice([600, 900, 3600])) for number in range(25)}
+    scene = Scene(stored(day.scheduler), runtimes, dict.fromkeys(day.running, 0))
+
+    first, later = (forecast(Replay(scene, now)).prospects for now in (10.1, 590.7))
+
+    times = [each.likely for each in first.values()]
+    assert len(times) > 5 and times == sorted(times)
+    assert [(key, each.likely) for key, each in later.items()] == list(zip(first, times, strict=True))
+    assert all(each.earliest <= each.likely <= each.latest for each in (*first.values(), *later.values()))
 
 
 def test_the_range_holds_about_nine_times_in_ten_when_run_times_vary_as_assumed():
@@ -127,6 +158,11 @@ def test_a_stated_run_time_is_corrected_by_how_like_jobs_kept_to_theirs():
 
 def test_one_crash_at_start_does_not_move_the_estimate():
     assert estimate(None, [PastRun(0), *[PastRun(600)] * 4]).median == pytest.approx(600)
+
+
+@pytest.mark.parametrize(("seconds", "mean"), [((500, 600, 1000), 700), ((600, 600, 90_000), 1000)])
+def test_past_runs_give_their_mean_in_which_a_job_that_hung_counts_as_three_medians(seconds, mean):
+    assert estimate(None, [PastRun(each) for each in seconds]).expected(0) == pytest.approx(mean)
 
 
 def test_a_job_a_little_past_its_time_is_expected_to_run_a_little_more():

@@ -79,13 +79,13 @@ def test_positions_honour_a_stored_turn(six_waiting):
 
 
 def test_the_eta_adds_up_the_stated_run_times_ahead(one_slot):
-    running(ago=600, expected_runtime=3600)
+    began = running(ago=600, expected_runtime=3600).released_at
     rows.workload("first", expected_runtime=1800)
     rows.workload("second")
     refresh()
     first, second = seen()["first"].eta, seen()["second"].eta
-    assert seconds_to(first.likely) == pytest.approx(3000, rel=0.2)
-    assert seconds_to(second.likely) == pytest.approx(4800, rel=0.2)
+    assert (first.likely - began).total_seconds() == pytest.approx(3600, abs=1)
+    assert (second.likely - began).total_seconds() == pytest.approx(5400, abs=1)
     assert seconds_to(second.earliest) < 4800 < seconds_to(second.latest)
     assert second.basis == "From the stated run times of the work ahead of it."
 
@@ -96,10 +96,10 @@ def test_without_a_stated_time_it_uses_like_jobs_of_the_same_queue(one_slot):
             Run.objects.create(
                 queue=queue, job_family=f"team/Job/{like}", seconds=seconds, ended=timezone.now()
             )
-    running("etl-x7k2p")
+    began = running("etl-x7k2p").released_at
     rows.workload("next")
     refresh()
-    assert seconds_to(seen()["next"].eta.likely) == pytest.approx(500, rel=0.1)
+    assert (seen()["next"].eta.likely - began).total_seconds() == pytest.approx(500, abs=1)
     assert seen()["next"].eta.code == "history"
 
 
