@@ -15,8 +15,8 @@ from dashboard.pages.frame import STAMP, page
 from dashboard.pages.paging import paged
 from queues.api.framework.filters import WORKER_NAME, EventFilter
 from queues.models import Event
+from queues.services import fields
 from queues.services.access import Actor
-from queues.services.fields import moment
 
 # The label and the placeholder of each filter.
 FIELDS = {
@@ -34,7 +34,7 @@ SAMPLE = 1000
 
 def _exists_in_utc(given: datetime) -> None:
     """A zone can push a time past the year 9999, or before the year 1, where no database can compare it."""
-    moment(given)
+    fields.clean_one(fields.Moment(), given)
 
 
 class Filter(EventFilter):

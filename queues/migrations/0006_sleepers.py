@@ -5,7 +5,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("queues", "0004_routing_and_unmanaged_use"),
+        ("queues", "0005_hold_history_and_event_order"),
     ]
 
     operations = [
