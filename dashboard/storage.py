@@ -54,6 +54,13 @@ def sqlite_file() -> Path | None:
     return Path(found["NAME"]).absolute() if "sqlite" in found["ENGINE"] else None
 
 
+def place() -> str:
+    """Where the database is, for messages. It includes no password."""
+    found = database()
+    port = f":{found['PORT']}" if found.get("PORT") else ""
+    return str(sqlite_file() or f"postgresql://{found.get('HOST', '')}{port}/{found['NAME']}")
+
+
 def why_missing() -> str | None:
     """What to tell the user if the SQLite file does not exist. Connecting to it would create it."""
     path = sqlite_file()

@@ -29,6 +29,11 @@ def ca_bundle(folder: Path) -> bytes:
     return _authority(folder)[1].public_bytes(serialization.Encoding.PEM)
 
 
+def has_authority(folder: Path) -> bool:
+    """Whether there is a CA already. If not, the other functions here make one."""
+    return bool(Environment().secret("KQ_GATE_CA_SEED")) or (folder / "ca.pem").exists()
+
+
 def ensure_gate(folder: Path, hosts: Iterable[str] = ()) -> Path:
     """Issue the gate's certificate if it lacks a host or is due. It keeps the hosts that it had."""
     path, wanted = gate_file(folder), {_name(host) for host in (*LOOPBACK, *hosts)}

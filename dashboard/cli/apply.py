@@ -4,7 +4,7 @@ from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dashboard.cli.django import database
+from dashboard.cli.django import migrated
 from queues.core.errors import UserError
 from queues.services.errors import Conflict
 from queues.services.queues.queue_file import MAX_BYTES, FileError
@@ -27,7 +27,7 @@ def run(arguments: Namespace) -> None:
         raise UserError("--move-to goes with --prune.")
     raw = _contents(arguments.file)
     options = {name: getattr(arguments, name) for name in ("dry_run", "prune", "move_to")}
-    with database(migrate=True):
+    with migrated(if_missing="pretend" if arguments.dry_run else "create"):
         from queues.services.access import COMMAND_LINE
         from queues.services.queues import declarative
 

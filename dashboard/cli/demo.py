@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from dashboard.cli import demo_zeros, options
-from dashboard.cli.django import database
+from dashboard.cli.django import migrated
 from dashboard.cli.run import require_free
 from dashboard.cli.serve import serving
 from queues import certificates, config
@@ -83,7 +83,7 @@ def run(arguments: Namespace) -> None:
 
 def _set_up() -> tuple[str, str]:
     """Create the queues and an admin. Returns the admin's password and a token."""
-    with database(migrate=True):
+    with migrated(if_missing="create"):
         from queues.services import accounts
         from queues.services.access import COMMAND_LINE
         from queues.services.queues import definitions

@@ -2,6 +2,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 
+from dashboard import storage
 from dashboard.cli import options
 from dashboard.cli.django import database
 from dashboard.doctor import gate, karmada
@@ -19,10 +20,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    missing = storage.why_missing()
     with database():
         from dashboard.doctor import own
 
-        found = [_show(each) for each in own.findings()]
+        found = [_show(each) for each in own.findings(missing)]
         found += map(_show, _in_karmada(arguments, own.kinds_routed_blind()))
     if failures := [each.check for each in found if each.level == Level.FAILED]:
         print(f"\nFailed: {', '.join(failures)}.")

@@ -3,7 +3,7 @@ from argparse import ArgumentParser, Namespace
 
 import yaml
 
-from dashboard.cli.django import database
+from dashboard.cli.django import migrated
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -11,7 +11,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    with database(migrate=True):
+    with migrated(if_missing="refuse"):
         from queues.services.access import COMMAND_LINE
         from queues.services.queues import declarative
 

@@ -30,8 +30,9 @@ def run(arguments: Namespace) -> None:
     url = arguments.gate_url.strip().rstrip("/")
     host = _host_of(url)
     with options.karmada(arguments) as client:
+        address = Address(url, _ca_bundle(settings, host))
         before = installation.registered(client)
-        managed = installation.install(client, settings.gate, Address(url, _ca_bundle(settings, host)))
+        managed = installation.install(client, settings.gate, address)
         count = len(set(managed) - {CLUSTER_SCOPE})
         print(f"The gate is registered at {url}. Managed namespaces: {count}.")
         # With the same namespaces as before, what is suspended is just what waits.
@@ -52,6 +53,11 @@ def _host_of(url: str) -> str:
 
 def _ca_bundle(settings: config.Config, host: str) -> bytes:
     if not (settings.gate_cert or settings.gate_ca):
+        if not certificates.has_authority(settings.data_dir):
+            raise UserError(
+                f"There is no CA in {settings.data_dir}. Start the gate first, and run install with its "
+                "KQ_DATA_DIR or KQ_GATE_CA_SEED."
+            )
         certificates.ensure_gate(settings.data_dir, [host])
         return certificates.ca_bundle(settings.data_dir)
     try:

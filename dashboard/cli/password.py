@@ -2,7 +2,7 @@ import sys
 from argparse import Namespace
 from getpass import getpass
 
-from dashboard.cli.django import database
+from dashboard.cli.django import migrated
 from dashboard.cli.token import add_arguments
 from queues.core.errors import UserError
 
@@ -15,7 +15,7 @@ def run(arguments: Namespace) -> None:
     password = _ask() if sys.stdin.isatty() else _read_line()
     if len(password) > MAX_LENGTH:
         raise UserError(f"A password has at most {MAX_LENGTH} characters.")
-    with database(migrate=True):
+    with migrated(if_missing="create"):
         from queues.services import accounts
 
         user = accounts.set_password(arguments.name, password, admin=arguments.admin)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from dashboard.cli import options
-from dashboard.cli.django import database
+from dashboard.cli.django import migrated
 from dashboard.cli.run import authority, gate_certificate, require_free
 from dashboard.cli.supervisor import Child, Supervisor
 from queues import config
@@ -53,7 +53,7 @@ def serving(host: str, port: int, gate_port: int) -> Iterator[Supervisor]:
         raise UserError(f"--port and --gate-port are both {port}; they must differ.")
     require_free(host, port)
     require_free(host, gate_port, "--gate-port")
-    with database(migrate=True):
+    with migrated(if_missing="create"):
         gate_certificate(config.load())
     environment = {**os.environ, "KQ_ALLOWED_HOSTS": _allowed_hosts(host)}
     with Supervisor() as supervisor:

@@ -1,6 +1,6 @@
 from argparse import ArgumentParser, Namespace
 
-from dashboard.cli.django import database
+from dashboard.cli.django import migrated
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -9,7 +9,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    with database(migrate=True):
+    with migrated(if_missing="create"):
         from queues.services import accounts
 
         user = accounts.ensure_account(arguments.name, admin=arguments.admin)

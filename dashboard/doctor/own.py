@@ -24,7 +24,15 @@ BEAT_SILENCE = timedelta(seconds=5 * TICK)
 START = "Run `karmada-queues serve`, or `karmada-queues run {}`, with these same settings, and read its log."
 
 
-def findings() -> Iterator[Finding]:
+def findings(missing: str | None) -> Iterator[Finding]:
+    """`missing` is the message for an SQLite file that does not exist."""
+    if missing:
+        remedy = (
+            "Set KQ_DATA_DIR or KQ_DATABASE_URL as the server has it. `karmada-queues serve` makes a new one."
+        )
+        yield failed("database", missing, remedy)
+        yield from unchecked("the database", "broker", "worker", "beat", "kinds")
+        return
     yield (stored := _database())
     yield (broker := _broker())
     if stored.level != Level.OK:

@@ -12,9 +12,15 @@ class Command:
         self.folder = folder
         self.words = [sys.executable, "-m", "dashboard"]
         inherited = {
-            name: value for name, value in os.environ.items() if not name.startswith(("KQ_", "DJANGO_"))
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith(("KQ_", "DJANGO_", "KUBECONFIG"))
         }
         self.environment = {**inherited, "KQ_DATA_DIR": str(folder)}
+
+    def migrated(self):
+        self.output("migrate")
+        return self
 
     def run(self, *words, stdin=""):
         return run([*self.words, *words], input=stdin, env=self.environment, capture_output=True, text=True)

@@ -15,7 +15,7 @@ def block(language):
 
 @pytest.fixture(scope="module")
 def command(tmp_path_factory):
-    return Command(tmp_path_factory.mktemp("apply"))
+    return Command(tmp_path_factory.mktemp("apply")).migrated()
 
 
 def test_the_guides_file_prints_the_guides_difference_and_round_trips(command, tmp_path):

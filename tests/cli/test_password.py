@@ -12,7 +12,7 @@ STRONG = " correct horse é "
 
 @pytest.fixture(scope="module")
 def command(tmp_path_factory):
-    return Command(tmp_path_factory.mktemp("password"))
+    return Command(tmp_path_factory.mktemp("password")).migrated()
 
 
 def accepts(command, name, password):

@@ -9,25 +9,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-import yaml
 
 from queues.karmada import paths
 from queues.karmada.client import Client
 from queues.sandbox import manifests
 from queues.sandbox.controlplane import free_port
 from tests.e2e.stack import COMMAND, Api, clean_environment, eventually
-
-
-@pytest.fixture
-def unreachable(tmp_path):
-    """A sound kubeconfig, for a port that nothing listens on."""
-    config = {
-        "clusters": [{"name": "c", "cluster": {"server": f"https://127.0.0.1:{free_port()}"}}],
-        "contexts": [{"name": "c", "context": {"cluster": "c"}}],
-        "current-context": "c",
-    }
-    (tmp_path / "kubeconfig").write_text(yaml.safe_dump(config))
-    return tmp_path / "kubeconfig"
 
 
 def run(folder, *words):

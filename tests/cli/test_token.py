@@ -12,11 +12,14 @@ def command(tmp_path_factory):
 
 
 def test_on_a_new_machine_it_prints_only_a_token_that_never_expires(command):
-    printed = command.output("token", "ada", "--admin")
+    done = command.run("token", "ada", "--admin")
+    assert done.stderr.startswith(f"Made a new database at {command.folder}/queues.sqlite3.")
+    printed = done.stdout
     assert re.fullmatch(r"[0-9a-f]{64}\n", printed)
     query = "SELECT digest, expiry, username, is_superuser FROM knox_authtoken JOIN auth_user ON id = user_id"
     assert command.rows(query) == [(hash_token(printed.strip()), None, "ada", 1)]
 
 
 def test_a_bad_name_gets_one_line(command):
+    command.migrated()
     assert re.fullmatch(r"karmada-queues: An account's name is .*\n", command.refusal("token", "two words"))
