@@ -1,5 +1,6 @@
 """Which database the environment names. Unlike loading Django's settings, asking here creates nothing."""
 
+import os
 import warnings
 from pathlib import Path
 from typing import Any
@@ -49,9 +50,10 @@ def database() -> dict[str, Any]:
 
 
 def sqlite_file() -> Path | None:
-    """Where the database is or would be, or None for PostgreSQL."""
+    """Where the database is or would be, with links followed. None for PostgreSQL."""
     found = database()
-    return Path(found["NAME"]).absolute() if "sqlite" in found["ENGINE"] else None
+    on_disk = "sqlite" in found["ENGINE"] and found["NAME"] != ":memory:"
+    return Path(os.path.realpath(found["NAME"])) if on_disk else None
 
 
 def place() -> str:

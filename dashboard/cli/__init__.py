@@ -21,6 +21,8 @@ COMMANDS = {
     "password": "set the password that an account signs in to the pages with",
     "apply": "create and change queues from a YAML or JSON file",
     "export": "print the queues as YAML or JSON",
+    "backup": "copy the SQLite database to a file, while the server runs or not",
+    "restore": "replace the SQLite database with a backup, and hold the federation",
     "doctor": "check every link, and say how to mend each",
     "run": "run one of the four processes alone",
 }
