@@ -4,6 +4,7 @@ from typing import cast
 
 from allauth.core import ratelimit
 from django import forms
+from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth import update_session_auth_hash
 from django.contrib.auth.forms import PasswordChangeForm
@@ -19,6 +20,10 @@ from queues.services.access import Actor
 from queues.services.edits import record
 from queues.services.errors import Conflict
 
+# Carries a new token across the redirect that follows the form. A session would put it in the database.
+NEW_TOKEN = "new_token"
+NEW_TOKEN_SECONDS = 60
+
 
 class TokenForm(forms.Form):
     name = text("What it is for", placeholder="deploy pipeline")
@@ -32,13 +37,21 @@ def tokens(request: HttpRequest, actor: Actor) -> HttpResponse:
         if accounts.revoke_token(user=user, token_key=key):
             messages.success(request, "The token is revoked.")
         return redirect("tokens")
-    form, secret = TokenForm(posted(request), initial={"days": 90}), ""
+    form = TokenForm(posted(request), initial={"days": 90})
     if form.is_valid():
         with errors_on(form):
             secret = accounts.create_token(user=user, **form.cleaned_data)
-            form = TokenForm(initial=form.initial)
+            response = redirect("tokens")
+            response.set_signed_cookie(
+                NEW_TOKEN, secret, salt=actor.name, max_age=NEW_TOKEN_SECONDS, path=request.path,
+                secure=settings.SESSION_COOKIE_SECURE, httponly=True, samesite="Strict",
+            )  # fmt: skip
+            return response
+    new = request.get_signed_cookie(NEW_TOKEN, default="", salt=actor.name, max_age=NEW_TOKEN_SECONDS)
     listed = paged(request, accounts.tokens_of(user))
-    return render_form(request, "accounts/tokens.html", form, secret=secret, page=listed)
+    shown = render_form(request, "accounts/tokens.html", form, secret=new, page=listed)
+    shown.delete_cookie(NEW_TOKEN, path=request.path)
+    return shown
 
 
 @page

@@ -1,5 +1,6 @@
 import pytest
 from django.contrib.auth.models import User
+from django.contrib.sessions.models import Session
 from django.test import Client
 
 from queues.models import Event
@@ -59,12 +60,25 @@ def test_an_admin_cannot_lock_themselves_out(admin):
 
 def test_a_token_is_shown_once_and_works_until_it_is_revoked(sign_in):
     viewer = sign_in("viewer")
-    made = viewer.post("/tokens/", {"name": "script", "days": "1"})
+    made = viewer.post("/tokens/", {"name": "script", "days": "1"}, follow=True)
     secret = made.context["secret"]
     assert (secret in words(made), secret in words(viewer.get("/tokens/"))) == (True, False)
     assert api_status(secret) == 200
     viewer.post("/tokens/", {"revoke": made.context["page"].rows[0].token_key})
     assert api_status(secret) == 401
+
+
+def test_the_page_that_shows_a_new_token_can_be_reloaded_and_the_database_never_has_it(admin):
+    assert admin.post("/tokens/", {"name": "script"}).status_code == 302
+    stored = str([session.get_decoded() for session in Session.objects.all()])
+    first, again = (admin.get("/tokens/").context for _ in range(2))
+    assert (api_status(first["secret"]), first["secret"] in stored) == (200, False)
+    assert (again["secret"], len(again["page"].rows)) == ("", 1)
+
+
+def test_a_new_token_is_not_shown_to_the_next_user_of_the_browser(sign_in):
+    sign_in("admin").post("/tokens/", {"name": "script"})
+    assert sign_in("viewer").get("/tokens/").context["secret"] == ""
 
 
 def test_no_one_sees_or_revokes_anothers_token(admin):
