@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from django.core.exceptions import ValidationError
-from django.db.models import Count, QuerySet
+from django.db.models import Count, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
@@ -21,6 +21,7 @@ from queues.core.admission.reasons import State
 from queues.core.quota import resources
 from queues.core.quota.resources import Resources
 from queues.models import Hold, QueueStatus, Workload
+from queues.models.observed import RUNNING
 from queues.services.access import Actor
 from queues.services.forecast import outlook
 from queues.services.history import samples
@@ -66,7 +67,7 @@ def detail(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     period = samples.PERIODS.get(asked, samples.PERIODS["hour"])
     series = samples.series(row.status, period, now, current=frame_of(request).is_current)
     own = actor.workloads().filter(queue=name)
-    active = own.filter(state__in=(State.RELEASED, State.RUNNING))
+    active = own.filter(RUNNING | Q(state=State.RELEASED))
     line = rows.of_workloads(actor, list(outlook.line(actor, name)[:SHOWN]))
     context = {
         **row._asdict(),

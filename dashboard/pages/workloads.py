@@ -21,6 +21,7 @@ from queues.api.framework.filters import WorkloadFilter
 from queues.core.admission.reasons import HELD_SCALE_UP, Flag, Reason, State
 from queues.core.quota import resources
 from queues.models import Workload
+from queues.models.observed import RUNNING, SCALE_UP_HELD
 from queues.services.access import Actor
 from queues.services.queries import visible
 from queues.services.queries.quota_view import QuotaView
@@ -30,11 +31,11 @@ CSV_BATCH = 500
 
 
 class Filter(WorkloadFilter):
-    scale_up = django_filters.BooleanFilter(method="held_scale_ups", widget=forms.CheckboxInput)
+    scale_up = django_filters.BooleanFilter(method="only", widget=forms.CheckboxInput)
+    running = django_filters.BooleanFilter(method="only", widget=forms.CheckboxInput)
 
-    def held_scale_ups(self, found: QuerySet[Workload], _: str, wanted: bool) -> QuerySet[Workload]:
-        held = found.filter(state=State.PENDING, placed_replicas__gt=0)
-        return held.exclude(reason=Reason.RELEASING) if wanted else found
+    def only(self, found: QuerySet[Workload], name: str, wanted: bool) -> QuerySet[Workload]:
+        return found.filter({"scale_up": SCALE_UP_HELD, "running": RUNNING}[name]) if wanted else found
 
 
 def address_of(code: str) -> str:

@@ -8,12 +8,15 @@ from datetime import timedelta
 from django.db import models
 from django.utils import timezone
 
-from queues.core.admission.reasons import Reason, State
+from queues.core.admission.reasons import HELD_SCALE_UP, Reason, State
 from queues.core.objects.kinds import kind_id
 from queues.models.singleton import Singleton
 
 # The leader reports every two seconds.
 STALE_AFTER = timedelta(seconds=15)
+# Workloads that run at their old size while their growth waits. Their state is pending, yet they run.
+SCALE_UP_HELD = models.Q(state=State.PENDING, placed_replicas__gt=0) & ~models.Q(reason=Reason.RELEASING)
+RUNNING = models.Q(state=State.RUNNING) | SCALE_UP_HELD
 
 
 class Workload(models.Model):
@@ -123,6 +126,11 @@ class Totals(models.Model):
     @property
     def workloads(self) -> int:
         return sum(self.counts.get(state, 0) for state in State)
+
+    @property
+    def running(self) -> int:
+        """How many match `RUNNING`."""
+        return int(self.counts.get(State.RUNNING, 0) + self.counts.get(HELD_SCALE_UP, 0))
 
 
 class QueueStatus(Totals):

@@ -123,3 +123,20 @@ def test_the_list_of_queues_can_show_only_those_in_trouble(admin, show):
     rows.queue_status("fine", head="team/other-job", has_room=True)
     admin.post("/queues/held/hold/")
     assert [queue.name for queue in admin.get(f"/queues/?show={show}").context["page"].rows] == [show]
+
+
+@pytest.mark.parametrize("limited", [False, True])
+def test_a_service_counts_as_running_while_its_scale_up_waits(sign_in, limited):
+    client = sign_in("viewer", queues=["default"], limited=limited)
+    rows.workload("web", kind="Deployment", placed_replicas=2, charged={"cpu": "2"})
+    rows.workload("new")
+    counts = {"pending": 2, "HeldScaleUp": 1}
+    rows.federation_status(counts=counts)
+    rows.queue_status(counts=counts)
+    rows.namespace(counts=counts)
+    assert "2 waiting 0 being placed 1 running" in words(client.get("/"))
+    assert "default 0 2 1 " in words(client.get("/queues/"))
+    assert "team default 2 1 " in words(client.get("/namespaces/"))
+    queue = words(client.get("/queues/default/"))
+    assert ("2 waiting 1 running" in queue, "web team scale-up waits" in queue) == (True, True)
+    assert [row.workload.name for row in client.get("/workloads/?running=true").context["rows"]] == ["web"]

@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Collection
 from typing import NamedTuple
 
-from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.db.models import Case, OuterRef, Q, QuerySet, Subquery, Value, When
 
+from queues.core.admission.reasons import HELD_SCALE_UP
 from queues.core.quota import resources
 from queues.models import Event, FederationStatus, Hold, Lease, Namespace, Policy, QueueStatus, Workload
-from queues.models.observed import Totals
+from queues.models.observed import SCALE_UP_HELD, Totals
 from queues.services.access import Actor
 
 
@@ -42,12 +43,13 @@ def namespace_totals(actor: Actor, rows: Collection[Namespace]) -> dict[str, Nam
         return {row.name: row for row in rows}
     totals = {row.name: Namespace(name=row.name, counts=Counter()) for row in rows}
     own = actor.workloads().filter(namespace__in=totals)
-    for name, charged, wants, state, reason, flags in own.values_list(
-        "namespace", "charged", "wants", "state", "reason", "flags"
+    scale_up = Case(When(SCALE_UP_HELD, then=Value(HELD_SCALE_UP)), default=Value(""))
+    for name, charged, wants, *codes in own.values_list(
+        "namespace", "charged", "wants", "state", "reason", "flags", scale_up
     ):
         resources.add_into(totals[name].used, charged)
         resources.add_into(totals[name].wanted, wants)
-        totals[name].counts.update(f"{state} {reason} {flags}".split())
+        totals[name].counts.update(" ".join(codes).split())
     return totals
 
 
