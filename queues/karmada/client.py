@@ -1,6 +1,6 @@
-"""Raw JSON over the Kubernetes client's connection pool.
+"""A small JSON client for Karmada's API server, using the Kubernetes library only to connect and sign in.
 
-The generated API classes cost seconds and over 100 MB to import, and we need none of their models.
+The library's generated API classes take seconds and over 100 MB to import, and we need none of them.
 """
 
 import os
@@ -14,7 +14,7 @@ import orjson
 import urllib3
 from kubernetes.client.configuration import Configuration
 from kubernetes.client.rest import RESTClientObject
-from kubernetes.config.kube_config import load_kube_config
+from kubernetes.config.kube_config import KubeConfigLoader, KubeConfigMerger
 
 from queues.core.errors import UserError
 
@@ -38,7 +38,7 @@ class ApiError(Exception):
 
     @property
     def outcome_unknown(self) -> bool:
-        """Whether a write that failed this way may have landed, or may yet."""
+        """Whether the server may have applied the write, or may still apply it, despite this error."""
         return self.status == 0 or self.status >= 500
 
 
@@ -58,8 +58,8 @@ class Client:
         settings = Configuration()
         settings.connection_pool_maxsize = self._connections
         try:
-            load_kube_config(self._kubeconfig, client_configuration=settings, persist_config=False)
-        except Exception as error:  # The loader lets YAML, key, type and OS errors through.
+            _load(self._kubeconfig, settings)
+        except Exception as error:  # The library raises YAML, key, type and OS errors as well as its own.
             cause = " ".join(str(error).split())
             raise UserError(f"The kubeconfig {self._kubeconfig} cannot be used: {cause}") from error
         self._settings = settings
@@ -91,7 +91,7 @@ class Client:
         return self.request("PATCH", path, body=body, query=query, content_type=kind, timeout=timeout)
 
     def delete(self, path: str, **query: object) -> bool:
-        """Delete the object, and say whether there was one."""
+        """Delete the object. Returns False if it did not exist."""
         try:
             self.request("DELETE", path, query=query)
         except ApiError as error:
@@ -125,7 +125,7 @@ class Client:
             "allowWatchBookmarks": "true",
             "timeoutSeconds": WATCH_SECONDS,
         }
-        # timeoutSeconds binds only the server, so a dead connection needs a limit of our own.
+        # Only the server obeys timeoutSeconds, so a read timeout is needed to notice a dead connection.
         headers = {"Accept": METADATA if metadata_only else JSON}
         reply = self._send("GET", path, query, None, headers, WATCH_SECONDS + 10, stream=True)
         try:
@@ -141,7 +141,6 @@ class Client:
             raise self._unreachable(error) from error
         finally:
             reply.close()
-            reply.release_conn()
 
     def request(
         self,
@@ -179,8 +178,10 @@ class Client:
         headers |= self._authorization()
         if given := {name: value for name, value in query.items() if value}:
             path = f"{path}?{urlencode(given)}"
+        # A watch gets a pool of its own. Stopped watches linger, and would overflow the shared one.
+        pool = RESTClientObject(self._settings).pool_manager if stream else self._pool
         try:
-            reply = self._pool.urlopen(
+            reply = pool.urlopen(
                 method,
                 self.server + path,
                 body=body,
@@ -199,7 +200,7 @@ class Client:
         raise refusal
 
     def _authorization(self) -> dict[str, str]:
-        """Asking the library renews a token that is about to expire, and costs a fifth of a request."""
+        """Cached briefly: the library's lookup, which also renews an expiring token, is slow."""
         asked, header = self._credentials
         if time.monotonic() - asked > CREDENTIALS_SECONDS:
             token = self._settings.auth_settings().get("BearerToken")
@@ -208,7 +209,7 @@ class Client:
         return header
 
     def _reload_credentials(self) -> None:
-        """Tokens rotate, so the next request should use what the kubeconfig says now."""
+        """Tokens rotate. If loading fails, the old credentials stay, and their next 401 tries again."""
         try:
             self._connect()
         except UserError as error:
@@ -217,6 +218,21 @@ class Client:
     def _unreachable(self, error: Exception) -> ApiError:
         cause = error.__cause__ or error
         return ApiError(0, f"cannot reach Karmada at {self.server}: {cause}")
+
+
+def _load(kubeconfig: str, settings: Configuration) -> None:
+    """Raises if the user's credentials cannot be obtained, where the library would go on anonymously.
+
+    Anonymous requests get 403 rather than 401, so nothing would ever load the kubeconfig again.
+    """
+    if (merged := KubeConfigMerger(kubeconfig).config) is None:
+        raise ValueError("it is empty")
+    loader = KubeConfigLoader(merged, config_base_path=None)
+    loader.load_and_set(settings)
+    if not (settings.api_key or settings.cert_file):
+        for source in ("exec", "tokenFile", "auth-provider"):
+            if source in (loader._user or ()):
+                raise ValueError(f"its user's {source} gave no credentials")
 
 
 def _refusal(reply: urllib3.BaseHTTPResponse) -> ApiError:
