@@ -50,7 +50,7 @@ def run(arguments: Namespace) -> None:
         print("Starting the sandbox...", flush=True)
         plane = stack.enter_context(ControlPlane(folder / "sandbox"))
         tenants.populate(plane.client)
-        stack.enter_context(StandIn(plane.client))
+        standin = stack.enter_context(StandIn(plane.client))
         for name in ELSEWHERE:
             os.environ.pop(name, None)
         os.environ.update(
@@ -61,6 +61,8 @@ def run(arguments: Namespace) -> None:
         password, token = _set_up()
         gate_port = free_port()
         supervisor = stack.enter_context(serving(HOST, arguments.port, gate_port))
+        # Stop the stand-in before the gate, or its last writes would fail at the webhook.
+        stack.callback(standin.stop)
         settings = config.load()
         address = Address(f"https://{HOST}:{gate_port}", certificates.ca_bundle(settings.data_dir))
         demo_zeros.retire(plane.client)

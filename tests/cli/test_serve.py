@@ -132,4 +132,5 @@ def test_the_demo_queues_a_visitors_own_job_and_leaves_nothing_behind(tmp_path):
         assert any("kube-apiserver" in line for line in descendants(tmp_path).values())
         process.send_signal(signal.SIGINT)
         assert process.wait(60) == 0
+        assert not re.search("webhook|pool is full", (tmp_path / "output").read_text())
         assert (descendants(tmp_path), list(tmp_path.glob("karmada-queues-demo-*"))) == ({}, [])
