@@ -1,4 +1,4 @@
-"""The routes that machines call: by a pod's address, over plain HTTP, with no login."""
+"""Health checks. Kubernetes and Prometheus call them by a pod's address, over plain HTTP, with no login."""
 
 from collections.abc import Callable
 
@@ -6,6 +6,8 @@ from django.db import Error
 from django.http import HttpRequest, HttpResponse
 from django.urls import resolve
 
+from dashboard import storage
+from queues import data_folder
 from queues.models import Federation
 
 View = Callable[[HttpRequest], HttpResponse]
@@ -18,7 +20,12 @@ def healthz(request: HttpRequest) -> HttpResponse:
 
 
 def readyz(request: HttpRequest) -> HttpResponse:
-    """Karmada's state plays no part: pages are wanted most when it is down."""
+    """Checks only the database. The pages are needed most when Karmada is down, so that is not checked."""
+    # SQLite goes on answering reads when its disk is full.
+    if (file := storage.sqlite_file()) and (cause := data_folder.why_unwritable(file.parent)):
+        return HttpResponse(
+            f"the database cannot be written: {cause}\n", content_type="text/plain", status=503
+        )
     try:
         Federation.objects.exists()
     except Error:
@@ -27,7 +34,7 @@ def readyz(request: HttpRequest) -> HttpResponse:
 
 
 def middleware(get_response: View) -> View:
-    """Answers them ahead of the check of the Host header and the redirect to HTTPS."""
+    """Serves `PATHS` before Django checks the Host header or redirects to HTTPS."""
 
     def answer(request: HttpRequest) -> HttpResponse:
         view: View = resolve(request.path_info).func if request.path_info in PATHS else get_response

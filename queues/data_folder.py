@@ -8,6 +8,8 @@ from pathlib import Path
 
 from queues.core.errors import UserError
 
+TRIAL_BYTES = 256 * 1024
+
 
 def ensure(folder: Path) -> Path:
     try:
@@ -21,16 +23,28 @@ def write_private(path: Path, content: bytes, *, replace: bool = True) -> None:
     """Write a file that only we can read, whole or not at all. Without `replace`, the first writer wins."""
     try:
         handle, name = tempfile.mkstemp(dir=ensure(path.parent), prefix=".")
-        with os.fdopen(handle, "wb") as file:
-            file.write(content)
-        if replace:
-            Path(name).replace(path)
-            return
-        with suppress(FileExistsError):
-            path.hardlink_to(name)
-        Path(name).unlink()
+        try:
+            with os.fdopen(handle, "wb") as file:
+                file.write(content)
+            if replace:
+                Path(name).replace(path)
+            else:
+                with suppress(FileExistsError):
+                    path.hardlink_to(name)
+        finally:
+            Path(name).unlink(missing_ok=True)
     except OSError as error:
         raise UserError(f"KQ_DATA_DIR: cannot write {path}: {error.strerror}.") from error
+
+
+def why_unwritable(folder: Path) -> str | None:
+    """Tries a real write, which finds a full disk, a spent quota and a read-only mount alike."""
+    try:
+        with tempfile.TemporaryFile(dir=folder) as file:
+            file.write(bytes(TRIAL_BYTES))
+    except OSError as error:
+        return error.strerror or str(error)
+    return None
 
 
 def secret_key(folder: Path) -> str:

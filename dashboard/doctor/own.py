@@ -1,6 +1,5 @@
 """Our own parts: the database, the broker, the worker and beat."""
 
-import os
 import time
 from collections.abc import Iterator
 from datetime import timedelta
@@ -13,7 +12,9 @@ from django.db.models import Count, F
 from django.utils import timezone
 from kombu.exceptions import OperationalError
 
+from dashboard import storage
 from dashboard.doctor.finding import Finding, Level, failed, ok, unchecked, warning
+from queues import data_folder
 from queues.core.admission.reasons import Flag
 from queues.core.objects.kinds import kind_id, remedy_for_unmetered
 from queues.models import Federation, FederationStatus, Hold, Lease, Workload
@@ -21,6 +22,7 @@ from queues.models.operations import Heartbeat
 from queues.tasks.periodic import TICK
 
 BEAT_SILENCE = timedelta(seconds=5 * TICK)
+MAKE_ROOM = "Free some disk space, or make the folder writable. The worker then resumes by itself."
 START = "Run `karmada-queues serve`, or `karmada-queues run {}`, with these same settings, and read its log."
 
 
@@ -47,6 +49,8 @@ def findings(missing: str | None) -> Iterator[Finding]:
 
 
 def _database() -> Finding:
+    if (file := storage.sqlite_file()) and (cause := data_folder.why_unwritable(file.parent)):
+        return failed("database", f"cannot write in {file.parent}: {cause}", MAKE_ROOM)
     try:
         executor = MigrationExecutor(connection)
         if due := executor.migration_plan(executor.loader.graph.leaf_nodes()):
@@ -62,9 +66,9 @@ def _database() -> Finding:
 
 def _broker() -> Finding:
     if not settings.BROKER_URL:
-        if os.access(folder := settings.KQ.data_dir, os.W_OK):
-            return ok("broker", f"embedded, in {folder}")
-        return failed("broker", f"cannot write in {folder}", "Set KQ_DATA_DIR, or KQ_BROKER_URL.")
+        if cause := data_folder.why_unwritable(folder := settings.KQ.data_dir):
+            return failed("broker", f"cannot write in {folder}: {cause}", MAKE_ROOM)
+        return ok("broker", f"embedded, in {folder}")
     from dashboard.celery import app
 
     try:

@@ -1,5 +1,8 @@
 """Django's error pages, in the frame of the others."""
 
+import sys
+
+from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 
@@ -21,6 +24,10 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
+    """Django calls this while it handles the exception, whether a view or a middleware raised it."""
+    if isinstance(sys.exception(), OperationalError | InterfaceError):
+        text = "Try again shortly. If it lasts, an admin should run karmada-queues doctor."
+        return _bare(503, "The database cannot be used just now", text)
     return _bare(500, "Something failed", "The web server's log has the cause. /readyz tests the database.")
 
 

@@ -34,6 +34,17 @@ def test_without_its_database_a_process_is_alive_but_not_ready(client):
         assert (client.get("/healthz").status_code, client.get("/readyz").status_code) == (200, 503)
 
 
+@pytest.mark.parametrize("path", ["/", "/users/", "/accounts/login/", "/admin/", "/no/such/page/"])
+@pytest.mark.parametrize(("error", "status"), [(OperationalError, 503), (ZeroDivisionError, 500)])
+def test_a_page_gives_503_only_when_the_database_is_down(admin, path, error, status):
+    def fail(*_):
+        raise error
+
+    admin.raise_request_exception = False
+    with connection.execute_wrapper(fail):
+        assert admin.get(path).status_code == status
+
+
 def test_an_unknown_host_is_told_which_setting_to_change(client):
     reply = client.get("/", headers={"Host": "other.invalid"})
     assert (reply.status_code, b"KQ_ALLOWED_HOSTS" in reply.content) == (400, True)
