@@ -170,7 +170,7 @@ class Holds(Editable):
         return False
 
     def write(self, actor: Actor, values: dict[str, Any], row: Hold) -> Hold:
-        return holds.hold(actor=actor, scope=row.scope, target=row.target, **values)
+        return holds.hold(actor=actor, scope=row.scope, target=row.target, replace=True, **values)
 
     def remove(self, actor: Actor, row: Hold) -> None:
         holds.resume(actor=actor, scope=row.scope, target=row.target)

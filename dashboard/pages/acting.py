@@ -33,12 +33,13 @@ class Action(NamedTuple):
 
 
 def _hold(*, actor: Actor, workload: Workload, **values: Any) -> None:
-    holds.hold(actor=actor, scope=Hold.Scope.WORKLOAD, target=workload.uid, **values)
+    """This form shows no hold, so it replaces none."""
+    holds.hold(actor=actor, scope=Hold.Scope.WORKLOAD, target=workload.uid, replace=False, **values)
 
 
 ACTIONS = {
     "hold": Action("Hold", "Held.", _hold, ("why", "until"), "Stops its growth. What runs is left alone."),
-    "resume": Action("Resume", "It has no hold of its own now.", holds.resume_workload),
+    "resume": Action("Resume", "Its hold is lifted.", holds.resume_workload),
     "priority": Action("Change priority", "Its priority is changed.", actions.set_priority, ("priority",)),
     "move": Action("Move", "Moved.", actions.move, ("queue",), "To another queue, with its charge."),
     "release": Action(

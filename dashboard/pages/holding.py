@@ -1,4 +1,4 @@
-"""Holding and resuming a queue, a policy or the federation, and the list of holds."""
+"""Holding and resuming a workload, a queue, a policy or the federation, and the list of holds."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -12,10 +12,12 @@ from django.utils import timezone
 from dashboard.pages.forms import errors_on, posted, render_form, text
 from dashboard.pages.frame import page
 from dashboard.pages.paging import paged
+from queues.core.names import key_of
 from queues.core.objects.template import read_duration
 from queues.models import Hold
 from queues.services import holds
 from queues.services.access import Actor
+from queues.services.edits import editing
 from queues.services.queries import visible
 
 
@@ -41,25 +43,41 @@ class HoldForm(forms.Form):
             raise forms.ValidationError(expected) from error
 
 
-def hold_page(request: HttpRequest, actor: Actor, scope: str, target: str, back: str) -> HttpResponse:
+class ReplacingForm(HoldForm):
+    # The version of the hold that the page showed. No other hold is replaced.
+    seen = forms.IntegerField(widget=forms.HiddenInput, required=False)
+
+
+def hold_page(
+    request: HttpRequest, actor: Actor, scope: str, target: str, back: str, name: str = ""
+) -> HttpResponse:
     """The form that holds something. Posting `resume` lifts the hold."""
-    actor.require_admin(f"hold or resume a {scope}")
-    subject = f"the {scope} {target}".strip()
+    holds.authorise(actor, scope, target)
+    subject = f"the {scope} {name or target}".strip()
     if "resume" in request.POST:
         lifted = holds.resume(actor=actor, scope=scope, target=target)
         messages.success(request, f"Resumed {subject}." if lifted else f"There was no hold on {subject}.")
         return redirect(back)
     held = Hold.objects.filter(scope=scope, target=target).first()
-    initial = {"why": held.why, "until": held.until and f"{held.until:%Y-%m-%d %H:%M}"} if held else {}
-    form = HoldForm(posted(request), initial=initial)
+    until = held and held.until and f"{held.until:%Y-%m-%d %H:%M:%S}".removesuffix(":00")
+    form = ReplacingForm(posted(request), initial={"why": held.why, "until": until} if held else {})
     if form.is_valid():
-        with errors_on(form):
-            holds.hold(actor=actor, scope=scope, target=target, **form.cleaned_data)
+        with errors_on(form), editing():
+            held, seen = holds.on(scope, [target]).get(target), form.cleaned_data.pop("seen")
+            replace = held is not None and held.version == seen
+            holds.hold(actor=actor, scope=scope, target=target, replace=replace, **form.cleaned_data)
             return redirect(back)
-    about = "A hold stops new work and scale-ups. What runs is left alone."
-    return render_form(
-        request, "form_page.html", form, title=f"Hold {subject}", about=about, submit="Hold", back=back
-    )
+    # The page now shows the hold that there is, so sending it replaces that one knowingly.
+    form.initial["seen"] = held.version if held else ""
+    form.data = {**dict(form.data.items()), "seen": form.initial["seen"]}
+    context = {
+        "title": f"Change the hold on {subject}" if held else f"Hold {subject}",
+        "about": f"It is held {held.wording}"
+        if held
+        else "A hold stops new work and scale-ups. What runs is left alone.",
+        "submit": "Replace the hold" if held else "Hold",
+    }
+    return render_form(request, "form_page.html", form, back=back, **context)
 
 
 @page
@@ -80,5 +98,24 @@ def policy(request: HttpRequest, actor: Actor, namespace: str, name: str) -> Htt
 
 
 @page
+def workload(request: HttpRequest, actor: Actor, namespace: str, binding: str) -> HttpResponse:
+    row = actor.workloads().get(key=key_of(namespace, binding))
+    back = reverse("workload", args=[namespace, binding])
+    return hold_page(request, actor, Hold.Scope.WORKLOAD, row.uid, back, row.key)
+
+
+@page
 def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
-    return render(request, "holds.html", {"page": paged(request, visible.holds(actor))})
+    found = paged(request, visible.holds(actor))
+    rows = [(row, actor.manages(vars(row)["home"])) for row in found.rows]
+    return render(request, "holds.html", {"page": found, "rows": rows})
+
+
+@page
+def lift(request: HttpRequest, actor: Actor, number: int) -> HttpResponse:
+    """By the hold's id, as a deleted workload has no other address."""
+    if request.method == "POST":
+        row = visible.holds(actor).filter(pk=number).first()
+        lifted = row and holds.resume(actor=actor, scope=row.scope, target=row.target)
+        messages.success(request, "The hold is lifted." if lifted else "That hold was gone already.")
+    return redirect("holds")

@@ -30,7 +30,11 @@ def detail(request: HttpRequest, actor: Actor, namespace: str, binding: str) -> 
     workload = actor.workloads().filter(key=key).first()
     events = visible.timeline(actor, key, workload)[:TIMELINE]
     if workload is None:
-        return render(request, "workloads/gone.html", {"key": key, "events": events}, status=404)
+        left = visible.holds(actor).filter(scope=Hold.Scope.WORKLOAD, workload=key)
+        held = [(each, actor.manages(each.queue)) for each in left]
+        return render(
+            request, "workloads/gone.html", {"key": key, "events": events, "held": held}, status=404
+        )
     form = ActionForm(posted(request))
     if form.is_bound:
         actor.require_manager(workload.home, "act on this workload")
@@ -67,7 +71,6 @@ def _offered(
     waits = workload.state == State.PENDING
     useful = {
         "hold": not held,
-        "resume": held,
         "priority": waits,
         "move": actor.is_admin or not workload.charged,
         "release": waits,
@@ -77,7 +80,7 @@ def _offered(
     return [
         (name, action, [form[field] for field in action.fields if field != "force" or actor.is_admin])
         for name, action in ACTIONS.items()
-        if useful[name] or name == tried
+        if useful.get(name) or name == tried
     ]
 
 

@@ -44,6 +44,7 @@ routes = [
     *_routes("policies/", Policies, LIST, "policies"),
     *_routes("policies/<str:namespace>/<str:name>/", Policies, READ, "policy", "hold", "resume"),
     *_routes("holds/", inventory.Holds, LIST, "holds"),
+    *_routes("holds/<int:id>/", inventory.Holds, {"delete": "destroy"}, "hold"),
     *_routes("kinds/", Kinds, LIST_AND_ADD, "kinds"),
     *_routes("kinds/<str:kind>/", Kinds, EDIT_AND_DELETE, "kind"),
     *_routes("events/", inventory.Events, LIST, "events"),

@@ -33,6 +33,11 @@ class Hold(models.Model):
         return f"{self.scope} {self.target}".strip()
 
     @property
+    def version(self) -> int:
+        """Differs after each change, so that a form can tell whether it still shows this hold."""
+        return round(self.since.timestamp() * 1e6)
+
+    @property
     def wording(self) -> str:
         """What follows the word "held"."""
         until = f" until {self.until:%Y-%m-%d %H:%M %Z}" if self.until else ""

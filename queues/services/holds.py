@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Collection
+from datetime import datetime
 
 from django.core.exceptions import ValidationError
 from django.db.models import F
 from django.utils import timezone
 
 from queues.core import names
-from queues.core.admission.reasons import Reason
 from queues.models import Federation, Hold, Policy, Queue, Workload
 from queues.services import fields
 from queues.services.access import WORKER, Actor
@@ -22,6 +22,12 @@ _POLICY = re.compile(r"(-|[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)/[a-z0-9]([-a-z0-9.
 class HoldInput(fields.Input):
     why = fields.Note(required=False)
     until = fields.Moment(required=False, allow_null=True, help_text="When it lifts by itself.")
+    replace = fields.Switch(
+        required=False,
+        allow_null=True,
+        write_only=True,
+        help_text="Whether to replace a hold that is there. If left out: yes, unless that shortens another's.",
+    )
 
 
 def on(scope: str, targets: Collection[str]) -> dict[str, Hold]:
@@ -29,23 +35,51 @@ def on(scope: str, targets: Collection[str]) -> dict[str, Hold]:
     return {row.target: row for row in Hold.objects.filter(scope=scope, target__in=targets)}
 
 
-def hold(*, actor: Actor, scope: str, target: str = "", why: object = "", until: object = None) -> Hold:
-    """Hold, or change the hold that there is. `target` is as in `Hold`; a policy need not exist yet."""
-    given = fields.clean({"why": why, "until": until}, HoldInput)
+def hold(
+    *,
+    actor: Actor,
+    scope: str,
+    target: str = "",
+    why: object = "",
+    until: object = None,
+    replace: object = None,
+) -> Hold:
+    """Hold, or replace the hold as `HoldInput` says. `target` is as in `Hold`; a policy need not exist yet."""
+    given = fields.clean({"why": why, "until": until, "replace": replace}, HoldInput)
     if given["until"] and given["until"] <= timezone.now():
         raise ValidationError({"until": "Give a time in the future, or none."})
     with editing():
-        subject = _authorise(actor, scope, target)
-        values = {**given, "who": actor.name or "Karmada Queues", "since": timezone.now()}
-        row, _ = Hold.objects.update_or_create(scope=scope, target=target, defaults=values)
+        subject = authorise(actor, scope, target)
+        row = Hold(scope=scope, target=target, who=actor.name or "Karmada Queues")
+        row.why, row.until = given["why"], given["until"]
+        if scope == Hold.Scope.WORKLOAD:
+            row.workload, row.queue = subject.get("workload", ""), subject.get("queue", "")
+        if old := on(scope, [target]).get(target):
+            row.pk, row.replaced = old.pk, _replacing(old, row, given["replace"])
+        row.save()
         _changed(actor, "held", row, subject)
     return row
+
+
+def _replacing(old: Hold, new: Hold, allowed: bool | None) -> str:
+    """Refuse `new`, or say what it takes the place of."""
+    if _ends_by(old, new.since):
+        return ""
+    if allowed is False:
+        raise Conflict(f"It is already held {old.wording} (that hold is kept).")
+    if allowed is None and old.who != new.who and new.until and not _ends_by(old, new.until):
+        raise Conflict(f'It is held for longer {old.wording} (send "replace": true to shorten that hold).')
+    return old.replaced if old.wording == new.wording else old.wording
+
+
+def _ends_by(row: Hold, moment: datetime) -> bool:
+    return row.until is not None and row.until <= moment
 
 
 def resume(*, actor: Actor, scope: str, target: str = "") -> bool:
     """Lift the hold, and say whether there was one."""
     with editing():
-        subject = _authorise(actor, scope, target)
+        subject = authorise(actor, scope, target)
         if row := Hold.objects.filter(scope=scope, target=target).first():
             row.delete()
             _changed(actor, "resumed", row, subject)
@@ -54,14 +88,11 @@ def resume(*, actor: Actor, scope: str, target: str = "") -> bool:
     return row is not None
 
 
-def resume_workload(*, actor: Actor, workload: Workload) -> None:
+def resume_workload(*, actor: Actor, workload: Workload) -> bool:
     lifted = resume(actor=actor, scope=Hold.Scope.WORKLOAD, target=workload.uid)
-    if (
-        not lifted
-        and workload.reason == Reason.WORKLOAD_HELD
-        and workload.detail.startswith("by its annotation")
-    ):
+    if workload.held_by_annotation and not lifted:
         raise Conflict(_ANNOTATED)
+    return lifted
 
 
 def set_held(*, actor: Actor, scope: str, target: str, held: bool) -> None:
@@ -76,18 +107,19 @@ def expire() -> None:
     """Lift the holds whose end has come."""
     with editing():
         for row in Hold.objects.filter(until__lte=timezone.now()):
-            row.delete()
             _changed(WORKER, "hold ended", row, _subject(row.scope, row.target))
+            row.delete()
 
 
-def _authorise(actor: Actor, scope: str, target: str) -> dict[str, str]:
+def authorise(actor: Actor, scope: str, target: str) -> dict[str, str]:
+    """Refuse an actor who may not hold or resume this. Returns where its events are filed."""
     if scope == Hold.Scope.POLICY and not _POLICY.fullmatch(target):
         raise ValidationError({"policy": "Name a policy as namespace/name, or -/name for a cluster policy."})
     if scope == Hold.Scope.QUEUE:
         Queue.objects.get(name=target)
     subject = _subject(scope, target)
-    if scope == Hold.Scope.WORKLOAD:
-        actor.require_manager(subject.get("queue", ""), "hold or resume this workload")
+    if scope == Hold.Scope.WORKLOAD and subject.get("queue"):
+        actor.require_manager(subject["queue"], "hold or resume this workload")
     else:
         actor.require_admin(f"hold or resume a {scope}")
     return subject
@@ -95,14 +127,20 @@ def _authorise(actor: Actor, scope: str, target: str) -> dict[str, str]:
 
 def _subject(scope: str, target: str) -> dict[str, str]:
     """Where the event about this hold is filed."""
-    if scope == Hold.Scope.WORKLOAD and (workload := Workload.objects.filter(uid=target).first()):
-        return {"queue": workload.home, "workload": workload.key}
+    if scope == Hold.Scope.WORKLOAD:
+        if workload := Workload.objects.filter(uid=target).first():
+            return {"queue": workload.home, "workload": workload.key, "uid": target}
+        if (row := on(scope, [target]).get(target)) and row.workload:
+            return {"queue": row.queue, "workload": row.workload, "uid": target}
     return {"queue": target} if scope == Hold.Scope.QUEUE else {}
 
 
 def _changed(actor: Actor, action: str, row: Hold, subject: dict[str, str]) -> None:
     what = "" if subject else f"{row}, "
-    record(actor, action, f"{what}{'' if action == 'held' else 'had been '}held {row.wording}", **subject)
+    text = f"held {row.wording}" if action == "held" else f"had been held {row.wording}"
+    if action == "held" and row.replaced:
+        text += f" (in place of a hold {row.replaced})"
+    record(actor, action, what + text, **subject)
     # A form that was opened before this must not save the old value of `held` over it.
     if row.scope == Hold.Scope.QUEUE:
         Queue.objects.filter(name=row.target).update(version=F("version") + 1)

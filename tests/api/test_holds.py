@@ -2,7 +2,7 @@ import pytest
 
 from queues.models import Hold
 from tests import rows
-from tests.api.support import detail, refusal
+from tests.api.support import client_for, detail, refusal
 
 HOLDABLE = ["workloads/team/job-job/", "queues/default/", "policies/team/spread/", "federation/"]
 
@@ -64,5 +64,47 @@ def test_the_list_names_what_each_hold_is_on(api):
 
 
 def test_a_hold_by_annotation_is_lifted_in_karmada(api):
-    rows.workload("marked", reason="WorkloadHeld", detail="by its annotation")
+    rows.workload("marked", reason="WorkloadHeld", held_by_annotation=True)
     assert "karmada-queues/hold" in detail(api.post("workloads/team/marked-job/resume/"), 409)
+
+
+def test_a_person_whose_name_reads_like_the_annotation_is_not_taken_for_it(api):
+    rows.workload("stale", reason="WorkloadHeld", detail="by its annotation keeper")
+    assert api.post("workloads/team/stale-job/resume/").status_code == 200
+
+
+@pytest.fixture
+def other():
+    return client_for(rows.user("bob", role="admin"))
+
+
+@pytest.mark.parametrize("path", HOLDABLE)
+@pytest.mark.parametrize("end", [None, "2999-06-01T00:00:00Z"])
+def test_anothers_hold_is_shortened_only_on_request(api, other, path, end):
+    before = other.post(f"{path}hold/", {"why": "audit", "until": end}).json()["hold"]
+    sooner = {"until": "2999-01-01T00:00:00Z"}
+    assert "held for longer by bob" in detail(api.post(f"{path}hold/", sooner), 409)
+    assert api.read(path)["hold"] == before
+    after = api.post(f"{path}hold/", sooner | {"replace": True}).json()["hold"]
+    assert (after["who"], after["until"]) == ("ada", sooner["until"])
+    assert after["replaced"].startswith("by bob")
+
+
+@pytest.mark.parametrize("path", HOLDABLE)
+def test_a_hold_says_which_it_replaced_and_can_be_told_to_replace_none(api, other, path):
+    assert other.post(f"{path}hold/", {"why": "audit"}).json()["hold"]["replaced"] == ""
+    assert "already held by bob: audit" in detail(api.post(f"{path}hold/", {"replace": False}), 409)
+    assert [api.post(f"{path}hold/").json()["hold"]["replaced"] for _ in range(2)] == ["by bob: audit"] * 2
+    assert api.column("events/", "text")[0].endswith("held by ada (in place of a hold by bob: audit)")
+    own = api.post(f"{path}hold/", {"until": "2999-01-01T00:00:00Z"}).json()["hold"]
+    assert (own["until"], own["replaced"]) == ("2999-01-01T00:00:00Z", "by ada")
+
+
+def test_a_hold_on_a_deleted_workload_is_listed_and_lifted_by_its_queues_manager(api, manager):
+    job = rows.workload("old", queue="research")
+    api.post("workloads/team/old-job/hold/")
+    job.delete()
+    [hold] = manager.read("holds/")["results"]
+    assert (hold["target"], hold["gone"]) == ("team/old-job", True)
+    assert [manager.delete(f"holds/{hold['id']}/").status_code for _ in range(2)] == [204, 404]
+    assert api.column("events/", "action", uid=job.uid) == ["resumed", "held"]

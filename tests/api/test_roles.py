@@ -6,7 +6,7 @@ from django.urls import URLResolver, reverse
 from django.utils import timezone
 
 from queues.api import urls
-from queues.models import KindRule
+from queues.models import Hold, KindRule
 from queues.models.zero import IdleRule, Schedule
 from tests import rows
 from tests.api.support import Api, client_for
@@ -55,6 +55,7 @@ TABLE = [
     ("get", "workload", WORKLOAD, "", WHO_SEES_IT),
     ("post", "workload-hold", WORKLOAD, "", ITS_MANAGER),
     ("post", "workload-resume", WORKLOAD, "", ITS_MANAGER),
+    ("delete", "hold", [ID], "", (403, 404, 403, 204, 204)),
     ("post", "workload-release", WORKLOAD, "", ITS_MANAGER),
     ("post", "workload-release", WORKLOAD, {"force": True}, admin_only(outsider=404)),
     ("post", "workload-priority", WORKLOAD, {"priority": 1}, ITS_MANAGER),
@@ -101,6 +102,7 @@ def clients():
     rows.workload("api", kind="Deployment", queue="research", state="running")
     Schedule.objects.create(pk=ID, due=timezone.now(), look_at=timezone.now(), **NIGHTS)
     IdleRule.objects.create(pk=ID, workload="team/api-deployment", query="up")
+    Hold.objects.create(pk=ID, scope="workload", target="uid", workload="team/old-job", queue="research")
     rows.policy()
     rows.namespace()
     rows.cluster()

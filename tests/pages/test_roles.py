@@ -8,7 +8,7 @@ from django.db import transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver, resolve
 
-from queues.models import Event
+from queues.models import Event, Hold
 from tests import rows
 from tests.pages import world
 
@@ -26,7 +26,9 @@ TABLE = [
     ("viewer", "/tokens/", {"name": "script"}),
     ("viewer", "/accounts/password/", None),
     ("stranger", "/workloads/bulk/", {"action": "hold", "key": "secret/job-job"}),
-    ("manager", WORKLOAD, {"action": "hold"}),
+    ("manager", "/workloads/mine/odd/", {"action": "hold"}),
+    ("manager", f"{WORKLOAD}hold/", None),
+    ("manager", "/holds/9000/resume/", {}),
     ("manager", WORKLOAD, {"action": "resume"}),
     ("manager", WORKLOAD, {"action": "priority", "priority": "1"}),
     ("admin", WORKLOAD, {"action": "move", "queue": "default"}),
@@ -39,7 +41,7 @@ TABLE = [
     ("admin", "/queues/mine/edit/", None),
     ("admin", "/queues/mine/delete/", {"move_to": "default"}),
     ("admin", "/queues/mine/hold/", {"resume": ""}),
-    ("admin", "/policies/mine/spread/hold/", {"why": "x"}),
+    ("admin", "/policies/-/shared/hold/", {"why": "x"}),
     ("admin", "/namespaces/team/queue/", {}),
     ("viewer", "/zero/schedules/preview/", {"sleep": "20:00", "wake": "07:00"}),
     ("stranger", "/zero/schedules/new/", None),
@@ -88,6 +90,7 @@ def test_a_role_is_let_in_exactly_where_the_table_says(role, settings, tmp_path)
     settings.KQ = replace(settings.KQ, kubeconfig=str(tmp_path / "missing"))
     world.populate()
     rows.namespace("team", peak={"cpu": "1"})
+    Hold.objects.create(pk=9000, scope="workload", target="uid", workload="mine/old-job", queue="mine")
     User.objects.create(pk=9000, username="someone")
     client = Client()
     if role != "nobody":

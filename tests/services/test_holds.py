@@ -47,3 +47,8 @@ def test_a_manager_holds_only_the_workloads_of_their_queues():
 def test_a_queue_that_does_not_exist_cannot_be_held():
     with refused(Queue.DoesNotExist, "does not exist"):
         holds.hold(actor=ADMIN, scope="queue", target="nowhere")
+
+
+def test_a_hold_whose_end_has_come_is_not_in_the_way_of_a_new_one():
+    Hold.objects.create(scope="federation", who="bob", until=timezone.now())
+    assert holds.hold(actor=ADMIN, scope="federation", replace=False).replaced == ""

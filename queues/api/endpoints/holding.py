@@ -17,7 +17,7 @@ class Holdable(Endpoint):
 
     @extend_schema(request=HoldSerializer)
     def hold(self, request: Request, **_: str) -> Response:
-        """Stop its growth, or change the hold that it has. What runs is left alone."""
+        """Stop its growth, or replace the hold that it has. What runs is left alone."""
         target = self.hold_target()
         holds.hold(actor=self.actor, scope=self.hold_scope, target=target, **self.body(HoldSerializer))
         return self.show(self.get_object())

@@ -1,4 +1,4 @@
-"""What can only be read: clusters, namespaces, events and the list of holds."""
+"""The plain lists: clusters, namespaces, events and holds."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -13,6 +13,7 @@ from queues.api.framework.base import Listing
 from queues.api.framework.filters import EventFilter, HoldFilter, NameFilter
 from queues.api.framework.shapes import HoldSerializer, Quantities, Shape, looked_up
 from queues.models import Cluster, Event, Hold, Namespace
+from queues.services import holds
 from queues.services.queries import visible
 
 
@@ -88,10 +89,15 @@ class Events(Listing):
 
 
 class ListedHoldSerializer(HoldSerializer):
+    id = serializers.IntegerField()
     scope = serializers.ChoiceField(Hold.Scope.values)
     target = looked_up(
         serializers.CharField(help_text="A queue, or namespace/name of a policy or a binding."),
-        lambda row, _: row.workload_key or row.target,
+        lambda row, _: row.workload_key or row.workload or row.target,
+    )
+    gone = looked_up(
+        serializers.BooleanField(help_text="It is on a workload whose binding no longer exists."),
+        lambda row, _: row.scope == Hold.Scope.WORKLOAD and not row.workload_key,
     )
 
 
@@ -103,3 +109,9 @@ class Holds(Listing):
 
     def get_queryset(self) -> QuerySet[Hold]:
         return visible.holds(self.actor)
+
+    def destroy(self, request: Request, id: int) -> Response:
+        """Lift the hold, even if what it held has been deleted."""
+        row = self.found("hold with the id", pk=str(id))
+        holds.resume(actor=self.actor, scope=row.scope, target=row.target)
+        return Response(status=204)

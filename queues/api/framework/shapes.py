@@ -59,6 +59,7 @@ def version() -> serializers.IntegerField:
 class HoldSerializer(HoldInput):
     who = serializers.CharField(read_only=True)
     since = serializers.DateTimeField(read_only=True)
+    replaced = serializers.CharField(read_only=True, help_text="The hold that it took the place of, if any.")
 
 
 class EtaSerializer(Shape):

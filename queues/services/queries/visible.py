@@ -5,6 +5,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from django.db.models import Case, OuterRef, Q, QuerySet, Subquery, Value, When
+from django.db.models.functions import Coalesce
 
 from queues.core.admission.reasons import HELD_SCALE_UP
 from queues.core.quota import resources
@@ -59,17 +60,20 @@ def policies(actor: Actor) -> QuerySet[Policy]:
 
 
 def holds(actor: Actor) -> QuerySet[Hold]:
-    """The newest first. A workload's has `workload_key`, which is null while its binding is away."""
-    own = actor.workloads()
-    rows = Hold.objects.order_by("-since", "-id")
+    """The newest first. A workload's has `workload_key` and `home`. The first is null once it is deleted."""
+    own, held = actor.workloads(), Workload.objects.filter(uid=OuterRef("target"))
+    rows = Hold.objects.order_by("-since", "-id").annotate(
+        workload_key=Subquery(held.values("key")[:1]),
+        home=Coalesce(Subquery(held.values("home")[:1]), "queue"),
+    )
     if actor.limited:
         rows = rows.filter(
             Q(scope=Hold.Scope.FEDERATION)
             | Q(scope=Hold.Scope.QUEUE, target__in=actor.named_queues)
             | Q(scope=Hold.Scope.POLICY, target__in=own.values("policy"))
-            | Q(scope=Hold.Scope.WORKLOAD, target__in=own.values("uid"))
+            | Q(scope=Hold.Scope.WORKLOAD, home__in=actor.named_queues)
         )
-    return rows.annotate(workload_key=Subquery(own.filter(uid=OuterRef("target")).values("key")[:1]))
+    return rows
 
 
 def timeline(actor: Actor, key: str, workload: Workload | None) -> QuerySet[Event]:

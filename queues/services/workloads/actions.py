@@ -6,7 +6,7 @@ from django.core.exceptions import ValidationError
 
 from queues.core.admission import messages
 from queues.core.admission.reasons import Reason, State
-from queues.models import Override, Queue, Workload
+from queues.models import Hold, Override, Queue, Workload
 from queues.services import fields
 from queues.services.access import Actor
 from queues.services.edits import editing, record
@@ -63,6 +63,7 @@ def move(*, actor: Actor, workload: Workload, queue: object) -> None:
         # One event in each queue, so that neither's people learn of the other.
         if name != workload.home:
             record(actor, "moved", f"out of {workload.home}", queue=workload.home, workload=workload.key)
+        Hold.objects.filter(scope=Hold.Scope.WORKLOAD, target=workload.uid).update(queue=name)
         _override(actor, workload, "moved", f"into {name}", filed=name, queue=name)
 
 
