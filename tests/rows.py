@@ -4,6 +4,7 @@ Amounts are given as quantities: `workload(wants={"cpu": "2"})`.
 """
 
 import uuid
+from datetime import timedelta
 
 from django.contrib.auth.models import User
 from django.utils import timezone
@@ -19,6 +20,7 @@ from queues.models import (
     QueueStatus,
     Workload,
 )
+from queues.models.zero import Schedule, Sleep
 from tests.builders import API_VERSIONS
 
 AMOUNTS = {"demand", "charged", "wants", "replica_cost", "used", "service_usage", "wanted", "offered", "peak"}
@@ -46,6 +48,7 @@ def unsaved_workload(name="job", *, namespace="team", kind="Job", queue="default
         "reason": "QueueFull" if waits else "",
         "evidence": "binding",
         "service": kind != "Job",
+        "scalable": kind == "Deployment",
         "replicas": 0 if state == "zero" else 1,
         "placed_replicas": int(state == "running"),
         "demand": values.get("wants") or values.get("charged") or ({} if state == "zero" else ONE_POD),
@@ -65,6 +68,21 @@ def workload(name="job", **values):
     row = unsaved_workload(name, **values)
     row.save(force_insert=True)
     return row
+
+
+def sleeper(name="web", *, queue="default", **sleep):
+    """A Deployment that we put to sleep. `sleep` are the fields of its record, such as `why`."""
+    row = workload(name, kind="Deployment", state="zero", queue=queue, last_replicas=2)
+    usual = {"replicas": 2, "asleep": True, "confirmed": True, "changed": timezone.now()}
+    Sleep.objects.create(uid=row.uid, **(usual | sleep))
+    return row
+
+
+def schedule(**values):
+    """For the queue default, with its next change an hour away."""
+    later = timezone.now() + timedelta(hours=1)
+    usual = {"scope": "queue", "target": "default", "sleep": "20:00", "wake": "07:00", "due": later}
+    return Schedule.objects.create(look_at=later, **(usual | values))
 
 
 def queue_status(name="default", **values):

@@ -18,6 +18,13 @@ QUEUES = 15
 RELEASES = 5
 SERVED = 8
 NEXT = 4
+# The page, and its `show` filter, for each item of attention that is not a reason or a flag.
+_LISTS = {
+    attention.OVER_CAPACITY: ("queues", "over"),
+    attention.STRANDED: ("zero", "stranded"),
+    attention.SCHEDULE_PROBLEM: ("schedules", "problems"),
+    attention.IDLE_RULE_PROBLEM: ("idle-rules", "problems"),
+}
 
 
 @page
@@ -39,8 +46,9 @@ def overview(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 
 def _address(item: attention.Item) -> str:
-    if item.code == attention.OVER_CAPACITY:
-        return reverse("queues", query={"show": "over"})
+    if item.code in _LISTS:
+        route, show = _LISTS[item.code]
+        return reverse(route, query={"show": show})
     if item.code:
         return workloads.address_of(item.code)
     return reverse("queue", args=[item.queue]) if item.queue else ""

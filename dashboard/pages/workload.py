@@ -53,7 +53,8 @@ def detail(request: HttpRequest, actor: Actor, namespace: str, binding: str) -> 
         "managed": actor.manages(workload.home),
         "flags": [(flag, word_flag(flag, workload.kind_id)) for flag in workload.flag_list],
         "hold": hold,
-        "zero": at_zero.describe(actor, [workload]).get(key),
+        "zero": (zero := at_zero.describe(actor, [workload]).get(key)),
+        "clusters": [each for each in workload.clusters if not zero or each["name"] in zero.clusters],
         "actions": _offered(actor, workload, form, held=hold is not None, tried=tried),
         "events": events,
         "queue_names": queue_names(actor),
@@ -74,8 +75,8 @@ def _offered(
         "priority": waits,
         "move": actor.is_admin or not workload.charged,
         "release": waits,
-        "sleep": workload.service and workload.replicas > 0,
-        "wake": workload.state == State.ZERO,
+        "sleep": workload.scalable and workload.state != State.ZERO,
+        "wake": workload.scalable and workload.state == State.ZERO,
     }
     return [
         (name, action, [form[field] for field in action.fields if field != "force" or actor.is_admin])

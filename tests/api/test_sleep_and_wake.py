@@ -29,6 +29,12 @@ def test_only_a_workload_at_zero_says_what_waking_would_cost(api):
     assert other is None
 
 
+def test_stranded_work_can_be_listed(api):
+    rows.sleeper("orphan", why="idle")
+    assert [zero["stranded"] for zero in api.column("workloads/", "zero", stranded="true")] == ["deleted"]
+    assert api.column("workloads/", stranded="false") == ["web"]
+
+
 @pytest.mark.parametrize("count", [0, -1, "many", 2**31])
 def test_a_bad_count_is_refused(api, count):
     assert "whole number from 1" in refusal(api.post(f"{WEB}/wake/", {"replicas": count}), "replicas")

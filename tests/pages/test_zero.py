@@ -1,5 +1,8 @@
+import pytest
+from django.utils import timezone
+
 from queues.models import KindRule
-from queues.models.zero import Schedule
+from queues.models.zero import IdleRule, Schedule
 from tests import rows
 from tests.pages.reading import errors, form_values, words
 
@@ -20,6 +23,38 @@ def test_the_zero_page_explains_each_of_a_limited_users_own(sign_in):
 
     assert all(part in text for part in ("mine-web", "by someone else", "2 replicas: 2 cpu", "KQ_KEEP_EMPTY"))
     assert "secret" not in text
+
+
+def test_stranded_work_and_what_fails_need_attention_and_link_to_just_that(admin):
+    rows.sleeper("orphan", why="schedule")
+    rows.sleeper("nightly", why="schedule", schedule=rows.schedule())
+    rows.schedule(target="retired")
+    IdleRule.objects.create(workload="team/blind", checked_at=timezone.now())
+    IdleRule.objects.create(workload="team/sighted")
+
+    zero, schedules, rules = (words(admin.get(link)) for _, link in admin.get("/").context["attention"])
+
+    assert ("orphan" in zero, "nightly" in zero) == (True, False)
+    assert ("no such queue" in schedules, "default" in schedules) == (True, False)
+    assert ("blind" in rules, "sighted" in rules) == (True, False)
+    for page in (zero, words(admin.get("/workloads/team/orphan-deployment/"))):
+        assert "Nothing will wake it: its schedule is deleted." in page
+
+
+@pytest.mark.parametrize(
+    ("state", "scalable", "offered"),
+    [
+        ("running", True, {"sleep"}),
+        ("zero", True, {"wake"}),
+        ("running", False, set()),
+        ("zero", False, set()),
+    ],
+)
+def test_sleep_and_wake_are_offered_for_any_kind_that_can_be_scaled(admin, state, scalable, offered):
+    rows.workload("pool", kind="Widget", state=state, scalable=scalable, replicas=0)
+    page = admin.get("/workloads/team/pool-widget/")
+    assert {name for name, *_ in page.context["actions"]} & {"sleep", "wake"} == offered
+    assert ("on a schedule" in words(page)) == scalable
 
 
 def test_the_preview_is_in_the_schedules_zone_or_says_what_is_wrong(admin):

@@ -5,9 +5,9 @@ from django.shortcuts import render
 from dashboard.pages.forms import posted, text
 from dashboard.pages.frame import page
 from dashboard.pages.paging import paged
-from dashboard.pages.zero.editing import editor, switch
+from dashboard.pages.zero.editing import editor, offer_to_wake, switch
 from queues.services.access import Actor
-from queues.services.zero import idle, targets
+from queues.services.zero import idle, stranded, targets
 
 TONES = {"busy": "good", "idle": "info", "error": "bad", "unchecked": "bad"}
 
@@ -40,10 +40,12 @@ class AddressForm(forms.Form):
 
 @page
 def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
-    found = paged(request, idle.every(actor))
+    narrowed, rules = request.GET.get("show") == "problems", idle.every(actor)
+    found = paged(request, rules.filter(stranded.failing_rules()) if narrowed else rules)
     shown = idle.show(actor, found.rows)
     context = {
         "page": found,
+        "narrowed": narrowed and "those with a problem",
         "rows": [(row, shown[row.pk], TONES.get(shown[row.pk].state, "")) for row in found.rows],
         "has_address": bool(idle.current_address()),
         "can_add": targets.manages_some_queue(actor) and not actor.limited,
@@ -60,15 +62,16 @@ def edit(request: HttpRequest, actor: Actor, number: int | None = None) -> HttpR
         minutes, seconds = divmod(row.idle_seconds, 60)
         initial = {name: getattr(row, name) for name in idle.STORED}
         initial["idle_seconds"] = f"{row.idle_seconds}s" if seconds else f"{minutes}m"
+    form, wake = RuleForm(posted(request), initial=initial), "wake_sleepers" in request.POST
     return editor(
         request,
-        RuleForm(posted(request), initial=initial),
+        form,
         save=lambda values: idle.save(actor=actor, values=values, rule=row),
-        delete=(lambda: idle.delete(actor=actor, rule=row)) if row else None,
+        delete=(lambda: idle.delete(actor=actor, rule=row, wake_sleepers=wake)) if row else None,
         back="idle-rules",
         title="Edit the idle rule" if row else "New idle rule",
         about="It moves a workload between zero and its count. A FederatedHPA can go on handling 1 to N.",
-        leaves="If it put the workload to sleep, that stays asleep.",
+        sleepers=offer_to_wake(form, actor, row),
     )
 
 

@@ -59,5 +59,5 @@ def edit(request: HttpRequest, actor: Actor, kind: str = "") -> HttpResponse:
         back="kinds",
         title=f"The rule for {kind}" if kind else "New rule for a kind",
         about="Your rule comes before every other test. An ending is read from what each cluster reports.",
-        leaves="What is shipped for the kind applies again.",
+        leaves=["What is shipped for the kind applies again."],
     )

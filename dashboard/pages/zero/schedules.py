@@ -1,11 +1,12 @@
 from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.urls import reverse
 
 from dashboard.pages.forms import errors_on, posted, text
 from dashboard.pages.frame import page
 from dashboard.pages.paging import paged
-from dashboard.pages.zero.editing import editor, switch
+from dashboard.pages.zero.editing import editor, offer_to_wake, switch
 from queues.core.zero.schedule import Change
 from queues.models.zero import Schedule
 from queues.services.access import Actor
@@ -19,7 +20,13 @@ class TimesForm(forms.Form):
 
 
 class ScheduleForm(TimesForm):
-    scope = forms.ChoiceField(label="For", choices=Schedule.Scope.choices)
+    scope = forms.ChoiceField(
+        label="For",
+        choices=Schedule.Scope.choices,
+        help_text="For a namespace or a queue, it puts to sleep every service that can be scaled, leaves jobs to "
+        "finish, and wakes only what it put to sleep. For one workload, it also wakes it after a person or "
+        "another schedule put it to sleep.",
+    )
     target = text("Name", "A workload is written as namespace/binding, such as shop/web-deployment.")
     start_now = switch("Apply the last change now", "Otherwise it starts with the next change.")
     paused = switch("Paused")
@@ -28,10 +35,12 @@ class ScheduleForm(TimesForm):
 
 @page
 def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
-    found = paged(request, schedules.every(actor))
+    narrowed = request.GET.get("show") == "problems"
+    found = paged(request, schedules.troubled(actor) if narrowed else schedules.every(actor))
     shown = schedules.show(actor, found.rows, changes=1)
     context = {
         "page": found,
+        "narrowed": narrowed and "those with a problem",
         "rows": [(row, shown[row.pk]) for row in found.rows],
         "can_add": targets.manages_some_queue(actor),
     }
@@ -43,16 +52,18 @@ def edit(request: HttpRequest, actor: Actor, number: int | None = None) -> HttpR
     row = None if number is None else schedules.every(actor).get(pk=number)
     schedules.require_manager(actor, row)
     initial = {name: getattr(row, name) if row else request.GET.get(name) for name in schedules.STORED}
+    form, wake = ScheduleForm(posted(request), initial=initial), "wake_sleepers" in request.POST
     return editor(
         request,
-        ScheduleForm(posted(request), initial=initial),
+        form,
         save=lambda values: schedules.save(actor=actor, values=values, schedule=row),
-        delete=(lambda: schedules.delete(actor=actor, schedule=row)) if row else None,
+        delete=(lambda: schedules.delete(actor=actor, schedule=row, wake_sleepers=wake)) if row else None,
         back="schedules",
         title="Edit the schedule" if row else "New schedule",
-        about="For a namespace or a queue, it covers every service that can be scaled. Jobs are left to finish.",
-        leaves="What it put to sleep stays asleep.",
-        previewed=True,
+        about="It scales to zero at one time, and back to the earlier count at the other.",
+        sleepers=offer_to_wake(form, actor, row),
+        preview=reverse("schedule-preview"),
+        preview_title="Its changes",
     )
 
 

@@ -9,7 +9,7 @@ from queues.core.admission.reasons import State
 from queues.core.names import printable
 from queues.core.zero.status import Presence
 from queues.services.access import Actor
-from queues.services.zero import at_zero, sleep
+from queues.services.zero import at_zero, sleep, stranded
 
 TONES = {Presence.KEPT: "good", Presence.EXPOSED: "warn"}
 
@@ -19,14 +19,23 @@ def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
     if request.method == "POST":
         return _wake(request, actor)
     zeros = actor.workloads().filter(state=State.ZERO)
+    if narrowed := request.GET.get("show") == "stranded":
+        zeros = stranded.among(zeros)
     found = WorkloadFilter({"search": request.GET.get("search", "")}, queryset=zeros)
     shown = paged(request, found.qs.order_by("-since", "-key") if found.is_valid() else zeros.none())
     described = at_zero.describe(actor, shown.rows)
     rows = [
-        (row, described[row.key], TONES.get(described[row.key].members, ""), actor.manages(row.home))
+        (
+            row,
+            described[row.key],
+            TONES.get(described[row.key].members, ""),
+            row.scalable and actor.manages(row.home),
+        )
         for row in shown.rows
     ]
     context = {"page": shown, "rows": rows, "filters": found}
+    if narrowed:
+        context |= {"show": "stranded", "narrowed": "those whose schedule or idle rule may not wake them"}
     return render(request, "zero/workloads.html", context, status=200 if found.is_valid() else 400)
 
 

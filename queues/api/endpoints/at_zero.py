@@ -11,11 +11,16 @@ class ZeroSerializer(Shape):
     since = serializers.DateTimeField()
     why = serializers.ChoiceField([why.value for why in Why])
     why_text = serializers.CharField()
+    stranded = serializers.CharField(
+        help_text="deleted, paused or failing, of the schedule or idle rule that should wake it. Else empty."
+    )
+    stranded_text = serializers.CharField()
     evidence = serializers.CharField(help_text="The test that made it a workload.")
     evidence_text = serializers.CharField()
     wakes_to = serializers.IntegerField(allow_null=True, help_text="Null if no count is known.")
     cost = Quantities(help_text="Of waking; for one replica if no count is known.")
     has_room = serializers.BooleanField(help_text="Whether it could be released now.")
+    room_reason = serializers.CharField(help_text="The reason that it would wait with. Empty if it has room.")
     room_text = serializers.CharField()
     parked = serializers.BooleanField()
     members = serializers.ChoiceField([presence.value for presence in Presence])

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 from django.urls import path
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -14,7 +14,10 @@ from queues.api.framework import shapes
 from queues.api.framework.base import Endpoint, Listing
 from queues.api.framework.shapes import Shape, looked_up
 from queues.models.zero import IdleRule, Schedule
+from queues.services import fields
 from queues.services.zero import idle, schedules
+
+_WAKE_SLEEPERS = OpenApiParameter("wake_sleepers", bool, description="First wake what it put to sleep.")
 
 
 def _shown(field: Any, name: str) -> Any:
@@ -41,6 +44,7 @@ class ScheduleSerializer(schedules.ScheduleInput):
     last_action = serializers.CharField(read_only=True, help_text="The change last taken up. Empty if none.")
     last_at = serializers.DateTimeField(read_only=True, allow_null=True)
     remaining = _shown(serializers.IntegerField(help_text="Workloads that it has yet to reach."), "remaining")
+    asleep = _shown(serializers.IntegerField(help_text="Workloads that it has put to sleep."), "asleep")
     problem = _shown(serializers.CharField(), "problem")
 
 
@@ -66,6 +70,7 @@ class Numbered(Listing):
     """A list of things that are known by an id."""
 
     filter_backends = ()
+    parameters = {"destroy": ["wake_sleepers"]}
     what: str
 
     def get_object(self) -> Any:
@@ -73,6 +78,10 @@ class Numbered(Listing):
 
     def retrieve(self, request: Request, **_: int) -> Response:
         return self.show(self.get_object())
+
+    def wakes_sleepers(self) -> bool:
+        given = self.request.query_params.get("wake_sleepers", False)
+        return bool(fields.clean_one(serializers.BooleanField(), given, "wake_sleepers"))
 
 
 class Schedules(Numbered):
@@ -98,9 +107,10 @@ class Schedules(Numbered):
 
     partial_update = update
 
+    @extend_schema(parameters=[_WAKE_SLEEPERS])
     def destroy(self, request: Request, **_: int) -> Response:
-        """What it put to sleep stays asleep."""
-        schedules.delete(actor=self.actor, schedule=self.get_object())
+        """What it put to sleep stays asleep, unless `wake_sleepers` is true."""
+        schedules.delete(actor=self.actor, schedule=self.get_object(), wake_sleepers=self.wakes_sleepers())
         return Response(status=204)
 
 
@@ -127,9 +137,10 @@ class IdleRules(Numbered):
 
     partial_update = update
 
+    @extend_schema(parameters=[_WAKE_SLEEPERS])
     def destroy(self, request: Request, **_: int) -> Response:
-        """A workload that it put to sleep stays asleep."""
-        idle.delete(actor=self.actor, rule=self.get_object())
+        """A workload that it put to sleep stays asleep, unless `wake_sleepers` is true."""
+        idle.delete(actor=self.actor, rule=self.get_object(), wake_sleepers=self.wakes_sleepers())
         return Response(status=204)
 
 

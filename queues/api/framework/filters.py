@@ -11,6 +11,7 @@ from queues.core.admission.reasons import Flag, Reason, State
 from queues.models import Event, Hold, Queue, Workload
 from queues.services import fields
 from queues.services.forecast.outlook import POSITION
+from queues.services.zero import stranded
 
 MAX_TEXT = 320
 MAX_SEARCH_WORDS = 10
@@ -102,6 +103,9 @@ class WorkloadFilter(filters.FilterSet):
     kind = _text(lookup_expr="iexact")
     name = _text()
     policy = _text(help_text="As namespace/name.")
+    stranded = filters.BooleanFilter(
+        method="with_stranded", help_text="Asleep behind a deleted, paused or failing schedule or idle rule."
+    )
     search = Search("key", "name", "queue")
     ordering = Ordering(
         "since", "created", "name", "namespace", "kind", "queue", "priority", "state", "reason", "replicas",
@@ -115,6 +119,9 @@ class WorkloadFilter(filters.FilterSet):
     def filter_queryset(self, queryset: QuerySet[Workload]) -> QuerySet[Workload]:
         found: QuerySet[Workload] = super().filter_queryset(queryset.order_by("since", "key"))
         return found
+
+    def with_stranded(self, rows: QuerySet[Workload], _: str, wanted: bool) -> QuerySet[Workload]:
+        return stranded.among(rows) if wanted else rows.exclude(pk__in=stranded.among(rows).values("pk"))
 
     def with_flag(self, rows: QuerySet[Workload], _: str, flags: list[str]) -> QuerySet[Workload]:
         # Whole words, as Failover is also the start of FailoverBlocked.

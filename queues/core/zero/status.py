@@ -18,6 +18,14 @@ class Why(StrEnum):
     UNKNOWN = "unknown"
 
 
+class Stranded(StrEnum):
+    """What has become of the schedule or idle rule that put a workload to sleep, and should wake it."""
+
+    DELETED = "deleted"
+    PAUSED = "paused"
+    FAILING = "failing"
+
+
 class Presence(StrEnum):
     KEPT = "kept"
     REMOVED = "removed"
@@ -65,7 +73,16 @@ def word_why(why: Why, who: str) -> str:
     return _WHY[why].format(who=who)
 
 
-def on_members(clusters: Sequence[str], *, parked: bool, born: bool, safeguards: Safeguards) -> OnMembers:
+def word_stranded(stranded: str, why: Why) -> str:
+    owner = "schedule" if why == Why.SCHEDULE else "idle rule"
+    outlook = "It may not wake" if stranded == Stranded.FAILING else "Nothing will wake it"
+    return f"{outlook}: its {owner} is {stranded}." if stranded else ""
+
+
+def on_members(
+    clusters: Sequence[str], *, parked: bool, born: bool, safeguards: Safeguards, left: bool = False
+) -> OnMembers:
+    """`born`: it has never been on a member. `left`: its binding also names clusters that have left."""
     listed = ", ".join(clusters[:5]) + (f" and {len(clusters) - 5} more" if len(clusters) > 5 else "")
     if clusters and parked:
         return OnMembers(Presence.KEPT, f"At zero on {listed}. A cluster that joins gets nothing.")
@@ -73,6 +90,8 @@ def on_members(clusters: Sequence[str], *, parked: bool, born: bool, safeguards:
         # Karmada's scheduler places a binding with no replicas afresh whenever the clusters change.
         text = f"At zero on {listed}, and copied to any cluster that joins and that its policy allows."
         return OnMembers(Presence.EXPOSED, text, _to_park(safeguards))
+    if left:
+        return OnMembers(Presence.REMOVED, "On no member: its clusters have left. Waking places it again.")
     if born:
         return OnMembers(Presence.NEVER_PLACED, "On no member until it first wakes.")
     return OnMembers(Presence.REMOVED, "On no member. Waking creates it again.", _to_keep(safeguards))

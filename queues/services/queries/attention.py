@@ -16,8 +16,10 @@ from queues.core.quota.tree import FEDERATION, QuotaScope
 from queues.models import Federation, FederationStatus, Lease, QueueStatus
 from queues.services.access import Actor
 from queues.services.queues.definitions import MAX_QUEUES
+from queues.services.zero import idle, schedules, stranded
 
 OVER_CAPACITY = "OverCapacity"
+STRANDED, SCHEDULE_PROBLEM, IDLE_RULE_PROBLEM = "Stranded", "ScheduleProblem", "IdleRuleProblem"
 NAMED_AT_MOST = 3
 
 
@@ -48,7 +50,7 @@ _BY_CODE = {
 
 def items(actor: Actor, *, counts: Mapping[str, int], status: FederationStatus, lease: Lease) -> list[Item]:
     """`counts` are those that the actor may see. The urgent come first."""
-    found = [*_links(status, lease), *_capacities(actor)]
+    found = [*_links(status, lease), *_capacities(actor), *_sleep(actor)]
     if not actor.limited:
         found += _federation(status)
     found += [
@@ -87,6 +89,18 @@ def _capacities(actor: Actor) -> Iterator[Item]:
     if actor.queues().filter(Exists(in_use), name=DEFAULT_QUEUE, capacity={}).exists():
         advice = "Work that no queue claims runs without limit. Give it a capacity."
         yield Item(False, "default is unlimited, and in use", advice, queue=DEFAULT_QUEUE)
+
+
+def _sleep(actor: Actor) -> Iterator[Item]:
+    if number := stranded.among(actor.workloads()).count():
+        advice = "Their schedule or idle rule is deleted, paused or failing. Wake them, or mend it."
+        yield Item(True, "Asleep, and may not wake", advice, code=STRANDED, number=number)
+    if number := schedules.troubled(actor).count():
+        advice = "A change failed or is overdue, or what they name is gone."
+        yield Item(False, "Schedules with a problem", advice, code=SCHEDULE_PROBLEM, number=number)
+    if number := idle.every(actor).filter(stranded.failing_rules()).count():
+        advice = "They get no reading, or cannot act on it."
+        yield Item(False, "Idle rules with a problem", advice, code=IDLE_RULE_PROBLEM, number=number)
 
 
 def over_capacity(actor: Actor) -> dict[str, str]:

@@ -4,7 +4,6 @@ import math
 import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from datetime import timedelta
 from typing import Any, NamedTuple
 
 from django.core.exceptions import PermissionDenied, ValidationError
@@ -14,21 +13,18 @@ from django.utils import timezone
 from rest_framework import serializers
 from urllib3.util import parse_url
 
-from queues.config import Environment
 from queues.core.objects.template import read_duration
 from queues.models.zero import IdleRule, Prometheus
 from queues.services import fields
 from queues.services.access import Actor
 from queues.services.edits import record
 from queues.services.errors import Conflict, Unavailable
-from queues.services.zero import idle_prometheus, targets
-from queues.services.zero.idle_prometheus import BadQuery, NoAnswer, NoReading
+from queues.services.zero import idle_prometheus, stranded, targets
+from queues.services.zero.idle_prometheus import LONGEST_GAP, BadQuery, NoAnswer, NoReading
 
 MOST = 1000
 MAX_QUERY = 4000
 LONGEST_IDLE = 30 * 86400
-INTERVAL = timedelta(seconds=Environment().number("KQ_IDLE_CHECK_SECONDS", default=15, low=1, high=600))
-LONGEST_GAP = 3 * INTERVAL + timedelta(seconds=15)
 NO_ADDRESS = "No Prometheus address is set. An admin can set one."
 _NO_PASSWORD = "Leave the password out. KQ_PROMETHEUS_TOKEN_FILE can name a bearer token."
 _BAD_ADDRESS = "Give an http or https address with no query, such as http://prometheus.monitoring:9090."
@@ -71,6 +67,7 @@ class IdleRuleInput(fields.Input):
         1, required=False, allow_null=True, help_text="To wake to. Null is the count it had, or 1."
     )
     paused = fields.Switch(required=False)
+    wake_sleepers = stranded.wake_switch()
 
     def validate_query(self, query: str) -> str:
         return re.sub(r"\r\n?", "\n", query)
@@ -104,6 +101,7 @@ def save(*, actor: Actor, values: Mapping[str, Any], rule: IdleRule | None = Non
     require_manager(actor, rule)
     was = {name: getattr(rule or IdleRule(), name) for name in STORED}
     new = fields.clean(was | dict(values), IdleRuleInput)
+    wake_sleepers = new.pop("wake_sleepers", False)
     if new["workload"] != was["workload"]:
         workload = targets.find(actor, new["workload"], "workload")
         actor.require_manager(workload.home, "give a workload an idle rule")
@@ -111,6 +109,8 @@ def save(*, actor: Actor, values: Mapping[str, Any], rule: IdleRule | None = Non
         new["workload"] = workload.key
     if new["query"] != was["query"]:
         _try_query(actor, new["query"])
+    if rule and wake_sleepers:
+        stranded.wake_sleepers(actor, rule)
     return rule if rule and new == was else _store(actor, new, rule)
 
 
@@ -131,7 +131,7 @@ def _try_query(actor: Actor, query: str) -> None:
 def _store(actor: Actor, values: dict[str, Any], rule: IdleRule | None) -> IdleRule:
     if not rule and IdleRule.objects.count() >= MOST:
         raise ValidationError({"workload": f"There are {MOST} idle rules already, which is the most."})
-    # A new object, so that all that the old terms had found is forgotten.
+    # A new object, so that readings taken under the old query and threshold are forgotten.
     fresh = IdleRule(pk=rule.pk if rule else None, **values)
     try:
         with transaction.atomic():
@@ -142,12 +142,14 @@ def _store(actor: Actor, values: dict[str, Any], rule: IdleRule | None) -> IdleR
     return fresh
 
 
-@transaction.atomic
-def delete(*, actor: Actor, rule: IdleRule) -> None:
-    """A workload that it put to sleep stays asleep, with its count."""
+def delete(*, actor: Actor, rule: IdleRule, wake_sleepers: bool = False) -> None:
+    """Without `wake_sleepers`, a workload that it put to sleep stays asleep, with its count."""
     require_manager(actor, rule)
-    _record(actor, "idle rule deleted", rule)
-    rule.delete()
+    if wake_sleepers:
+        stranded.wake_sleepers(actor, rule)
+    with transaction.atomic():
+        _record(actor, "idle rule deleted", rule)
+        rule.delete()
 
 
 def require_manager(actor: Actor, rule: IdleRule | None) -> None:

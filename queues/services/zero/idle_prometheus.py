@@ -4,6 +4,7 @@ import math
 import re
 import time
 from collections.abc import Iterator
+from datetime import timedelta
 from typing import Any
 from urllib.parse import urlencode
 
@@ -21,6 +22,8 @@ MAX_REPLY = 256 * 1024
 # code for them, so Thanos also knows them by this prefix. Any other warning is a store's, and means missing data.
 _REMARK = re.compile(r"(remote query warning \(\S*\): )*PromQL (info|warning)")
 
+INTERVAL = timedelta(seconds=Environment().number("KQ_IDLE_CHECK_SECONDS", default=15, low=1, high=600))
+LONGEST_GAP = 3 * INTERVAL + timedelta(seconds=15)
 TOKEN_FILE = Environment().path("KQ_PROMETHEUS_TOKEN_FILE")
 CA = Environment().path("KQ_PROMETHEUS_CA")
 

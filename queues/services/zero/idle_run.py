@@ -14,7 +14,7 @@ from queues.models import Workload
 from queues.models.zero import IdleRule, Sleep
 from queues.services.errors import Conflict, Unavailable
 from queues.services.zero import idle, idle_prometheus, sleep, targets
-from queues.services.zero.idle_prometheus import NoReading, PartialData
+from queues.services.zero.idle_prometheus import INTERVAL, LONGEST_GAP, NoReading, PartialData
 
 AT_ONCE = 8
 # One run shares the leader's process, so it stops after this long, and the next carries on.
@@ -25,7 +25,7 @@ def run() -> None:
     began, deadline = timezone.now(), time.monotonic() + SECONDS
     due = IdleRule.objects.filter(paused=False, look_at__lte=began).order_by("look_at")
     while time.monotonic() < deadline and (batch := list(due.all()[:AT_ONCE])):
-        claim = timezone.now() + idle.INTERVAL
+        claim = timezone.now() + INTERVAL
         ours = [r for r in batch if IdleRule.objects.filter(pk=r.pk, look_at=r.look_at).update(look_at=claim)]
         with ThreadPoolExecutor(AT_ONCE, thread_name_prefix="idle") as pool:
             readings = list(pool.map(partial(_read, idle.current_address()), ours))
@@ -49,7 +49,7 @@ def _take(rule: IdleRule, value: float | None, problem: str, claim: datetime) ->
     if workload is None:
         value, problem = None, targets.GONE
     uid = workload.uid if workload else rule.workload_uid
-    terms = rules.Terms(rule.threshold, timedelta(seconds=rule.idle_seconds), idle.LONGEST_GAP)
+    terms = rules.Terms(rule.threshold, timedelta(seconds=rule.idle_seconds), LONGEST_GAP)
     step = rules.step(rule.spell_of(uid), value, now, terms)
     if step.gap and not problem:
         problem = f"It went unchecked for {step.gap.total_seconds():.0f} s, so its idle period began again."

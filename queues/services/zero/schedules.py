@@ -8,17 +8,18 @@ from zoneinfo import ZoneInfo
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
 from queues.core.zero import schedule as timing
 from queues.core.zero.schedule import Change, Timetable
-from queues.models.zero import Schedule
+from queues.models import Namespace, Queue, Workload
+from queues.models.zero import Schedule, Sleep
 from queues.services import fields
 from queues.services.access import Actor
 from queues.services.edits import record
 from queues.services.queries import visible
-from queues.services.zero import targets
+from queues.services.zero import stranded, targets
 
 MOST = 2000
 PREVIEWED = 6
@@ -26,11 +27,19 @@ Scope = Schedule.Scope
 STORED = ("scope", "target", "sleep", "wake", "time_zone", "paused")
 _SCOPES = f"Choose from {', '.join(Scope.values)}."
 _TIMES = "Days and a time, such as Mon-Fri 20:00, or five cron fields."
+_MISSING: dict[str, str] = {
+    Scope.WORKLOAD: targets.GONE,
+    Scope.QUEUE: "There is no such queue now.",
+    Scope.NAMESPACE: "There is no such managed namespace now.",
+}
+_NOT_RUN = "Its last change has not been carried out. Are the worker and beat running?"
 
 
 class Shown(NamedTuple):
     upcoming: list[Change]
     remaining: int
+    # How many workloads it has put to sleep and not yet woken.
+    asleep: int
     problem: str
     editable: bool
 
@@ -64,6 +73,7 @@ class ScheduleInput(TimesInput):
     start_now = fields.Switch(
         required=False, write_only=True, help_text="Apply the last change now, and do not wait for the next."
     )
+    wake_sleepers = stranded.wake_switch()
 
 
 def every(actor: Actor) -> QuerySet[Schedule]:
@@ -76,6 +86,22 @@ def every(actor: Actor) -> QuerySet[Schedule]:
     )
 
 
+def troubled(actor: Actor) -> QuerySet[Schedule]:
+    """Those that are not paused, and for which `show` gives a problem."""
+    # Queues can share a namespace, so a limited account is not told how its schedule is getting on.
+    failed = ~Q(problem="") & (~Q(scope=Scope.NAMESPACE) if actor.limited else Q())
+    overdue = Q(due__lt=timezone.now() - stranded.OVERDUE)
+    return every(actor).filter(_target_is_missing() | overdue | failed, paused=False)
+
+
+def _target_is_missing() -> Q:
+    return ~(
+        Q(scope=Scope.WORKLOAD, target__in=Workload.objects.values("key"))
+        | Q(scope=Scope.QUEUE, target__in=Queue.objects.values("name"))
+        | Q(scope=Scope.NAMESPACE, target__in=Namespace.objects.filter(managed=True).values("name"))
+    )
+
+
 def covered(schedule: Schedule) -> Q:
     """Of a namespace or a queue, the services: work that ends is left to finish."""
     if schedule.scope == Scope.WORKLOAD:
@@ -85,23 +111,27 @@ def covered(schedule: Schedule) -> Q:
 
 def show(actor: Actor, rows: Collection[Schedule], changes: int = PREVIEWED) -> dict[int, Shown]:
     homes, now = targets.homes([row.target for row in rows]), timezone.now()
+    ids = [row.pk for row in rows]
+    missing = set(Schedule.objects.filter(_target_is_missing(), pk__in=ids).values_list("pk", flat=True))
+    sleeps = Sleep.objects.filter(asleep=True, schedule__in=ids, uid__in=actor.workloads().values("uid"))
+    asleep = dict(sleeps.values_list("schedule").annotate(Count("uid")))
 
-    def progress(row: Schedule) -> tuple[int, str]:
-        if row.scope == Scope.WORKLOAD and row.target not in homes:
-            return 0, targets.GONE
-        # Queues can share a namespace, and these tell of all its workloads.
-        return (
-            (0, "") if actor.limited and row.scope == Scope.NAMESPACE else (len(row.remaining), row.problem)
+    def shown(row: Schedule) -> Shown:
+        hidden = actor.limited and row.scope == Scope.NAMESPACE
+        problem = "" if hidden else row.problem
+        if row.pk in missing:
+            problem = _MISSING[row.scope]
+        elif row.due < now - stranded.OVERDUE and not row.paused:
+            problem = _NOT_RUN
+        return Shown(
+            upcoming=[] if row.paused else _upcoming(row.as_core(), now, changes),
+            remaining=0 if hidden else len(row.remaining),
+            asleep=asleep.get(row.pk, 0),
+            problem=problem,
+            editable=actor.manages(_queue_of(row, homes)),
         )
 
-    return {
-        row.pk: Shown(
-            [] if row.paused else _upcoming(row.as_core(), now, changes),
-            *progress(row),
-            actor.manages(_queue_of(row, homes)),
-        )
-        for row in rows
-    }
+    return {row.pk: shown(row) for row in rows}
 
 
 def preview(values: Mapping[str, Any]) -> tuple[Change, list[Change]]:
@@ -116,10 +146,13 @@ def save(*, actor: Actor, values: Mapping[str, Any], schedule: Schedule | None =
     was = {name: getattr(schedule or Schedule(), name) for name in STORED}
     new = fields.clean(was | dict(values), ScheduleInput)
     start_now, timetable = new.pop("start_now", False), _timetable(new)
+    wake_sleepers = new.pop("wake_sleepers", False)
     if start_now and new["paused"]:
         raise ValidationError({"start_now": "A schedule that is paused cannot start now."})
     if (new["scope"], new["target"]) != (was["scope"], was["target"]):
         new["target"] = _target(actor, new["scope"], new["target"])
+    if schedule and wake_sleepers:
+        stranded.wake_sleepers(actor, schedule)
     if schedule and new == was and not start_now:
         return schedule
     due = timezone.now() if start_now else next(timetable.after(timezone.now())).at
@@ -136,12 +169,14 @@ def save(*, actor: Actor, values: Mapping[str, Any], schedule: Schedule | None =
     return schedule
 
 
-@transaction.atomic
-def delete(*, actor: Actor, schedule: Schedule) -> None:
-    """What it put to sleep stays asleep, with its count."""
+def delete(*, actor: Actor, schedule: Schedule, wake_sleepers: bool = False) -> None:
+    """Without `wake_sleepers`, what it put to sleep stays asleep, with its count."""
     require_manager(actor, schedule)
-    _record(actor, "schedule deleted", schedule)
-    schedule.delete()
+    if wake_sleepers:
+        stranded.wake_sleepers(actor, schedule)
+    with transaction.atomic():
+        _record(actor, "schedule deleted", schedule)
+        schedule.delete()
 
 
 def require_manager(actor: Actor, schedule: Schedule | None) -> None:

@@ -19,6 +19,8 @@ from queues.sandbox.controlplane import free_port
 from queues.services.errors import Conflict, Unavailable
 from queues.services.zero import at_zero, idle, idle_run, schedules, schedules_run, sleep, sleep_upkeep
 from tests import rows
+from tests.api.support import client_for, detail, refusal
+from tests.pages.reading import form_values, words
 from tests.services.support import ADMIN, LIMITED, refused, trail
 
 DEPLOYMENTS = paths.collection("apps/v1", "deployments", "default")
@@ -307,6 +309,55 @@ def test_a_rule_fights_neither_gitops_nor_a_person(web, rule, clock):
 def test_a_bad_query_is_refused(rule, query, cause):
     with refused(ValidationError, cause):
         idle.save(actor=ADMIN, values={"query": query}, rule=rule)
+
+
+@pytest.fixture(params=["schedules", "idle-rules"])
+def route(request, web, clock):
+    """Of a schedule or an idle rule that has put `web` to sleep."""
+    if request.param == "schedules":
+        owner = schedules.save(actor=ADMIN, values=NIGHTS)
+        clock.run(hours=8)
+    else:
+        owner = request.getfixturevalue("rule")
+        check(clock, 3)
+    assert web.count == 0
+    return f"{request.param}/{owner.pk}/"
+
+
+@pytest.fixture
+def api():
+    return client_for(rows.user(role="admin"))
+
+
+@pytest.mark.parametrize(("query", "count"), [("", 0), ("?wake_sleepers=true", 3)])
+def test_deleting_wakes_the_sleepers_only_if_asked(api, web, route, query, count):
+    assert "boolean" in refusal(api.delete(f"{route}?wake_sleepers=maybe"), "wake_sleepers")
+    assert api.delete(route + query).status_code == 204
+    assert web.count == count
+
+
+def test_pausing_wakes_the_sleepers_only_if_asked(api, web, route):
+    assert api.patch(route, {"paused": True}).json()["paused"] is True
+    assert web.count == 0
+    api.patch(route, {"wake_sleepers": True})
+    assert web.count == 3
+
+
+@pytest.mark.parametrize(("status", "answer"), [(422, 409), (503, 503)])
+def test_nothing_is_deleted_or_paused_while_a_sleeper_cannot_wake(api, route, monkeypatch, status, answer):
+    fail_writes(monkeypatch, status)
+    assert "injected" in detail(api.delete(f"{route}?wake_sleepers=true"), answer)
+    assert "injected" in detail(api.patch(route, {"paused": True, "wake_sleepers": True}), answer)
+    assert api.read(route)["paused"] is False
+
+
+@pytest.mark.parametrize(("change", "count"), [({}, 0), ({"paused": "on"}, 3), ({"delete": ""}, 3)])
+def test_the_form_offers_to_wake_on_pausing_and_on_deleting(client, web, route, change, count):
+    client.force_login(rows.user(role="admin"))
+    form = client.get(f"/zero/{route}")
+    assert f"That is {web.row.key}." in words(form)
+    assert client.post(f"/zero/{route}", form_values(form) | change).status_code == 302
+    assert web.count == count
 
 
 def test_a_limited_user_sees_nothing_of_other_queues(rule):

@@ -1,0 +1,105 @@
+"""Whether a workload at zero would be released at once if it woke now."""
+
+from collections.abc import Collection, Mapping
+from copy import copy
+from functools import cached_property
+
+from django.db.models import OuterRef, Q, Subquery
+from django.utils import timezone
+
+from queues.core.admission.evaluation import by_annotation
+from queues.core.admission.reasons import PendingReason, Reason
+from queues.core.quota.resources import Resources
+from queues.core.scheduler.inputs import SchedulerInputs
+from queues.core.scheduler.jobs import Job, Round, Turn
+from queues.core.scheduler.scheduler import Scheduler
+from queues.models import Hold, Lease, Policy, Queue, QueueStatus, Ticket, Workload
+from queues.services.access import Actor
+from queues.services.queries.quota_view import QuotaView
+
+
+def obstacles(
+    actor: Actor, quota: QuotaView, rows: Collection[Workload], costs: Mapping[str, Resources]
+) -> dict[str, tuple[str, str]]:
+    """By key, the reason and the message that each would be given if it woke alone. Both are empty if none."""
+    room, woken = _Room(quota, rows), [copy(row) for row in rows]
+    for row in woken:
+        row.wants = row.demand = costs[row.key]
+        row.reason, row.detail = room.obstacle(row) or ("", "")
+    if any(row.reason == Reason.ROOM_SAVED for row in woken):
+        # A view names the job that room is saved for only if it is given the workloads that wait for it.
+        quota = QuotaView(actor, woken)
+    return {row.key: (row.reason, quota.message(row)) for row in woken}
+
+
+class _Room:
+    def __init__(self, quota: QuotaView, rows: Collection[Workload]) -> None:
+        self._quota, self._now = quota, timezone.now().timestamp()
+        policies = {row.policy for row in rows} - {""}
+        own = Q(scope=Hold.Scope.WORKLOAD, target__in=[row.uid for row in rows])
+        holds = Hold.objects.filter(own | Q(scope=Hold.Scope.POLICY, target__in=policies))
+        annotated = Policy.objects.filter(key__in=policies, held_by_annotation=True)
+        # Who holds it and why, by a workload's uid or a policy's key.
+        self._holds = {policy.key: by_annotation(policy.why) for policy in annotated}
+        self._holds |= {hold.target: hold.wording for hold in holds}
+
+    def obstacle(self, row: Workload) -> PendingReason | None:
+        if row.queue != row.home:
+            known = row.queue in self._quota.queues
+            return PendingReason(Reason.NAMESPACE_NOT_ALLOWED if known else Reason.UNKNOWN_QUEUE, row.queue)
+        for reason, why in (
+            (Reason.WORKLOAD_HELD, self._holds.get(row.uid)),
+            (Reason.WORKLOAD_HELD, by_annotation("") if row.held_by_annotation else None),
+            (Reason.POLICY_HELD, self._holds.get(row.policy)),
+        ):
+            if why:
+                return PendingReason(reason, why)
+        if short := self._quota.scope(row.queue).why_not(row.wants, row.demand):
+            return PendingReason(short)
+        return self._saved_room(row)
+
+    def _saved_room(self, row: Workload) -> PendingReason | None:
+        if (scheduler := self._scheduler) is None:
+            return None
+        scheduler.put(Job(row.key, row.queue, row.wants, row.demand, row.priority, self._now, row.service))
+        scheduler.explain(self._now)
+        found = scheduler.pending_reason(row.key)
+        scheduler.remove(row.key)
+        return found if found.reason == Reason.ROOM_SAVED else None
+
+    @cached_property
+    def _scheduler(self) -> Scheduler | None:
+        """A scheduler with just the first job of each queue, as room is saved for no other. None if none waits."""
+        quota = self._quota
+        statuses = dict(quota.statuses)
+        if quota.federation.capacity:
+            statuses |= QueueStatus.objects.filter(has_room=True).in_bulk()
+        if not (heads := [status.head for status in statuses.values() if status.head]):
+            return None
+        lease = Lease.load()
+        scheduler = SchedulerInputs(
+            queues=[
+                each.as_core(held=False) for each in Queue.objects.filter(name__in={*quota.queues, *statuses})
+            ],
+            jobs=_jobs(heads),
+            federation=quota.settings.as_core(held=False, status=quota.status),
+            round=Round(lease.round, frozenset(lease.served)),
+        ).scheduler()
+        scopes = [(scheduler.quota.scope(name), status) for name, status in statuses.items()]
+        for scope, totals in (*scopes, (scheduler.quota.root, quota.status)):
+            scope.used, scope.service_usage = totals.used, totals.service_usage
+        return scheduler
+
+
+def _jobs(keys: Collection[str]) -> list[Job]:
+    record = Ticket.objects.filter(uid=OuterRef("binding_uid"))
+    rows = Workload.objects.filter(key__in=keys).annotate(
+        turn_since=Subquery(record.values("turn_since")), turn_round=Subquery(record.values("turn_round"))
+    )
+    return [
+        Job(
+            *(row.key, row.queue, row.wants, row.demand, row.priority, row.since.timestamp(), row.service),
+            turn=None if row.turn_since is None else Turn(row.turn_since, row.turn_round or 0),
+        )
+        for row in rows
+    ]
