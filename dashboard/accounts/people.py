@@ -6,7 +6,6 @@ from allauth.socialaccount.models import SocialAccount
 from django import forms
 from django.contrib import messages
 from django.contrib.auth.models import User
-from django.contrib.auth.password_validation import validate_password
 from django.db import transaction
 from django.db.models import Exists, OuterRef
 from django.http import HttpRequest, HttpResponse
@@ -21,7 +20,7 @@ from dashboard.pages.paging import paged
 from queues.api.framework.filters import MAX_TEXT
 from queues.core.names import printable
 from queues.models import Queue, Role
-from queues.services import fields
+from queues.services import accounts, fields
 from queues.services.access import Actor
 from queues.services.edits import record
 from queues.services.queues.definitions import MAX_QUEUES
@@ -41,10 +40,11 @@ class UserForm(forms.Form):
         label="New password",
         required=False,
         strip=False,
-        validators=[validate_password],
         widget=forms.PasswordInput({"autocomplete": "new-password"}),
         help_text="Empty leaves it as it is. An account with no password cannot use the sign-in form.",
     )
+    # `users.summary` of the account when the form was opened.
+    opened = forms.CharField(required=False, widget=forms.HiddenInput)
 
     def clean_username(self) -> str:
         name: str = User.normalize_username(self.cleaned_data["username"])
@@ -74,8 +74,8 @@ def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
     rows = User.objects.filter(username__icontains=search).order_by("username").select_related("access")
     provided = Exists(SocialAccount.objects.filter(user=OuterRef("pk")))
     found = paged(request, rows.annotate(provided=provided).prefetch_related("access__queues"))
-    accounts = [(user, users.grant_of(user)) for user in found.rows]
-    return render(request, "accounts/users.html", {"page": found, "accounts": accounts})
+    listed = [(user, users.grant_of(user)) for user in found.rows]
+    return render(request, "accounts/users.html", {"page": found, "accounts": listed})
 
 
 @page
@@ -89,6 +89,9 @@ def edit(request: HttpRequest, actor: Actor, number: int | None = None) -> HttpR
             _save(actor, user, form.cleaned_data)
             messages.success(request, f"Saved the account {form.cleaned_data['username']}.")
             return redirect("users")
+        if user and form.non_field_errors():
+            # The admin has now been told of the other change, so saving again may replace it.
+            form.data = {**request.POST.dict(), "opened": form.initial["opened"]}
     provided = user and SocialAccount.objects.filter(user=user).exists()
     return render_form(
         request,
@@ -103,7 +106,8 @@ def edit(request: HttpRequest, actor: Actor, number: int | None = None) -> HttpR
 def _values(user: User) -> dict[str, Any]:
     grant = users.grant_of(user)
     names = ", ".join(sorted(grant.queues))
-    return {**grant._asdict(), "queues": names, "username": user.username, "active": user.is_active}
+    shown = {**grant._asdict(), "queues": names, "username": user.username, "active": user.is_active}
+    return {**shown, "opened": users.summary(user)}
 
 
 @transaction.atomic
@@ -111,9 +115,9 @@ def _save(actor: Actor, user: User | None, values: dict[str, Any]) -> None:
     if user is None:
         user = User.objects.create_user(values["username"])
         record(actor, "account created", user.username)
+    else:
+        user = users.lock_unchanged(user, values["opened"])
     users.set_grant(actor=actor, user=user, grant=Grant(*(values[name] for name in Grant._fields)))
     users.set_active(actor=actor, user=user, active=values["active"])
     if values["password"]:
-        user.set_password(values["password"])
-        user.save(update_fields=["password"])
-        record(actor, "password set", user.username)
+        accounts.replace_password(actor=actor, user=user, password=values["password"])

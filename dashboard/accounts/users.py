@@ -1,13 +1,17 @@
-"""Giving accounts their roles."""
+"""Changing an account's role, and disabling or enabling it."""
 
+from django.contrib.auth import SESSION_KEY
 from django.contrib.auth.models import User
+from django.contrib.sessions.models import Session
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.utils import timezone
 
 from dashboard.accounts.groups import Grant
 from queues.models import Access, Queue, Role
 from queues.services.access import Actor
 from queues.services.edits import record
+from queues.services.errors import Conflict
 
 
 def grant_of(user: User) -> Grant:
@@ -16,6 +20,22 @@ def grant_of(user: User) -> Grant:
         return Grant(Role.ADMIN if user.is_superuser else Role.VIEWER)
     access = user.access
     return Grant(access.role, frozenset(queue.name for queue in access.queues.all()), access.limited)
+
+
+def summary(user: User) -> str:
+    """All that an admin's form sets, but for the password, in words."""
+    return f"{'enabled' if user.is_active else 'disabled'}; {_wording(grant_of(user))}"
+
+
+def lock_unchanged(user: User, opened: str) -> User:
+    """Read the account again and lock it. Refuses if its `summary` is no longer `opened`."""
+    user = User.objects.select_for_update().get(pk=user.pk)
+    if opened and opened != (now := summary(user)):
+        raise Conflict(
+            f"Someone else changed this account after you opened it, from ({opened}) to ({now}). "
+            "Nothing was saved. Saving again replaces their change."
+        )
+    return user
 
 
 @transaction.atomic
@@ -35,8 +55,7 @@ def set_grant(*, actor: Actor, user: User, grant: Grant) -> None:
     if grant.role != Role.ADMIN:
         user.is_superuser = user.is_staff = False
         user.save(update_fields=["is_superuser", "is_staff"])
-    names = ", ".join(sorted(grant.queues)) or "no queue"
-    record(actor, "access changed", f"{user.username}: {grant.role}; {'limited to ' * grant.limited}{names}")
+    record(actor, "access changed", f"{user.username}: {_wording(grant)}")
 
 
 @transaction.atomic
@@ -47,4 +66,19 @@ def set_active(*, actor: Actor, user: User, active: bool) -> None:
     if user.is_active != active:
         user.is_active = active
         user.save(update_fields=["is_active"])
+        # Django only ignores the sessions of a disabled account, and would accept them again later.
+        _end_logins(user)
         record(actor, "account enabled" if active else "account disabled", user.username)
+
+
+def _end_logins(user: User) -> None:
+    sessions = Session.objects.filter(expire_date__gt=timezone.now())
+    for session in [
+        each for each in sessions.iterator() if each.get_decoded().get(SESSION_KEY) == str(user.pk)
+    ]:
+        session.delete()
+
+
+def _wording(grant: Grant) -> str:
+    names = ", ".join(sorted(grant.queues)) or "no queue"
+    return f"{grant.role}; {'limited to ' * grant.limited}{names}"

@@ -40,13 +40,22 @@ def ensure_account(name: str, *, admin: bool) -> User:
 def set_password(name: str, password: str, *, admin: bool) -> User:
     """A password that is refused leaves no new account, and promotes no one."""
     user = ensure_account(name, admin=admin)
+    replace_password(actor=COMMAND_LINE, user=user, password=password)
+    return user
+
+
+def replace_password(*, actor: Actor, user: User, password: str) -> None:
+    """Set a password without asking for the old one. This ends the account's logins."""
+    actor.require_admin("set the password of an account")
     if not password or not password.isprintable():
         raise ValidationError({"password": "Give a password, with no control characters in it."})
-    validate_password(password, user)
+    try:
+        validate_password(password, user)
+    except ValidationError as error:
+        raise ValidationError({"password": error.messages}) from error
     user.set_password(password)
     user.save(update_fields=["password"])
-    record(COMMAND_LINE, "password set", user.username)
-    return user
+    record(actor, "password set", user.username)
 
 
 class TokenInput(fields.Input):

@@ -3,6 +3,7 @@ from django.contrib.auth.models import User
 from django.contrib.sessions.models import Session
 from django.test import Client
 
+from dashboard.accounts import users
 from queues.models import Event
 from queues.services import accounts
 from queues.services.access import Actor, actor_for
@@ -35,6 +36,8 @@ def test_an_admin_makes_a_limited_manager(admin):
         ({"queues": ""}, "queues"),
         ({"role": "admin", "limited": "on"}, "limited"),
         ({"password": "password"}, "password"),
+        ({"username": "research-lead", "password": "research-lead"}, "password"),
+        ({"password": "a long\tenough phrase"}, "password"),
     ],
 )
 def test_a_bad_account_is_refused_beside_the_field(admin, typed, field):
@@ -50,6 +53,32 @@ def test_an_admin_from_the_command_line_can_be_demoted_and_disabled(admin):
     assert actor_for(User.objects.get(pk=other.pk)).role == "viewer"
     admin.post(page, {"role": "viewer"})
     assert api_status(secret) == 401
+
+
+def test_a_form_opened_before_an_account_was_disabled_does_not_enable_it(admin):
+    other = rows.user("other", role="viewer")
+    page = f"/users/{other.pk}/"
+    opened = form_values(admin.get(page))
+    admin.post(page, {"role": "viewer"})
+
+    refused = admin.post(page, opened | {"role": "admin"})
+
+    assert "from (enabled; viewer; no queue) to (disabled; viewer; no queue)" in words(refused)
+    assert users.summary(User.objects.get(pk=other.pk)) == "disabled; viewer; no queue"
+    admin.post(page, form_values(refused))
+    assert users.summary(User.objects.get(pk=other.pk)) == "enabled; admin; no queue"
+
+
+def test_enabling_an_account_does_not_revive_its_logins(admin):
+    other, browser = rows.user("other", role="viewer"), Client()
+    browser.force_login(other)
+    assert browser.get("/tokens/").status_code == 200
+
+    admin.post(f"/users/{other.pk}/", {"role": "viewer"})
+    admin.post(f"/users/{other.pk}/", {"role": "viewer", "active": "on"})
+
+    assert User.objects.get(pk=other.pk).is_active
+    assert (browser.get("/tokens/").status_code, admin.get("/tokens/").status_code) == (302, 200)
 
 
 def test_an_admin_cannot_lock_themselves_out(admin):
