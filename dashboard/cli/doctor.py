@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dashboard import storage
 from dashboard.cli import options
 from dashboard.cli.django import database
-from dashboard.doctor import gate, karmada
+from dashboard.doctor import gate, karmada, pitfalls
 from dashboard.doctor.finding import Finding, Level, failed, unchecked
 from queues import config
 from queues.core.errors import UserError
 
-KARMADA_CHECKS = ("karmada", "permissions", "registration", "certificate", "gate")
+KARMADA_CHECKS = ("karmada", "permissions", "registration", "certificate", "gate", "volumes", "gpus")
 REMEDY = "Check that Karmada's API server runs, and that the kubeconfig is for it and has our RBAC."
 
 
@@ -43,6 +43,7 @@ def _in_karmada(arguments: Namespace, kinds: list[tuple[str, str]]) -> Iterator[
             for finding in gate.findings(client, settings):
                 due.remove(finding.check)
                 yield finding
+            yield from pitfalls.findings(client)
     except UserError as error:
         yield failed(due[0], str(error), REMEDY)
         yield from unchecked("Karmada", *due[1:])

@@ -1,7 +1,7 @@
 """Karmada: that it answers, is new enough, and lets us do what we must."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from dashboard.doctor.finding import Finding, failed, ok, warning
@@ -52,24 +52,36 @@ TO_RELEASE = [
 
 
 def version(client: Client) -> Finding:
-    """Karmada publishes no version of its own, so what its bindings can hold stands in for one."""
     server = client.get("/version", timeout=5)["gitVersion"]
     installation.require_karmada(client)
     if tuple(map(int, re.findall(r"\d+", server)[:2])) < OLDEST_API_SERVER:
         return failed("karmada", f"its API server is {server}", "Upgrade karmada-apiserver to 1.31 or newer.")
-    path = f"{paths.CRDS}/resourcebindings.work.karmada.io"
-    if _allowed(client, Need("get", "apiextensions.k8s.io", "customresourcedefinitions")) and not can_suspend(
-        client.get(path)
-    ):
-        text = "its bindings have no spec.suspension.scheduling"
-        return failed("karmada", text, "Upgrade Karmada, with its CRDs, to 1.14.1 or newer.")
+    if _allowed(client, Need("get", "apiextensions.k8s.io", "customresourcedefinitions")):
+        definition = client.get(f"{paths.CRDS}/resourcebindings.work.karmada.io")
+        if finding := too_old(definition, discover(client, paths.POLICY_API)):
+            return finding
     return ok("karmada", f"{client.server}, API server {server}")
 
 
-def can_suspend(definition: Json) -> bool:
+def too_old(bindings: Json, policy_kinds: Collection[str]) -> Finding | None:
+    """Karmada publishes no version, so this looks in its CRDs for what each minor release added."""
+    upgrade = "Upgrade Karmada, with its CRDs, to 1.14.1 or newer."
+    if not _has_field(bindings, "spec", "suspension", "scheduling"):
+        return failed(
+            "karmada", "it is older than 1.13: its bindings have no spec.suspension.scheduling", upgrade
+        )
+    if _has_field(bindings, "spec", "components"):  # Added in 1.15.
+        return None
+    if "ClusterTaintPolicy" not in policy_kinds:  # Added in 1.14.
+        return failed("karmada", "its CRDs are those of 1.13", upgrade)
+    text = "its CRDs are those of 1.14, and 1.14.0 lets a held scale-up of Duplicated work reach the members"
+    return warning("karmada", text, "Check that the image of karmada-controller-manager is v1.14.1 or newer.")
+
+
+def _has_field(definition: Json, *path: str) -> bool:
     served = {each["name"]: each for each in definition["spec"]["versions"]}
     schema = served["v1alpha2"]["schema"]["openAPIV3Schema"]
-    for field in ("spec", "suspension", "scheduling"):
+    for field in path:
         if field not in schema.get("properties", ()):
             return bool(schema.get("x-kubernetes-preserve-unknown-fields"))
         schema = schema["properties"][field]

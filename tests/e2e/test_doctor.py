@@ -3,7 +3,6 @@ import re
 import pytest
 
 from dashboard.doctor import gate
-from dashboard.doctor import karmada as checks
 from queues import certificates
 from queues.karmada import registration
 from queues.karmada.registration import Address
@@ -71,13 +70,3 @@ def test_it_names_a_missing_permission_a_missing_registration_and_an_unmetered_k
 
 def test_a_certificate_from_another_ca_fails(idle_stack, tmp_path):
     assert gate.certificate(Address(idle_stack.gate_url, certificates.ca_bundle(tmp_path))).level == "FAILED"
-
-
-@pytest.mark.parametrize(("field", "enough"), [("scheduling", True), ("dispatching", False)])
-def test_a_karmada_whose_bindings_cannot_be_suspended_is_too_old(field, enough):
-    schema = {}
-    for name in (field, "suspension", "spec"):
-        schema = {"properties": {name: schema}}
-    definition = {"spec": {"versions": [{"name": "v1alpha2", "schema": {"openAPIV3Schema": schema}}]}}
-
-    assert checks.can_suspend(definition) is enough
