@@ -32,7 +32,7 @@ class Site(admin.AdminSite):
         return request.user.is_authenticated and frame_of(request).actor.is_admin
 
     def login(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        """The admin's own form has no limit on attempts."""
+        """Redirect to our sign-in page, because Django's admin form has no limit on attempts."""
         if not request.user.is_authenticated:
             return redirect_to_login(request.GET.get("next", reverse("admin:index")))
         if not self.has_permission(request):
@@ -71,7 +71,7 @@ class ReadOnly(admin.ModelAdmin):  # type: ignore[type-arg]
 
 
 class Editable(ReadOnly):
-    """`write` and `remove` call the services. `fixed` names the fields that identify a row."""
+    """A table edited through services, which `write` and `remove` call. `fixed` fields cannot be changed."""
 
     fixed: tuple[str, ...] = ()
     write: Callable[[Actor, dict[str, Any], Any], models.Model]
@@ -96,7 +96,7 @@ class Editable(ReadOnly):
             opened = forms.IntegerField(widget=forms.HiddenInput, required=False, initial=version)
 
             def clean(self) -> None:
-                """Tries the write and takes it back, so that the service's errors appear in the form."""
+                """Run the write and roll it back, so that the service's errors appear in the form."""
                 if self.cleaned_data.pop("opened", None) not in (None, version):
                     self.data = {**dict(self.data.items()), "opened": version}
                     self.add_error(
@@ -113,7 +113,7 @@ class Editable(ReadOnly):
         obj.pk = self.write(frame_of(request).actor, form.cleaned_data, obj if change else None).pk
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
-        """Rows that go with it are the service's business, though their tables are read-only here."""
+        """Ask for no permission on related rows: their tables are read-only here, but the service deletes them."""
         deleted, counts, _, protected = super().get_deleted_objects(objs, request)
         return deleted, counts, set(), protected
 
@@ -161,7 +161,7 @@ class KindRules(Editable):
 
 @admin.register(Hold, site=site)
 class Holds(Editable):
-    """A hold is made on the page of what it holds."""
+    """Holds can be changed and lifted here. New ones are made on the page of the queue or workload."""
 
     fields = ("scope", "target", "why", "until")
     fixed = ("scope", "target")

@@ -1,4 +1,4 @@
-"""The Celery application. Its worker also leads, in a bootstep."""
+"""The Celery application. A bootstep makes each worker also compete for the lease and release workloads."""
 
 import pkgutil
 import warnings
@@ -30,7 +30,7 @@ def _broker() -> dict[str, Any]:
     }
 
 
-# Its warning about running as root is for workers that accept pickles, and this one takes only JSON.
+# Celery warns about running as root because of pickled messages, but this worker accepts only JSON.
 warnings.filterwarnings("ignore", category=SecurityWarning)
 
 django.setup()
@@ -41,7 +41,7 @@ app = Celery("karmada-queues")
 app.conf.update(
     **_broker(),
     beat_schedule=SCHEDULE,
-    # The broker is not on the release path, so a worker outlives any outage of it.
+    # Releases do not need the broker, so the worker keeps running and retries for as long as it is down.
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
     worker_enable_remote_control=False,

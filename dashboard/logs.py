@@ -1,4 +1,4 @@
-"""One log format for every process. Free of Django, as the gate is."""
+"""One log format for every process. It does not import Django, because the gate runs without it."""
 
 import json
 import logging
@@ -28,7 +28,7 @@ class JsonFormatter(logging.Formatter):
 
 
 def configuration() -> dict[str, Any]:
-    """For `logging.config.dictConfig`."""
+    """The argument for `logging.config.dictConfig`."""
     style = _choice("KQ_LOG_FORMAT", *FORMATTERS)
     level = _choice("KQ_LOG_LEVEL", "info", "debug", "warning", "error").upper()
     return {

@@ -1,4 +1,4 @@
-"""/metrics. It reads totals and the ends of indexes, so its cost does not grow with the workloads."""
+"""/metrics. It reads stored totals and single index entries, so more workloads do not make it slower."""
 
 from collections.abc import Iterator, Mapping
 from datetime import datetime
@@ -82,7 +82,7 @@ class Scrape:
 
     def _amounts(self) -> Iterator[Metric]:
         limits = {queue.name: queue.limits for queue in self._queues}
-        # An idle queue shows zero of what it limits, so that a ratio of the two has no gaps.
+        # Report 0 for a limited resource that is not in use, so that used / capacity has no gaps in a graph.
         used = {name: dict.fromkeys(limit, 0) for name, limit in limits.items()}
         used |= {row.name: used[row.name] | row.used for row in self._totals}
         for name, meaning, amounts in (

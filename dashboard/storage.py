@@ -1,4 +1,4 @@
-"""Which database the environment names. Unlike loading Django's settings, asking here creates nothing."""
+"""Which database the environment names. Unlike Django's settings, this module creates no files."""
 
 import os
 import warnings
@@ -34,7 +34,7 @@ def database() -> dict[str, Any]:
             "KQ_DATABASE_URL is not a database's URL; expected postgresql://USER:PASSWORD@HOST/NAME, "
             "with any of / ? # @ in the password percent-encoded."
         )
-    # A server that vanishes, as in a failover, would otherwise hold a query for a quarter of an hour.
+    # Without these timeouts, a query to a server that vanished in a failover hangs for about 15 minutes.
     options: dict[str, Any] = {
         "connect_timeout": 5,
         "tcp_user_timeout": 15_000,
@@ -42,7 +42,8 @@ def database() -> dict[str, Any]:
         "keepalives_interval": 5,
     }
     if "sqlite" in str(found["ENGINE"]):
-        # Without these, a writer that began as a reader fails at once instead of waiting its turn.
+        # WAL lets reads run beside a write. IMMEDIATE makes a transaction wait for the write lock at its
+        # start; otherwise one that reads first fails at once if another process is writing.
         pragmas = "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL"
         options = {"transaction_mode": "IMMEDIATE", "timeout": 20, "init_command": pragmas}
     given: Any = found.get("OPTIONS", {})

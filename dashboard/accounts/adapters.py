@@ -17,7 +17,7 @@ from queues.core.names import printable
 from queues.models import Role
 from queues.services.access import Actor
 
-# With a space, which no account's name has.
+# Who events name for a role that the provider set. The space keeps it apart from any account's name.
 PROVIDER = Actor("single sign-on", Role.ADMIN)
 
 
@@ -26,10 +26,10 @@ class Accounts(DefaultAccountAdapter):
         return False
 
     def add_message(self, *args: Any, **kwargs: Any) -> None:
-        """That one has signed in or out is plain from the page."""
+        """Drop allauth's "signed in" and "signed out" messages, which the page already makes obvious."""
 
     def _get_login_attempts_cache_key(self, request: HttpRequest, **credentials: str) -> str:
-        """allauth's own includes the Host header, so each port written there would get five more tries."""
+        """Count by name alone. allauth's key includes the Host header, which a client can vary for more tries."""
         return credentials.get("username", "").upper().casefold()
 
     def respond_user_inactive(self, request: HttpRequest, user: User) -> HttpResponse:
@@ -43,11 +43,11 @@ class Provider(DefaultSocialAccountAdapter):
     def pre_social_login(self, request: HttpRequest, sociallogin: SocialLogin) -> None:
         if sociallogin.state.get("process", "login") != "login":
             raise _refusal(request, "An identity cannot be joined to another account.")
-        # An address that another account has would lead to a sign-up form.
+        # Ignore email addresses: if another account had the same one, allauth would show a sign-up form.
         sociallogin.email_addresses = []
         grant = _grant(sociallogin)
         if sociallogin.is_existing:
-            # Even when refused, so that the account's API tokens lose what it has lost.
+            # Update the role even if sign-in is then refused, so that the account's API tokens lose it too.
             users.set_grant(actor=PROVIDER, user=sociallogin.user, grant=grant or groups.NOTHING)
         if grant is None:
             claim = settings.OIDC_GROUPS_CLAIM
@@ -56,7 +56,7 @@ class Provider(DefaultSocialAccountAdapter):
             )
 
     def populate_user(self, request: HttpRequest, sociallogin: SocialLogin, data: dict[str, Any]) -> User:
-        """A name that is taken gets a suffix: it never leads into the account that has it."""
+        """Name the new account. A name that is taken gets a suffix, so the existing account is never joined."""
         user: User = sociallogin.user
         given = data.get("username") or data.get("email") or sociallogin.account.uid
         user.username = Accounts(request).generate_unique_username([printable(given, 140), "user"])

@@ -1,4 +1,4 @@
-"""KQ_OIDC_ROLES: which of a provider's groups get which role. Free of Django, as the settings read it."""
+"""KQ_OIDC_ROLES: which of a provider's groups get which role. The settings import this, so it avoids Django."""
 
 import re
 from collections.abc import Collection, Iterable
@@ -25,12 +25,12 @@ NOTHING = Grant("viewer", limited=True)
 
 
 def parse(text: str) -> list[Rule]:
-    """From `platform=admin; ml-leads=manager:research,vision; ml=viewer:research; *=viewer`."""
+    """Parse text such as `platform=admin; ml-leads=manager:research,vision; ml=viewer:research; *=viewer`."""
     return [_rule(entry.strip()) for entry in re.split(r"[;\n]", text) if entry.strip()]
 
 
 def _rule(entry: str) -> Rule:
-    # The last "=", as a group can be an LDAP name with its own.
+    # Split at the last "=", because a group can be an LDAP name such as cn=ml,ou=teams.
     group, _, given = entry.rpartition("=")
     role, colon, names = (part.strip() for part in given.partition(":"))
     queues = frozenset(names.replace(",", " ").split())
@@ -44,7 +44,7 @@ def _rule(entry: str) -> Rule:
 
 
 def grant(rules: Iterable[Rule], groups: Collection[str]) -> Grant | None:
-    """The highest role that any group has, over that role's queues. Only a plain `viewer` sees them all."""
+    """The highest role of any matching rule, with that role's queues. Limited if every such rule names queues."""
     matched = [rule for rule in rules if rule.group in groups or rule.group == EVERYONE]
     limited = all(rule.queues for rule in matched)
     for role in ("admin", "manager", "viewer"):

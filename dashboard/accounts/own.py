@@ -1,4 +1,4 @@
-"""One's own API tokens and password."""
+"""The pages where users manage their own API tokens and password."""
 
 from typing import cast
 
@@ -59,7 +59,7 @@ def password(request: HttpRequest, actor: Actor) -> HttpResponse:
     user = cast(User, request.user)
     if not user.has_usable_password():
         raise Conflict("This account has no password: it signs in through the provider.")
-    # The form tests the old password, so it is limited as sign-in is.
+    # The form checks the old password, so it needs a limit on attempts, as sign-in has.
     refusal: HttpResponse | None = ratelimit.consume_or_429(request, action="change_password")
     if refusal:
         return refusal

@@ -15,7 +15,7 @@ from queues.services.errors import Conflict
 
 
 def grant_of(user: User) -> Grant:
-    """Makes no query if `access__queues` was prefetched."""
+    """The account's role and queues. Makes no query if `access__queues` was prefetched."""
     if user.is_superuser or not hasattr(user, "access"):
         return Grant(Role.ADMIN if user.is_superuser else Role.VIEWER)
     access = user.access
@@ -40,7 +40,7 @@ def lock_unchanged(user: User, opened: str) -> User:
 
 @transaction.atomic
 def set_grant(*, actor: Actor, user: User, grant: Grant) -> None:
-    """Queues that do not exist are left out."""
+    """Set the account's role and queues. Names of queues that do not exist are ignored."""
     actor.require_admin("change what an account may do")
     if user.username == actor.name and grant.role != Role.ADMIN:
         raise ValidationError({"role": "You cannot take away your own role. Another admin can."})

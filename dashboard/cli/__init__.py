@@ -1,6 +1,6 @@
 """The command `karmada-queues`.
 
-Each command is a module here, with `add_arguments(parser)` and `run(arguments)`. Only the one asked for is
+Each command is a module here, with `add_arguments(parser)` and `run(arguments)`. Only the requested one is
 imported, and only those that need Django start it: `uninstall` must work when nothing else does.
 """
 

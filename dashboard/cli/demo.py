@@ -20,7 +20,7 @@ from queues.sandbox.standin import StandIn
 HOST = "127.0.0.1"
 LOGIN = "admin"
 BANNER = "Sandbox: the API server is real, but a stand-in plays Karmada's scheduler and members. No pod runs."
-# Whatever the shell has set, the demo must never touch a real database or federation.
+# The demo unsets these, so that the shell's settings cannot point it at a real database or federation.
 ELSEWHERE = (
     "KQ_DATABASE_URL",
     "KQ_BROKER_URL",

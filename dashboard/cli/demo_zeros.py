@@ -1,4 +1,4 @@
-"""The demo's workloads at zero. Each gets there by the product's own services. Django must be set up."""
+"""Brings the demo's sample workloads to zero replicas, one in each possible way. Needs Django set up."""
 
 import threading
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ PATIENCE = 60
 
 
 def retire(client: Client) -> None:
-    """Call it before the gate is registered."""
+    """Scale a workload to zero before the gate is registered, so that Karmada removes it from the members."""
     tenants.scale_retired(client, 2)
     _running(tenants.RETIRED, threading.Event())
     tenants.scale_retired(client, 0)
@@ -29,7 +29,7 @@ def retire(client: Client) -> None:
 
 @contextmanager
 def sleepers(folder: Path) -> Iterator[None]:
-    """In the background, as the first run downloads Prometheus."""
+    """Put three workloads to sleep, in a thread because the first run has to download Prometheus."""
     stopped = threading.Event()
     thread = threading.Thread(target=_put_to_sleep, args=(folder, stopped), name="sleepers", daemon=True)
     thread.start()

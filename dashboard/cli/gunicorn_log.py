@@ -2,7 +2,7 @@ from gunicorn.glogging import Logger
 
 
 class Shared(Logger):
-    """Passes gunicorn's own lines to the process's handler, so that they have its format."""
+    """Sends gunicorn's log lines to the root logger, so that they follow KQ_LOG_FORMAT."""
 
     def setup(self, cfg: object) -> None:
         super().setup(cfg)

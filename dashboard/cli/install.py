@@ -35,7 +35,7 @@ def run(arguments: Namespace) -> None:
         managed = installation.install(client, settings.gate, address)
         count = len(set(managed) - {CLUSTER_SCOPE})
         print(f"The gate is registered at {url}. Managed namespaces: {count}.")
-        # With the same namespaces as before, what is suspended is just what waits.
+        # In namespaces that were already managed, a suspended binding is one of ours and needs no warning.
         if before is None or before.scope != settings.gate.scope:
             _warn_of_suspended(client, settings)
 
@@ -61,7 +61,7 @@ def _ca_bundle(settings: config.Config, host: str) -> bytes:
         certificates.ensure_gate(settings.data_dir, [host])
         return certificates.ca_bundle(settings.data_dir)
     try:
-        # With no CA named, the API server trusts its system's own.
+        # With an empty bundle, the API server uses its system's trusted CAs.
         return settings.gate_ca.read_bytes() if settings.gate_ca else b""
     except OSError as error:
         raise UserError(f"KQ_GATE_CA: cannot read {settings.gate_ca}: {error.strerror}.") from error

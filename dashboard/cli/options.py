@@ -29,7 +29,7 @@ def port(text: str) -> int:
 
 @contextmanager
 def karmada(arguments: Namespace) -> Iterator[Client]:
-    """A client whose failures become one line."""
+    """A client for Karmada. An `ApiError` in the block becomes a `UserError`, which is printed as one line."""
     try:
         yield Client(arguments.kubeconfig)
     except ApiError as error:

@@ -1,4 +1,4 @@
-"""Each of the four processes. `serve` supervises these; Compose and Helm run them one to a container."""
+"""Runs web, gate, worker or beat. `serve` starts all four; Compose and Helm run one in each container."""
 
 import logging.config
 import os
@@ -72,7 +72,7 @@ def gate_certificate(settings: config.Config) -> tuple[Path, Path]:
 
 
 def _gate_hosts() -> tuple[str, ...]:
-    """For a gate that shares no folder with `install`, and so is not told its name."""
+    """Names for the gate's certificate. `install` adds its own only if it shares the gate's data folder."""
     hosts = config.Environment().words("KQ_GATE_HOSTS")
     for host in hosts:
         if not re.fullmatch(r"[-.a-zA-Z0-9]{1,253}|[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:]*", host):
@@ -85,7 +85,7 @@ def _gate_hosts() -> tuple[str, ...]:
 def _web(arguments: Namespace) -> None:
     from gunicorn.app.wsgiapp import run as gunicorn
 
-    # Loading first turns a bad setting into one line, where gunicorn would print a traceback.
+    # Load the settings here, so that a bad one gives one line and not gunicorn's traceback.
     import_module("dashboard.wsgi")
     port = arguments.port or options.WEB_PORT
     require_free(arguments.host, port)
@@ -127,14 +127,14 @@ def _worker(arguments: Namespace) -> None:
     with options.karmada(arguments):
         alone = ("--without-gossip", "--without-mingle", "--without-heartbeat")
         _report_health(arguments, health.worker)
-        # Celery announces a shutdown past the logs, in a line that a reader of JSON cannot parse.
+        # Celery prints its shutdown notice without the logger, which would put a non-JSON line in JSON logs.
         vars(import_module("celery.apps.worker"))["safe_say"] = lambda *_, **__: None
         _celery("worker", "--pool=threads", f"--concurrency={CELERY_THREADS}", *alone, *arguments.extra)
 
 
 def _beat(arguments: Namespace) -> None:
     _report_health(arguments, health.beat())
-    # Every task is periodic and may be missed, so there is no state worth keeping.
+    # The in-memory scheduler is enough: any run of a periodic task may safely be missed.
     _celery("beat", "--scheduler=celery.beat:Scheduler", *arguments.extra)
 
 
@@ -147,8 +147,8 @@ def _report_health(arguments: Namespace, check: health.Check) -> None:
 def _celery(*words: str) -> None:
     from celery.signals import setup_logging
 
-    # With any receiver here, Celery adds no handlers in a format of its own.
+    # Connecting any receiver to this signal stops Celery from replacing our log format with its own.
     setup_logging.connect(lambda **_: None, weak=False)
-    # Django's checks would import every page, which delays a takeover.
+    # Django's checks import every page, which would delay a new worker in taking the lease.
     os.environ["CELERY_SKIP_CHECKS"] = "1"
     import_module("dashboard.celery").app.start(["--quiet", *words])

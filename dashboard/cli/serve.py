@@ -71,7 +71,7 @@ def serving(host: str, port: int, gate_port: int) -> Iterator[Supervisor]:
 
 def _allowed_hosts(host: str) -> str:
     given = config.Environment().words("KQ_ALLOWED_HOSTS")
-    # Listening on every address with no names given, we cannot know what people will call this machine.
+    # On 0.0.0.0 with no KQ_ALLOWED_HOSTS we cannot know this machine's names, so any is accepted.
     own = "*" if host in EVERY_ADDRESS and not given else f"[{host}]" if ":" in host else host
     return ",".join((*given, own, "localhost", "127.0.0.1", "[::1]"))
 

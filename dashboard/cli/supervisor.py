@@ -1,4 +1,4 @@
-"""Keeping child processes running, and leaving none behind."""
+"""Restarts the child processes of `serve` when they die, and stops them all when it ends."""
 
 import logging
 import os
@@ -47,7 +47,7 @@ class Child:
             self._start()
 
     def kill(self) -> None:
-        """The child and its own children."""
+        """Kill the child's whole process group."""
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self.process.pid, signal.SIGKILL)
         self.process.communicate()
@@ -73,7 +73,7 @@ class Supervisor:
             child.kill()
 
     def watch(self) -> None:
-        """Until a signal asks us to stop."""
+        """Restart dead children until a signal asks us to stop."""
         while not self.stopping.wait(0.25):
             for child in self.children:
                 child.restart_if_dead()

@@ -1,6 +1,6 @@
 """Which of the bindings that `uninstall` releases were held or gated, and not just waiting for room.
 
-Whatever cannot be read is reported and passed over, as `uninstall` must work when nothing else does.
+A source that cannot be read is reported and skipped, as `uninstall` must work when nothing else does.
 """
 
 from collections.abc import Iterator

@@ -61,7 +61,7 @@ def _settings(setup: GateSetup) -> dict[str, object]:
 
 
 def certificate(address: Address) -> Finding:
-    """Checked as the API server checks it: by the registered name, against the registered CA."""
+    """Verify the gate's certificate as the API server would, with the registered host name and CA."""
     target = urlsplit(address.url)
     renew = f"Renew it or correct its names, then run `karmada-queues install --gate-url {address.url}`."
     try:

@@ -1,4 +1,4 @@
-"""Karmada: that it answers, is new enough, and lets us do what we must."""
+"""Checks that Karmada answers, is new enough, and gives our account the permissions that it needs."""
 
 import re
 from collections.abc import Collection, Iterable, Iterator
@@ -89,7 +89,7 @@ def _has_field(definition: Json, *path: str) -> bool:
 
 
 def permissions(client: Client, kinds: Iterable[tuple[str, str]], *, observe_only: bool) -> Iterator[Finding]:
-    """`kinds` are those that the worker may have been unable to read."""
+    """Check our RBAC, and also read access to `kinds`, whose objects the worker may have failed to read."""
     needs = TO_OBSERVE if observe_only else TO_OBSERVE + TO_RELEASE
     if missing := [str(need) for need in needs if not _allowed(client, need)]:
         yield failed("permissions", f"this account may not {', '.join(missing)}", APPLY_RBAC)

@@ -55,7 +55,7 @@ def _database() -> Finding:
         executor = MigrationExecutor(connection)
         if due := executor.migration_plan(executor.loader.graph.leaf_nodes()):
             return failed("database", f"migrations not applied: {len(due)}", "Run `karmada-queues migrate`.")
-        # A read-only replica answers reads.
+        # Try a write that changes nothing, since a read-only replica would pass a read.
         with transaction.atomic():
             Federation.objects.update(resyncs=F("resyncs"))
     except Error as error:
@@ -97,7 +97,7 @@ def _worker() -> Finding:
 
 
 def _beat() -> Finding:
-    # One that has just started has yet to ask for anything.
+    # Wait one tick, in case beat has only just started and has sent no task yet.
     deadline = time.monotonic() + TICK + 3
     while not Heartbeat.objects.filter(at__gt=timezone.now() - BEAT_SILENCE).exists():
         if time.monotonic() > deadline:
@@ -121,9 +121,9 @@ def _kinds() -> list[Finding]:
 
 
 def kinds_routed_blind() -> list[tuple[str, str]]:
-    """The API version and kind of the workloads whose own choice of queue was not used."""
+    """The API version and kind of each workload whose queue label could not be read or used."""
     try:
         rows = Workload.objects.filter(flags__contains=Flag.ROUTED_BY_NAMESPACE)
         return list(rows.values_list("api_version", "kind").distinct())
-    except Error:  # The database's own check reports it.
+    except Error:  # The "database" check reports this.
         return []

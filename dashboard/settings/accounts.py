@@ -13,7 +13,7 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 LOGIN_URL = ACCOUNT_LOGOUT_REDIRECT_URL = "account_login"
 LOGIN_REDIRECT_URL = "overview"
-# A provider's groups are read at sign-in, so this is also how long a withdrawn role can last in a browser.
+# A provider's groups are read only at sign-in, so a withdrawn role can last this long in a browser.
 SESSION_COOKIE_AGE = 3600 * _env.number("KQ_SESSION_HOURS", default=24, low=1, high=8760)
 CSRF_FAILURE_VIEW = "dashboard.pages.errors.csrf_failure"
 
@@ -23,7 +23,8 @@ ACCOUNT_SESSION_REMEMBER = True
 ACCOUNT_SIGNUP_FIELDS = ["username*", "password1*"]
 ACCOUNT_RATE_LIMITS = {"login": "30/m/ip", "login_failed": "10/m/ip,5/5m/key"}
 
-# The limits on sign-in are counted here, where every web process sees them. A full cache would forget them.
+# Sign-in attempts are counted in this cache, which all web processes share. It is large, as a full
+# cache drops entries and so would reset the counts.
 CACHES = {
     "default": {
         "BACKEND": "django.core.cache.backends.db.DatabaseCache",
@@ -33,7 +34,7 @@ CACHES = {
 }
 
 SOCIALACCOUNT_ADAPTER = "dashboard.accounts.adapters.Provider"
-# A link, as browsers apply the CSP's form-action to each redirect that follows a form.
+# Sign-in starts from a link. After a form, the CSP's form-action would block the redirect to the provider.
 SOCIALACCOUNT_LOGIN_ON_GET = True
 
 OIDC_GROUPS_CLAIM = _env.text("KQ_OIDC_GROUPS_CLAIM", "groups")

@@ -23,7 +23,7 @@ REST_FRAMEWORK = {
     "DEFAULT_SCHEMA_CLASS": "queues.api.framework.schema.Schema",
     "DEFAULT_METADATA_CLASS": None,
     "EXCEPTION_HANDLER": "queues.api.framework.errors.respond",
-    # An error can quote a lone surrogate from the request, which UTF-8 cannot carry.
+    # Escape non-ASCII text: an error may quote a lone surrogate from the request, which UTF-8 cannot encode.
     "UNICODE_JSON": False,
 }
 

@@ -1,4 +1,4 @@
-"""Where the pages are reached, and what a browser may do with them."""
+"""Allowed host names, HTTPS, and the content security policy."""
 
 from urllib.parse import urlsplit
 
@@ -9,7 +9,7 @@ _env = Environment()
 
 
 def _origin(url: str) -> tuple[str, str]:
-    """The public address as a browser sends it in Origin, and its host as Django compares it."""
+    """Returns the URL as a browser writes it in the Origin header, and its host for ALLOWED_HOSTS."""
     problem = (
         f"KQ_PUBLIC_URL is {url!r}; expected an address with no path, such as https://queues.example.com."
     )
@@ -41,7 +41,7 @@ if _https:
     SECURE_HSTS_SECONDS = 365 * 86400
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
-# Behind a proxy every request has the proxy's address, and would share one limit on sign-ins.
+# Behind a proxy, read the client's address from X-Forwarded-For, or all users share one sign-in limit.
 ALLAUTH_TRUSTED_PROXY_COUNT = _env.number("KQ_TRUSTED_PROXIES", default=int(_https), low=0, high=10)
 
 CONTENT_SECURITY_POLICY = {
