@@ -21,7 +21,7 @@ from queues.services import holds
 from queues.services.access import Actor
 from queues.services.errors import Conflict
 from queues.services.queues import definitions
-from queues.services.workloads import kinds
+from queues.services.workloads import kind_preview, kinds
 
 
 class Site(admin.AdminSite):
@@ -154,6 +154,12 @@ class KindRules(Editable):
 
     def write(self, actor: Actor, values: dict[str, Any], row: KindRule | None) -> KindRule:
         return kinds.save(actor=actor, values={**values, "kind": row.kind} if row else values)
+
+    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
+        values = {**form.cleaned_data, "kind": obj.kind}
+        for warning in kind_preview.preview(actor=frame_of(request).actor, values=values).warnings:
+            messages.warning(request, warning)
+        super().save_model(request, obj, form, change)
 
     def remove(self, actor: Actor, row: KindRule) -> None:
         kinds.delete(actor=actor, kind=row.kind)

@@ -46,7 +46,7 @@ routes = [
     *_routes("holds/", inventory.Holds, LIST, "holds"),
     *_routes("holds/<int:id>/", inventory.Holds, {"delete": "destroy"}, "hold"),
     *_routes("kinds/", Kinds, LIST_AND_ADD, "kinds"),
-    *_routes("kinds/<str:kind>/", Kinds, EDIT_AND_DELETE, "kind"),
+    *_routes("kinds/<str:kind>/", Kinds, EDIT_AND_DELETE, "kind", "preview"),
     *_routes("events/", inventory.Events, LIST, "events"),
     *_routes("namespaces/", inventory.Namespaces, LIST, "namespaces"),
     *_routes("namespaces/<str:name>/", inventory.Namespaces, READ, "namespace"),

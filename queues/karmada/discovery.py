@@ -1,8 +1,10 @@
 """Where a kind is served, and whether it can be scaled."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 from queues.core.objects.binding import Ref
+from queues.core.objects.kinds import kind_id
 from queues.karmada import paths
 from queues.karmada.client import ApiError, Client
 
@@ -34,3 +36,13 @@ def discover(client: Client, api_version: str) -> dict[str, Served]:
         for each in listed
         if "/" not in each["name"]
     }
+
+
+def serves(client: Client, kinds: Collection[str]) -> dict[str, bool]:
+    """Whether each kind, written as `Deployment.apps`, is served in any version of its group."""
+    wanted = {kind.partition(".")[2] for kind in kinds}
+    groups = (client.get("/apis", timeout=TIMEOUT).get("groups") or ()) if wanted - {""} else ()
+    versions = [each["groupVersion"] for g in groups if g["name"] in wanted for each in g["versions"]]
+    versions += ["v1"] if "" in wanted else []
+    found = {kind_id(version, name) for version in versions for name in discover(client, version)}
+    return {kind: kind in found for kind in kinds}

@@ -20,9 +20,9 @@ class Schedule(models.Model):
     wake = models.CharField(max_length=schedule.MAX_LENGTH)
     time_zone = models.CharField(max_length=64, default="UTC")
     paused = models.BooleanField(default=False)
-    # When the first change that has not been taken up falls due.
+    # The time of the next change that has not been started.
     due = models.DateTimeField()
-    # The change that was last taken up, and the keys of the workloads that it has yet to reach.
+    # The change that was last started, and the keys of the workloads that it has yet to reach.
     last_action = models.CharField(max_length=8, blank=True)
     last_at = models.DateTimeField(null=True)
     remaining = models.JSONField(default=list)
@@ -30,7 +30,7 @@ class Schedule(models.Model):
     problem = models.TextField(blank=True)
     # The last failure of that change that trying again would not mend.
     refusal = models.TextField(blank=True, default="", db_default="")
-    # When a task should next look at it. A task claims it by moving this on.
+    # When a task should next look at it. A task claims it by moving this into the future.
     look_at = models.DateTimeField(db_index=True)
 
     class Meta:

@@ -1,4 +1,5 @@
 from queues.models import KindRule
+from tests import rows
 from tests.api.support import detail, refusal
 
 WIDGET = {"kind": "Widget.example.com", "workload": True, "ended_path": "phase", "ended_values": ["Done"]}
@@ -38,3 +39,14 @@ def test_a_bad_rule_is_not_saved(api):
     assert "both" in refusal(api.patch("kinds/Job.batch/", {"ended_path": "phase"}), "ended_values")
     assert "differs" in refusal(api.put("kinds/Job.batch/", WIDGET), "kind")
     assert not KindRule.objects.exists()
+
+
+def test_a_rule_is_previewed_without_saving_and_warned_of_when_saved(api):
+    rows.workload("web", kind="Deployment", state="zero", flags="Parked")
+    changes = api.post("kinds/Deployment.apps/preview/", {"workload": False}).json()
+    assert (changes["served"], changes["unlisted"], changes["unparked"]) == (None, 1, 1)
+    assert not KindRule.objects.exists()
+    assert "Warning" not in api.patch("kinds/Deployment.apps/", {"workload": True})
+    assert (
+        "1 workload would be unparked" in api.patch("kinds/Deployment.apps/", {"workload": False})["Warning"]
+    )

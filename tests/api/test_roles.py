@@ -73,6 +73,7 @@ TABLE = [
     ("get", "kind", KIND, "", ANYONE),
     ("put", "kind", KIND, {"workload": True}, admin_only()),
     ("patch", "kind", KIND, {"workload": True}, admin_only()),
+    ("post", "kind-preview", KIND, {"workload": False}, admin_only()),
     ("delete", "kind", KIND, "", admin_only(204)),
     *[("get", name, [], "", ANYONE) for name in ("schedules", "idle-rules")],
     ("post", "schedules", [], NIGHTS, (403, 400, 403, 201, 201)),

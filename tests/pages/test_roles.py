@@ -50,6 +50,7 @@ TABLE = [
     ("manager", "/zero/idle-rules/9000/", None),
     ("admin", "/zero/idle-rules/prometheus/", None),
     ("admin", "/zero/kinds/new/", {"kind": "Thing.example.com", "workload": "true"}),
+    ("admin", "/zero/kinds/preview/", {"kind": "Thing.example.com"}),
     ("admin", "/zero/kinds/Job.batch/", None),
     ("admin", "/users/", None),
     ("admin", "/users/new/", {"username": "another", "role": "admin"}),

@@ -83,3 +83,21 @@ def test_a_kinds_rule_survives_its_own_form(admin):
     assert admin.post(address, form_values(admin.get(address))).status_code == 302
 
     assert list(KindRule.objects.values_list("workload", "ended_conditions")) == [(False, ["Done", "Failed"])]
+
+
+def test_a_rule_that_would_unpark_work_is_previewed_and_must_be_confirmed(admin):
+    rows.workload("web", kind="Deployment", state="zero", flags="Parked")
+    address, no = "/zero/kinds/Deployment.apps/", {"workload": "false"}
+    assert "1 workload would be unparked" in words(admin.post(admin.get(address).context["preview"], no))
+
+    asked = admin.post(address, no)
+
+    assert "would be unparked" in errors(asked)["confirmed"]
+    assert "Save it anyway" in words(asked)
+    assert not KindRule.objects.exists()
+    admin.post(address, form_values(asked) | no | {"confirmed": "on"})
+    assert KindRule.objects.get().workload is False
+
+
+def test_the_preview_of_a_rule_says_what_is_wrong_with_it(admin):
+    assert "with no version" in words(admin.post("/zero/kinds/preview/", {"kind": "apps/v1"}))

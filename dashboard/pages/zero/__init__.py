@@ -17,5 +17,6 @@ urlpatterns = [
     path("zero/kinds/", kinds.listing, name="kinds"),
     # A kind starts with a capital letter.
     path("zero/kinds/new/", kinds.edit, name="kind-new"),
+    path("zero/kinds/preview/", kinds.preview, name="kind-preview"),
     path("zero/kinds/<str:kind>/", kinds.edit, name="kind"),
 ]

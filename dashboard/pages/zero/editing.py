@@ -40,12 +40,12 @@ def editor(
     request: HttpRequest,
     form: forms.Form,
     *,
-    save: Callable[[dict[str, Any]], object] | None,
+    save: Callable[[dict[str, Any]], object],
     delete: Callable[[], None] | None,
     back: str,
     **context: Any,
 ) -> HttpResponse:
-    """`back` is the name of the list's route. With no `save`, the form is only shown again."""
+    """`back` is the name of the list's route."""
     if delete and "delete" in request.POST:
         try:
             delete()
@@ -54,7 +54,7 @@ def editor(
             return redirect(request.path)
         messages.success(request, "Deleted.")
         return redirect(back)
-    if form.is_valid() and save:
+    if form.is_valid():
         values = dict(form.cleaned_data)
         if not values.get("paused"):
             values.pop("wake_sleepers", None)

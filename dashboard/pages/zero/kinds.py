@@ -1,14 +1,19 @@
+from typing import Any
+
 from django import forms
+from django.contrib import messages
+from django.core.exceptions import ValidationError
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.urls import reverse
 
 from dashboard.pages.forms import posted, text
 from dashboard.pages.frame import page
 from dashboard.pages.paging import paged
-from dashboard.pages.zero.editing import editor
+from dashboard.pages.zero.editing import editor, switch
 from queues.models import KindRule
 from queues.services.access import Actor
-from queues.services.workloads import kinds
+from queues.services.workloads import kind_preview, kinds
 
 ANSWERS = (("unknown", "Leave it to the other tests"), ("true", "Yes"), ("false", "No"))
 
@@ -28,11 +33,11 @@ class KindForm(forms.Form):
 @page
 def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
     found = paged(request, sorted(kinds.every(), key=lambda rule: rule.pk is None))
-    rows = []
+    served, rows = kind_preview.served([rule.kind for rule in found.rows if rule.pk]), []
     for rule in found.rows:
         shipped = kinds.shipped(rule.kind) or KindRule()
         workload = shipped.workload if rule.workload is None else rule.workload
-        rows.append((rule, workload, rule if rule.as_core().ending else shipped))
+        rows.append((rule, workload, rule if rule.as_core().ending else shipped, served.get(rule.kind)))
     return render(request, "zero/kinds.html", {"page": found, "rows": rows})
 
 
@@ -51,13 +56,40 @@ def edit(request: HttpRequest, actor: Actor, kind: str = "") -> HttpResponse:
     )
     form.fields["kind"].disabled = bool(kind)
     form.fields["workload"].widget.choices = ANSWERS
+
+    def save(values: dict[str, Any]) -> None:
+        changes = kind_preview.preview(actor=actor, values=values)
+        if changes.unlisted and "confirmed" not in request.POST:
+            form.fields["confirmed"] = switch("Save it anyway")
+            raise ValidationError({"confirmed": changes.warnings})
+        kinds.save(actor=actor, values=values, new=not kind)
+        if changes.served is False:
+            messages.warning(request, changes.warnings[0])
+
+    deletion = kind_preview.preview_deletion(actor=actor, rule=rule) if rule.pk else None
     return editor(
         request,
         form,
-        save=lambda values: kinds.save(actor=actor, values=values, new=not kind),
+        save=save,
         delete=(lambda: kinds.delete(actor=actor, kind=kind)) if rule.pk else None,
         back="kinds",
         title=f"The rule for {kind}" if kind else "New rule for a kind",
         about="Your rule comes before every other test. An ending is read from what each cluster reports.",
-        leaves=["What is shipped for the kind applies again."],
+        deletion=deletion,
+        preview=reverse("kind-preview", query={"kind": kind}),
+        preview_title="What it would change",
     )
+
+
+@page
+def preview(request: HttpRequest, actor: Actor) -> HttpResponse:
+    """A browser does not send the disabled field of a rule that exists, so its kind comes in the address."""
+    actor.require_admin("change the rules for kinds")
+    form = KindForm(request.POST)
+    form.is_valid()
+    values = {**form.cleaned_data, "kind": request.GET.get("kind") or form.cleaned_data.get("kind")}
+    try:
+        context: dict[str, Any] = {"changes": kind_preview.preview(actor=actor, values=values)}
+    except ValidationError as error:
+        context = {"problem": " ".join(error.messages)}
+    return render(request, "zero/kind_preview.html", context)

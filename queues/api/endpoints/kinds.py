@@ -8,9 +8,9 @@ from rest_framework.response import Response
 
 from queues.api.framework import shapes
 from queues.api.framework.base import Listing
-from queues.api.framework.shapes import looked_up
+from queues.api.framework.shapes import Shape, looked_up
 from queues.models import KindRule
-from queues.services.workloads import kinds
+from queues.services.workloads import kind_preview, kinds
 
 
 @shapes.example({"kind": "Widget.example.com", "workload": True, "ended_conditions": ["Succeeded"]})
@@ -25,6 +25,14 @@ class KindSerializer(kinds.KindInput):
         ),
         lambda row, _: kinds.shipped(row.kind),
     )
+
+
+class KindPreviewSerializer(Shape):
+    served = serializers.BooleanField(allow_null=True, help_text="Null if Karmada could not be asked.")
+    unlisted = serializers.IntegerField(help_text="Workloads at zero that would no longer be listed.")
+    unparked = serializers.IntegerField(help_text="Those of them that are parked now.")
+    warnings = serializers.ListField(child=serializers.CharField())
+    effects = serializers.ListField(child=serializers.CharField())
 
 
 class Kinds(Listing):
@@ -44,21 +52,44 @@ class Kinds(Listing):
 
     @extend_schema(responses={201: KindSerializer})
     def create(self, request: Request) -> Response:
-        return self.show(kinds.save(actor=self.actor, values=self.body(KindSerializer), new=True), 201)
+        return self._save(self.body(KindSerializer), new=True)
 
     def retrieve(self, request: Request, kind: str) -> Response:
         return self.show(self.get_object())
 
     def update(self, request: Request, kind: str) -> Response:
         """Change the fields given, making the operator's rule if there is none."""
-        values = {"kind": kind, **self.body(KindSerializer)}
-        if values["kind"] != kind:
-            raise serializers.ValidationError({"kind": ["It differs from the kind in the path."]})
-        return self.show(kinds.save(actor=self.actor, values=values))
+        return self._save(self._values(kind))
 
     partial_update = update
 
+    @extend_schema(request=kinds.RuleSerializer, responses=KindPreviewSerializer)
+    def preview(self, request: Request, kind: str) -> Response:
+        """What changing the fields given would do. Nothing is saved."""
+        changes = kind_preview.preview(actor=self.actor, values=self._values(kind))
+        return Response(KindPreviewSerializer(changes).data)
+
     def destroy(self, request: Request, kind: str) -> Response:
         """Delete the operator's rule. What is shipped applies again."""
-        kinds.delete(actor=self.actor, kind=self.get_object().kind)
-        return Response(status=204)
+        rule = self.get_object()
+        changes = kind_preview.preview_deletion(actor=self.actor, rule=rule)
+        kinds.delete(actor=self.actor, kind=rule.kind)
+        return _warned(Response(status=204), changes)
+
+    def _values(self, kind: str) -> dict[str, Any]:
+        values = {"kind": kind, **self.body(KindSerializer)}
+        if values["kind"] != kind:
+            raise serializers.ValidationError({"kind": ["It differs from the kind in the path."]})
+        return values
+
+    def _save(self, values: dict[str, Any], *, new: bool = False) -> Response:
+        changes = kind_preview.preview(actor=self.actor, values=values)
+        rule = kinds.save(actor=self.actor, values=values, new=new)
+        return _warned(self.show(rule, 201 if new else 200), changes)
+
+
+def _warned(response: Response, changes: kind_preview.Preview) -> Response:
+    """The warnings go in a header, in the form that Kubernetes' own API uses."""
+    if changes.warnings:
+        response["Warning"] = ", ".join(f'299 - "{text}"' for text in changes.warnings)
+    return response

@@ -1,4 +1,4 @@
-"""What an idle rule makes of one reading."""
+"""Whether one reading of an idle rule's query calls for a sleep, a wake or nothing."""
 
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -17,7 +17,7 @@ class Spell(NamedTuple):
 class Terms(NamedTuple):
     threshold: float
     idle_for: timedelta
-    # Readings further apart than this say nothing of the time between them.
+    # After a longer gap between readings the idle period restarts, as there may have been traffic in it.
     longest_gap: timedelta
 
 
@@ -29,7 +29,10 @@ class Step(NamedTuple):
 
 
 def step(spell: Spell, value: float | None, now: datetime, terms: Terms) -> Step:
-    """`value` is None when there was no reading. Acting once in a spell is what avoids a fight with GitOps."""
+    """`value` is None when there was no reading.
+
+    A rule acts only once in a spell, so that it does not fight a GitOps tool that puts the count back.
+    """
     since_last = now - spell.checked_at if spell.checked_at else None
     gap = since_last if since_last and since_last > terms.longest_gap else None
     if value is None:
@@ -39,5 +42,5 @@ def step(spell: Spell, value: float | None, now: datetime, terms: Terms) -> Step
         return Step(Spell(now, None, done), "" if done else WAKE, gap)
     idle_since = now if gap or not spell.idle_since else spell.idle_since
     done = SLEEP if spell.done == SLEEP else ""
-    ripe = not done and now - idle_since >= terms.idle_for
-    return Step(Spell(now, idle_since, done), SLEEP if ripe else "", gap)
+    due = not done and now - idle_since >= terms.idle_for
+    return Step(Spell(now, idle_since, done), SLEEP if due else "", gap)

@@ -1,4 +1,4 @@
-"""What needs an operator's attention, from the leader's totals."""
+"""What needs an operator's attention, as the overview lists it."""
 
 import json
 from collections.abc import Iterator, Mapping

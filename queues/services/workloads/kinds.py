@@ -69,18 +69,28 @@ def shipped(kind: str) -> KindRule | None:
     )
 
 
+def proposed(values: Mapping[str, Any]) -> KindRule:
+    """The rule for `values["kind"]` with the given fields changed. It is checked, but not saved."""
+    cleaned = fields.clean(values, KindInput)
+    rule = KindRule.objects.filter(kind=cleaned["kind"]).first() or KindRule()
+    for name, value in cleaned.items():
+        setattr(rule, name, value)
+    if bool(rule.ended_path) != bool(rule.ended_values):
+        missing = "ended_values" if rule.ended_path else "ended_path"
+        raise ValidationError({missing: "Give both the status field and the values that mean ended."})
+    return rule
+
+
 def save(*, actor: Actor, values: Mapping[str, Any], new: bool = False) -> KindRule:
     """Create the rule for `values["kind"]`, or unless `new`, change the fields given of the one there is."""
     actor.require_admin("change the rules for kinds")
-    cleaned = fields.clean(values, KindInput)
     with editing():
-        rule, created = KindRule.objects.update_or_create(kind=cleaned.pop("kind"), defaults=cleaned)
-        if new and not created:
+        rule = proposed(values)
+        if new and rule.pk:
             raise ValidationError({"kind": f"There is already a rule for {rule.kind}."})
-        if bool(rule.ended_path) != bool(rule.ended_values):
-            missing = "ended_values" if rule.ended_path else "ended_path"
-            raise ValidationError({missing: "Give both the status field and the values that mean ended."})
-        record(actor, "kind rule saved", "; ".join([rule.kind, *(f"{k} {v}" for k, v in cleaned.items())]))
+        rule.save()
+        given = [f"{name} {getattr(rule, name)}" for name in values if name != "kind"]
+        record(actor, "kind rule saved", "; ".join([rule.kind, *given]))
     return rule
 
 

@@ -17,7 +17,7 @@ from queues.services.zero import idle, idle_prometheus, sleep, targets
 from queues.services.zero.idle_prometheus import INTERVAL, LONGEST_GAP, NoReading, PartialData
 
 AT_ONCE = 8
-# One run shares the leader's process, so it stops after this long, and the next carries on.
+# A run shares the leader's process, so it stops after this long. The next run carries on.
 SECONDS = 4.0
 
 
@@ -53,7 +53,7 @@ def _take(rule: IdleRule, value: float | None, problem: str, claim: datetime) ->
     step = rules.step(rule.spell_of(uid), value, now, terms)
     if step.gap and not problem:
         problem = f"It went unchecked for {step.gap.total_seconds():.0f} s, so its idle period began again."
-    # An edit, a person's wake or a later check has voided this reading if the claim is no longer ours.
+    # An edit, a person's wake or a later check moves `look_at`. This reading is then out of date, and is dropped.
     ours = IdleRule.objects.filter(pk=rule.pk, look_at=claim)
     noted = {"problem": problem, "problem_at": now} if problem else {}
     stored = ours.update(**step.spell._asdict(), workload_uid=uid, value=value, **noted)

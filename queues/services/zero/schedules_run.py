@@ -18,7 +18,7 @@ from queues.services.errors import Conflict
 from queues.services.history import pruning
 from queues.services.zero import schedules, sleep
 
-# One run shares the leader's process, so it stops after this long or this many, and the next carries on.
+# A run shares the leader's process, so it is limited in time and in workloads. The next run carries on.
 SECONDS = 4.0
 BATCH = 200
 # A claim lapses after this long, in case its worker died.
@@ -29,10 +29,10 @@ RETRY = timedelta(seconds=15)
 def run() -> None:
     now, deadline = timezone.now(), time.monotonic() + SECONDS
     due = list(Schedule.objects.filter(paused=False, look_at__lte=now).order_by("look_at")[:BATCH])
-    # With rows missing or out of date, a change would pass workloads by and count as applied.
+    # Wait for the worker to list every workload, or a change would miss some and still count as applied.
     if not due or sleep.observes_only() or not pruning.rows_are_complete():
         return
-    # After an outage, schedules that share a workload must take their turns in the order of their changes.
+    # After an outage, schedules that share a workload must apply their changes oldest first.
     for schedule in sorted(due, key=lambda each: each.as_core().latest(now).at):
         if time.monotonic() > deadline:
             return
@@ -40,26 +40,28 @@ def run() -> None:
         if Schedule.objects.filter(pk=schedule.pk, look_at=schedule.look_at, paused=False).update(
             look_at=claim
         ):
-            _Turn(schedule, claim).take(deadline)
+            _ClaimedSchedule(schedule, claim).apply(deadline)
 
 
-class _Turn:
+class _ClaimedSchedule:
+    """A schedule that this worker has claimed, by moving its `look_at` to `claim`."""
+
     def __init__(self, schedule: Schedule, claim: datetime) -> None:
         self.schedule = schedule
         # Matches nothing once the schedule is edited or deleted, or another worker has taken it over.
         self.ours = Schedule.objects.filter(pk=schedule.pk, look_at=claim)
 
-    def take(self, deadline: float) -> None:
+    def apply(self, deadline: float) -> None:
         schedule = self.schedule
         if schedule.due <= (now := timezone.now()):
-            self._take_up(now)
+            self._begin_change(now)
         waiting, failed = deque(schedule.remaining), []
         if waiting:
             with sleep.scaling() as scaler:
                 for _ in range(BATCH):
                     if not waiting or not self.ours.exists():
                         break
-                    if not self._apply(scaler, key := waiting.popleft()):
+                    if not self._scale(scaler, key := waiting.popleft()):
                         failed.append(key)
                     if time.monotonic() > deadline:
                         break
@@ -73,8 +75,8 @@ class _Turn:
             look_at=min(again, schedule.due) if remaining else schedule.due,
         )
 
-    def _take_up(self, now: datetime) -> None:
-        """A later change replaces whatever was left of an earlier one."""
+    def _begin_change(self, now: datetime) -> None:
+        """List the workloads of the latest change, in place of any that an earlier change had yet to reach."""
         schedule, timetable = self.schedule, self.schedule.as_core()
         change = timetable.latest(now)
         targets = self._to_sleep() if change.action == SLEEP else self._to_wake()
@@ -100,7 +102,7 @@ class _Turn:
             found |= Q(key=schedule.target, uid__in=by_others.values("uid"))
         return Workload.objects.filter(found)
 
-    def _apply(self, scaler: Scaler, key: str) -> bool:
+    def _scale(self, scaler: Scaler, key: str) -> bool:
         """False if it should be tried again."""
         schedule, workload = self.schedule, Workload.objects.filter(key=key).first()
         if workload is None or self._is_settled(workload):

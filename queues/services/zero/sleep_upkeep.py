@@ -1,4 +1,4 @@
-"""Keeping the record of who is asleep true."""
+"""Keeping sleep records true when someone else wakes or deletes a workload."""
 
 from contextlib import suppress
 from datetime import timedelta
@@ -20,7 +20,7 @@ from queues.services.karmada import connected
 from queues.services.zero import sleep
 
 BATCH = 100
-# A write that is unconfirmed after this long is no longer on its way.
+# An unconfirmed write to Karmada that is older than this has either landed or been lost.
 IN_FLIGHT = timedelta(minutes=2)
 
 
