@@ -1,5 +1,6 @@
 """Acting on one workload, or on many at once."""
 
+import secrets
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -7,6 +8,7 @@ from django import forms
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 
 from dashboard.pages.forms import add_errors, render_form, text
@@ -22,6 +24,8 @@ from queues.services.zero import sleep
 
 # Four pages of the list.
 MAX_SELECTED = 200
+# The session keeps the results of this many bulk actions, so that their pages can be reloaded.
+RESULTS, RESULTS_KEPT = "bulk_results", 3
 
 
 class Action(NamedTuple):
@@ -44,11 +48,12 @@ ACTIONS = {
     "move": Action("Move", "Moved.", actions.move, ("queue",), "To another queue, with its charge."),
     "release": Action(
         "Release now",
-        "It is released in the next pass.",
+        "It goes ahead of the line, in the worker's next pass.",
         actions.release_now,
         ("force",),
         "Out of turn, if there is room.",
     ),
+    "cancel-release": Action("Cancel release now", "It waits for its turn again.", actions.cancel_release),
     "sleep": Action("Sleep", "Put to sleep.", sleep.sleep, (), "Scales it to zero, and remembers the count."),
     "wake": Action(
         "Wake", "Woken. It waits its turn.", sleep.wake, ("replicas",), "It goes through its queue."
@@ -56,10 +61,18 @@ ACTIONS = {
 }
 
 
+class Result(NamedTuple):
+    key: str
+    done: bool
+    text: str
+    # It is done, but may not have the effect that was hoped for.
+    warns: bool = False
+
+
 class ActionForm(HoldForm):
     action = forms.ChoiceField(choices=[(name, action.label) for name, action in ACTIONS.items()])
     priority = text("Priority", "Higher goes first. Empty goes back to its own.", placeholder="its own")
-    queue = text("Queue", list="queue-names")
+    queue = text("Queue", list="move-targets")
     replicas = text("Replicas", "Empty for the count that it had.", placeholder="as before")
     force = forms.BooleanField(
         label="Force it", help_text="Past capacity, holds and gates. It is then flagged.", required=False
@@ -70,17 +83,15 @@ class ActionForm(HoldForm):
         """The field is hidden for other actions, where an error in it could not be seen."""
         return super().clean_until() if self.data.get("action") == "hold" else None
 
-    def apply(self, actor: Actor, workload: Workload) -> str:
+    def apply(self, actor: Actor, workload: Workload) -> Result:
         action = ACTIONS[self.cleaned_data["action"]]
         values = {name: self.cleaned_data[name] for name in action.fields}
-        changed = action.service(actor=actor, workload=workload, **values)
-        return "It was so already, and nothing changed." if changed is False else action.done
-
-
-class Result(NamedTuple):
-    key: str
-    done: bool
-    text: str
+        outcome = action.service(actor=actor, workload=workload, **values)
+        if outcome and isinstance(outcome, str):
+            return Result(workload.key, True, f"{action.done} {outcome}", warns=True)
+        return Result(
+            workload.key, True, "It was so already, and nothing changed." if outcome is False else action.done
+        )
 
 
 def can_act(actor: Actor) -> bool:
@@ -92,11 +103,15 @@ def queue_names(actor: Actor) -> list[str]:
     return list(actor.queues().order_by("name").values_list("name", flat=True)[:100])
 
 
+def move_targets(actor: Actor) -> list[str]:
+    return queue_names(actor) if actor.is_admin else sorted(filter(actor.manages, actor.named_queues))
+
+
 @page
 def bulk(request: HttpRequest, actor: Actor) -> HttpResponse:
     """Each workload succeeds or fails alone. Those that failed stay selected, to be tried again."""
     if request.method != "POST":
-        return redirect("workloads")
+        return _stored_results(request, actor)
     if not can_act(actor):
         raise PermissionDenied("Only an admin or a queue manager can act on workloads.")
     keys = list(dict.fromkeys(printable(key, 320) for key in request.POST.getlist("key")))
@@ -107,11 +122,32 @@ def bulk(request: HttpRequest, actor: Actor) -> HttpResponse:
         _apply(form, actor, keys) if form.is_valid() else [Result(key, False, "Not tried.") for key in keys]
     )
     back = request.POST.get("back", "")
+    if form.errors and not any(result.done for result in results):
+        return _results(request, actor, form, results, back)
+    # A redirect, so that a reload shows the results again and does not repeat the action.
+    name, typed = secrets.token_hex(8), {field.name: field.value() for field in form}
+    earlier = request.session.get(RESULTS, [])[: RESULTS_KEPT - 1]
+    request.session[RESULTS] = [[name, typed, results, back], *earlier]
+    return redirect(reverse("workloads-bulk", query={"results": name}))
+
+
+def _stored_results(request: HttpRequest, actor: Actor) -> HttpResponse:
+    for name, typed, results, back in request.session.get(RESULTS, []):
+        if name == request.GET.get("results"):
+            return _results(
+                request, actor, ActionForm(initial=typed), [Result(*each) for each in results], back
+            )
+    return redirect("workloads")
+
+
+def _results(
+    request: HttpRequest, actor: Actor, form: ActionForm, results: list[Result], back: str
+) -> HttpResponse:
     context = {
         "results": results,
         "done": sum(result.done for result in results),
         "back": back if url_has_allowed_host_and_scheme(back, None) else "",
-        "queue_names": queue_names(actor),
+        "move_targets": move_targets(actor),
     }
     return render_form(request, "workloads/results.html", form, **context)
 
@@ -122,7 +158,7 @@ def _apply(form: ActionForm, actor: Actor, keys: list[str]) -> list[Result]:
         try:
             if key not in workloads:
                 raise Conflict("There is no such workload.")
-            results.append(Result(key, True, form.apply(actor, workloads[key])))
+            results.append(form.apply(actor, workloads[key]))
         except ValidationError as error:
             invalid = error
             results.append(Result(key, False, " ".join(error.messages)))

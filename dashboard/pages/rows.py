@@ -9,11 +9,12 @@ from django.db.models import QuerySet
 from queues.core.quota import resources
 from queues.core.quota.resources import Resources
 from queues.core.quota.tree import QuotaScope
-from queues.models import Hold, Queue, QueueStatus, Workload
+from queues.models import Hold, Override, Queue, QueueStatus, Workload
 from queues.services import holds
 from queues.services.access import Actor
 from queues.services.forecast.outlook import Outlook, outlooks
 from queues.services.queries.quota_view import QuotaView
+from queues.services.workloads import release_requests
 
 RESOURCE_COLUMNS = 3
 
@@ -22,6 +23,9 @@ class WorkloadRow(NamedTuple):
     workload: Workload
     message: str
     outlook: Outlook | None
+    release_request: Override | None
+    # Whether the reader may act on it.
+    managed: bool
 
 
 class QueueRow(NamedTuple):
@@ -49,7 +53,13 @@ def filtered(filters: Any) -> QuerySet[Any]:
 
 def of_workloads(actor: Actor, workloads: Sequence[Workload]) -> list[WorkloadRow]:
     quota, ahead = QuotaView(actor, workloads), outlooks(actor, workloads)
-    return [WorkloadRow(each, quota.message(each), ahead.get(each.key)) for each in workloads]
+    asked = release_requests.standing(workloads)
+    return [
+        WorkloadRow(
+            each, quota.message(each), ahead.get(each.key), asked.get(each.key), actor.manages(each.home)
+        )
+        for each in workloads
+    ]
 
 
 def of_queues(queues: Sequence[Queue]) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from dashboard.pages import rows
-from dashboard.pages.acting import ACTIONS, Action, ActionForm, queue_names
+from dashboard.pages.acting import ACTIONS, Action, ActionForm, move_targets
 from dashboard.pages.forms import errors_on, posted, render_form
 from dashboard.pages.frame import page
 from queues.core.admission.messages import word_flag
@@ -40,7 +40,8 @@ def detail(request: HttpRequest, actor: Actor, namespace: str, binding: str) -> 
         actor.require_manager(workload.home, "act on this workload")
     if form.is_valid():
         with errors_on(form):
-            messages.success(request, form.apply(actor, workload))
+            result = form.apply(actor, workload)
+            (messages.warning if result.warns else messages.success)(request, result.text)
             return redirect(request.path)
     [row] = rows.of_workloads(actor, [workload])
     hold = holds.on(Hold.Scope.WORKLOAD, [workload.uid]).get(workload.uid)
@@ -50,14 +51,13 @@ def detail(request: HttpRequest, actor: Actor, namespace: str, binding: str) -> 
         "pool": QuotaView(actor, [workload]).scope(workload.home)
         if workload.queue == workload.home
         else None,
-        "managed": actor.manages(workload.home),
         "flags": [(flag, word_flag(flag, workload.kind_id)) for flag in workload.flag_list],
         "hold": hold,
         "zero": (zero := at_zero.describe(actor, [workload]).get(key)),
         "clusters": [each for each in workload.clusters if not zero or each["name"] in zero.clusters],
         "actions": _offered(actor, workload, form, held=hold is not None, tried=tried),
         "events": events,
-        "queue_names": queue_names(actor),
+        "move_targets": move_targets(actor),
         "tried": tried,
     }
     return render_form(request, "workloads/detail.html", form, **context)
@@ -73,7 +73,7 @@ def _offered(
     useful = {
         "hold": not held,
         "priority": waits,
-        "move": actor.is_admin or not workload.charged,
+        "move": actor.is_admin or bool(actor.named_queues - {workload.queue} and not workload.charged),
         "release": waits,
         "sleep": workload.scalable and workload.state != State.ZERO,
         "wake": workload.scalable and workload.state == State.ZERO,
@@ -81,7 +81,7 @@ def _offered(
     return [
         (name, action, [form[field] for field in action.fields if field != "force" or actor.is_admin])
         for name, action in ACTIONS.items()
-        if useful.get(name) or name == tried
+        if name in useful and (useful[name] or name == tried)
     ]
 
 

@@ -14,7 +14,7 @@ from django.shortcuts import render
 from django.urls import reverse
 
 from dashboard.pages import rows
-from dashboard.pages.acting import ActionForm, can_act, queue_names
+from dashboard.pages.acting import ActionForm, can_act, move_targets, queue_names
 from dashboard.pages.frame import frame_of, page
 from dashboard.pages.paging import paged
 from queues.api.framework.filters import WorkloadFilter
@@ -66,6 +66,7 @@ def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
         "carried": {name: given[name] for name in given.keys() - {"search", "queue", "namespace", "reason"}},
         "form": ActionForm(auto_id="bulk_%s"),
         "queue_names": queue_names(actor),
+        "move_targets": move_targets(actor),
     }
     return render(request, "workloads/list.html", context)
 

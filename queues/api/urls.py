@@ -25,7 +25,10 @@ def _routes(
     route: str, view: type[Endpoint], methods: dict[str, str], name: str, *actions: str
 ) -> list[URLPattern]:
     """A route, and one below it for each action."""
-    below = [path(f"{route}{each}/", view.as_view({"post": each}), name=f"{name}-{each}") for each in actions]
+    below = [
+        path(f"{route}{each}/", view.as_view({"post": each.replace("-", "_")}), name=f"{name}-{each}")
+        for each in actions
+    ]
     return [path(route, view.as_view(dict(methods)), name=name), *below]
 
 
@@ -38,7 +41,7 @@ routes = [
         Workloads,
         READ,
         "workload",
-        *("hold", "resume", "release", "priority", "move", "sleep", "wake"),
+        *("hold", "resume", "release", "cancel-release", "priority", "move", "sleep", "wake"),
     ),
     *_routes("federation/", TheFederation, EDIT, "federation", "hold", "resume"),
     *_routes("policies/", Policies, LIST, "policies"),

@@ -4,6 +4,9 @@ from django.db import models
 from django.utils import timezone
 
 from queues.core.admission import context
+from queues.core.admission.reasons import Reason, State
+from queues.core.quota import resources
+from queues.models.observed import Workload
 
 
 class Hold(models.Model):
@@ -57,6 +60,13 @@ class Override(models.Model):
 
     def __str__(self) -> str:
         return self.uid
+
+    def asks_to_release(self, workload: Workload) -> bool:
+        """A request covers one wait, and no more than the workload wanted when it was made."""
+        if not self.release_wait or workload.state != State.PENDING or workload.reason == Reason.RELEASING:
+            return False
+        same_wait = abs((self.release_wait - workload.since).total_seconds()) < 1e-3
+        return same_wait and not resources.excess(workload.wants, self.release_wants)
 
     def as_core(self) -> context.Override:
         wait = self.release_wait.timestamp() if self.release_wait else None

@@ -58,6 +58,7 @@ TABLE = [
     ("delete", "hold", [ID], "", (403, 404, 403, 204, 204)),
     ("post", "workload-release", WORKLOAD, "", ITS_MANAGER),
     ("post", "workload-release", WORKLOAD, {"force": True}, admin_only(outsider=404)),
+    ("post", "workload-cancel-release", WORKLOAD, "", ITS_MANAGER),
     ("post", "workload-priority", WORKLOAD, {"priority": 1}, ITS_MANAGER),
     ("post", "workload-move", WORKLOAD, {"queue": "batch"}, ITS_MANAGER),
     ("post", "workload-sleep", WORKLOAD, "", ITS_MANAGER_IF_WRITING),

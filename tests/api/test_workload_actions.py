@@ -61,3 +61,20 @@ def test_a_bad_action_changes_nothing(api, action, body, field, cause):
 def test_force_in_the_query_is_refused_rather_than_ignored(api):
     rows.workload()
     assert "no such parameter" in refusal(api.post(f"{JOB}/release/?force=true"), "force")
+
+
+def test_a_request_to_release_is_shown_and_can_be_cancelled_twice(manager):
+    rows.workload(queue="research", reason="RoomSaved")
+    assert manager.post(f"{JOB}/release/").json()["release_request"] == {"force": False}
+    assert [manager.post(f"{JOB}/cancel-release/").json()["release_request"] for _ in range(2)] == [
+        None,
+        None,
+    ]
+    assert manager.column("events/", "action", queue="research") == ["release cancelled", "release asked"]
+
+
+def test_an_action_that_cannot_help_answers_with_a_warning(api):
+    rows.queue("tiny", capacity={"cpu": "500m"})
+    rows.workload()
+    assert api.post(f"{JOB}/priority/", {"priority": 1}).json()["warning"] == ""
+    assert "tiny has a capacity of 0.5" in api.post(f"{JOB}/move/", {"queue": "tiny"}).json()["warning"]

@@ -27,7 +27,7 @@ def test_the_same_pages_do_show_other_queues_to_a_user_who_is_not_limited(sign_i
     world.populate()
     client = sign_in("viewer")
     silent = [page for page in world.PAGES if "secret" not in source(client.get(page))]
-    assert silent == ["/zero/kinds/", "/clusters/"]
+    assert silent == ["/workloads/mine/idle-deployment/", "/zero/kinds/", "/clusters/"]
     assert all(word in source(client.get("/")) for word in ("7,373", ">7373", " 4242"))
 
 
@@ -41,7 +41,7 @@ def test_a_limited_user_cannot_open_or_act_on_what_is_in_other_queues(sign_in):
         assert hidden == absent
     assert client.get("/workloads/secret/job-job/binding/").status_code == 404
     assert client.get("/what-if/?about=queue&name=secret").status_code == 403
-    reply = client.post("/workloads/bulk/", {"action": "hold", "key": "secret/job-job"})
+    reply = client.post("/workloads/bulk/", {"action": "hold", "key": "secret/job-job"}, follow=True)
     assert "There is no such workload." in words(reply)
 
 

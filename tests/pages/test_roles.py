@@ -83,6 +83,8 @@ def outcome(client, address, data):
         transaction.set_rollback(True)
     if reply.status_code == 403 or "/login/" in reply.get("Location", ""):
         return "wrote, though refused" if wrote else "refused"
+    if wrote and reply.status_code != 302:
+        return "a reload would write again"
     return "let in" if reply.status_code in (200, 302) else reply.status_code
 
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from queues.models import Hold, Override, Workload
+from queues.models import Event, Hold, Override, Workload
 from tests import rows
 from tests.pages.reading import errors, form_values, source, words
 
@@ -86,7 +86,9 @@ def test_a_bulk_action_reports_on_each_workload(sign_in):
     )
     keys = [mine.key, running.key, rows.workload("c").key, "team/gone-job"]
 
-    reply = manager.post("/workloads/bulk/", {"action": "priority", "priority": "9", "key": keys})
+    reply = manager.post(
+        "/workloads/bulk/", {"action": "priority", "priority": "9", "key": keys}, follow=True
+    )
 
     results = reply.context["results"]
     assert [result.done for result in results] == [True, False, False, False]
@@ -125,3 +127,41 @@ def test_reasons_and_flags_are_shown_as_phrases(admin, page):
     text = words(admin.get(page))
     assert "blocked by services" in text
     assert re.findall(r"\b[A-Z][a-z]+[A-Z]\w+", text) == []
+
+
+def test_bulk_release_with_room_for_one_of_two_says_so_and_leaves_no_request(admin):
+    rows.queue("default", capacity={"cpu": "1"})
+    first, second = (rows.workload(name, reason="RoomSaved") for name in "ab")
+    reply = admin.post("/workloads/bulk/", {"action": "release", "key": [first.key, second.key]}, follow=True)
+    assert "Done for 1 of 2" in words(reply)
+    assert "default has 0 of 1 free, counting the releases already asked for" in words(reply)
+    assert list(Override.objects.values_list("uid", flat=True)) == [first.uid]
+
+
+def test_reloading_the_results_repeats_nothing_and_keeps_the_failures_ticked(admin):
+    keys = [rows.workload().key, rows.workload("runs", state="running").key]
+    sent = admin.post("/workloads/bulk/", {"action": "priority", "priority": "9", "key": keys})
+    admin.post("/workloads/bulk/", {"action": "resume", "key": keys})
+    for _ in range(2):
+        reply = admin.get(sent["Location"])
+        assert "Done for 1 of 2" in words(reply)
+        assert form_values(reply).items() >= {"key": keys[1], "action": "priority", "priority": "9"}.items()
+    assert Event.objects.count() == 1
+    assert admin.get("/workloads/bulk/?results=forgotten")["Location"] == "/workloads/"
+
+
+def test_a_bulk_result_carries_its_warning(admin):
+    rows.queue("tiny", capacity={"cpu": "500m"})
+    reply = admin.post(
+        "/workloads/bulk/", {"action": "move", "queue": "tiny", "key": rows.workload().key}, follow=True
+    )
+    assert "done, but Moved. It will not be released as things stand" in words(reply)
+
+
+def test_a_manager_can_tick_and_move_to_only_what_they_manage(sign_in):
+    manager = sign_in("manager", queues=["research"])
+    mine, _ = rows.workload("a", queue="research"), rows.workload("b")
+    reply = manager.get("/workloads/")
+    assert re.findall(r'name="key" value="(.*?)"', source(reply)) == [mine.key]
+    assert reply.context["move_targets"] == ["research"]
+    assert 'id="action-move"' not in source(manager.get(f"/workloads/{mine.key}/"))

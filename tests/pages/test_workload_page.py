@@ -68,3 +68,22 @@ def test_the_binding_says_so_when_karmada_cannot_be_asked(admin, settings, tmp_p
     rows.workload()
     assert admin.get(PAGE).status_code == 200
     assert "The binding could not be read" in words(admin.get(f"{PAGE}binding/"))
+
+
+def test_a_request_to_release_shows_until_it_is_cancelled(admin):
+    def shown():
+        pages = (PAGE, "/workloads/", "/queues/default/")
+        return [bool(re.search("release (was )?asked", words(admin.get(page)))) for page in pages]
+
+    rows.workload(reason="RoomSaved")
+    admin.post(PAGE, {"action": "release"})
+    assert shown() == [True] * 3
+    assert "waits for its turn again" in words(admin.post(PAGE, {"action": "cancel-release"}, follow=True))
+    assert shown() == [False] * 3
+
+
+def test_a_priority_that_cannot_help_is_shown_as_a_warning(admin):
+    rows.queue("default", order="fifo")
+    rows.workload()
+    reply = admin.post(PAGE, {"action": "priority", "priority": "9"}, follow=True)
+    assert re.search('notice warn"[^>]*>Its priority is changed. The order of default is fifo', source(reply))

@@ -63,6 +63,8 @@ def edit(request: HttpRequest, actor: Actor, number: int | None = None) -> HttpR
         initial = {name: getattr(row, name) for name in idle.STORED}
         initial["idle_seconds"] = f"{row.idle_seconds}s" if seconds else f"{minutes}m"
     form, wake = RuleForm(posted(request), initial=initial), "wake_sleepers" in request.POST
+    # A query can read any queue's metrics, so a limited account cannot change one.
+    form.fields["query"].disabled = actor.limited
     return editor(
         request,
         form,

@@ -53,6 +53,11 @@ def edit(request: HttpRequest, actor: Actor, number: int | None = None) -> HttpR
     schedules.require_manager(actor, row)
     initial = {name: getattr(row, name) if row else request.GET.get(name) for name in schedules.STORED}
     form, wake = ScheduleForm(posted(request), initial=initial), "wake_sleepers" in request.POST
+    if not actor.is_admin:
+        # Only an admin can give a namespace a schedule.
+        form["scope"].field.widget.choices = [
+            each for each in Schedule.Scope.choices if each[0] != Schedule.Scope.NAMESPACE
+        ]
     return editor(
         request,
         form,

@@ -19,7 +19,7 @@ from queues.models import Hold, Workload
 from queues.services import holds
 from queues.services.forecast import outlook
 from queues.services.queries.quota_view import QuotaView
-from queues.services.workloads import actions
+from queues.services.workloads import actions, release_requests
 from queues.services.workloads.actions import MoveSerializer, PrioritySerializer, ReleaseSerializer
 from queues.services.zero import at_zero, sleep
 
@@ -32,6 +32,10 @@ class PlacementSerializer(Shape):
     name = serializers.CharField()
     replicas = serializers.IntegerField()
     ended = serializers.BooleanField()
+
+
+class ReleaseRequestSerializer(Shape):
+    force = serializers.BooleanField()
 
 
 class WorkloadSerializer(Shape):
@@ -55,6 +59,12 @@ class WorkloadSerializer(Shape):
     queue_position = _outlook(serializers.IntegerField(allow_null=True), "queue_position")
     eta = _outlook(EtaSerializer(allow_null=True, help_text="Null unless it is pending."), "eta")
     hold = looked_up(HoldSerializer(allow_null=True), lambda row, c: c["holds"].get(row.uid))
+    release_request = looked_up(
+        ReleaseRequestSerializer(
+            allow_null=True, help_text="A request to release it that is yet to be served."
+        ),
+        lambda row, c: c["requests"].get(row.key),
+    )
     zero = looked_up(ZeroSerializer(allow_null=True), lambda row, c: c["zeros"].get(row.key))
     replicas = serializers.IntegerField(help_text="As asked for.")
     placed_replicas = serializers.IntegerField()
@@ -65,6 +75,12 @@ class WorkloadSerializer(Shape):
     created = serializers.DateTimeField()
     since = serializers.DateTimeField(help_text="When it entered this state.")
     released_at = serializers.DateTimeField(allow_null=True)
+
+
+class WarnedWorkloadSerializer(WorkloadSerializer):
+    warning = serializers.CharField(
+        read_only=True, help_text="Why the action may not help. Empty if it should."
+    )
 
 
 class Workloads(Listing, Holdable):
@@ -89,6 +105,7 @@ class Workloads(Listing, Holdable):
             "quota": QuotaView(self.actor, rows),
             "outlooks": outlook.outlooks(self.actor, rows),
             "zeros": at_zero.describe(self.actor, rows),
+            "requests": release_requests.standing(rows),
             "holds": holds.on(Hold.Scope.WORKLOAD, [row.uid for row in rows]),
         }
 
@@ -105,12 +122,17 @@ class Workloads(Listing, Holdable):
         """Release it out of turn, if there is room."""
         return self._act(actions.release_now, ReleaseSerializer)
 
-    @extend_schema(request=PrioritySerializer)
+    @extend_schema(request=None)
+    def cancel_release(self, request: Request, **_: str) -> Response:
+        """Withdraw a request to release it, if one stands."""
+        return self._act(actions.cancel_release, NoFields)
+
+    @extend_schema(request=PrioritySerializer, responses=WarnedWorkloadSerializer)
     def priority(self, request: Request, **_: str) -> Response:
         """Override the priority of waiting work."""
         return self._act(actions.set_priority, PrioritySerializer)
 
-    @extend_schema(request=MoveSerializer)
+    @extend_schema(request=MoveSerializer, responses=WarnedWorkloadSerializer)
     def move(self, request: Request, **_: str) -> Response:
         """Move it to another queue. An admin can also move the charge of running work."""
         return self._act(actions.move, MoveSerializer)
@@ -131,5 +153,8 @@ class Workloads(Listing, Holdable):
             name for name, field in shape().fields.items() if field.required and name not in values
         ]:
             raise serializers.ValidationError({name: ["This field is required."] for name in missing})
-        service(actor=self.actor, workload=workload, **values)
-        return self.show(workload)
+        outcome = service(actor=self.actor, workload=workload, **values)
+        response = self.show(workload)
+        if isinstance(outcome, str):
+            response.data["warning"] = outcome
+        return response
