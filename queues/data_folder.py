@@ -2,13 +2,15 @@
 
 import os
 import secrets
+import shutil
 import tempfile
 from contextlib import suppress
 from pathlib import Path
 
 from queues.core.errors import UserError
 
-TRIAL_BYTES = 256 * 1024
+# On a full disk SQLite frees its -wal, of about 4 MiB, and fills it again, so single writes pass by chance.
+LEAST_FREE_MIB = 8
 
 
 def ensure(folder: Path) -> Path:
@@ -38,12 +40,16 @@ def write_private(path: Path, content: bytes, *, replace: bool = True) -> None:
 
 
 def why_unwritable(folder: Path) -> str | None:
-    """Tries a real write, which finds a full disk, a spent quota and a read-only mount alike."""
+    """Checks the free space, and tries a real write to find a spent quota or a read-only mount."""
     try:
         with tempfile.TemporaryFile(dir=folder) as file:
-            file.write(bytes(TRIAL_BYTES))
+            file.write(bytes(4096))
+        disk = shutil.disk_usage(folder)
     except OSError as error:
         return error.strerror or str(error)
+    # Some network file systems report no size at all.
+    if disk.total and disk.free < LEAST_FREE_MIB * 2**20:
+        return f"the disk has less than {LEAST_FREE_MIB} MiB free"
     return None
 
 

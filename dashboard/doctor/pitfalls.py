@@ -36,8 +36,8 @@ def volumes(client: Client) -> Finding:
     if at_risk:
         return warning(
             "volumes",
-            "a scale to zero by anything but our own sleep (kubectl, KEDA, GitOps) deletes from the members "
-            f"the PersistentVolumeClaims that propagateDeps sent with: {_listed(at_risk)}",
+            "a scale to zero by anything but our own sleep (kubectl, KEDA, GitOps) deletes these "
+            f"workloads' propagated PersistentVolumeClaims from the members: {_listed(at_risk)}",
             "Start Karmada's scheduler with --enable-empty-workload-propagation, which doctor cannot see. "
             "Or, for managed namespaces, set KQ_KEEP_EMPTY_WORKLOADS=true and run `karmada-queues install`.",
         )
@@ -74,8 +74,8 @@ def gpus(client: Client) -> Finding:
         return ok("gpus", "no cluster's resourceModels hide its GPUs")
     return warning(
         "gpus",
-        "Karmada 1.18 and newer finds no room for GPU work on clusters whose resourceModels name no GPUs, "
-        f"as the default ones do not: {_listed(blind)}",
+        "Karmada 1.18 and newer finds no room for GPU work where a cluster's resourceModels leave out "
+        f"its GPUs, as the default ones do: {_listed(blind)}",
         """For each, run `kubectl patch cluster NAME --type=merge -p '{"spec":{"resourceModels":null}}'`.""",
     )
 

@@ -1,6 +1,7 @@
 """The health routes, and the settings that a deployment gives."""
 
 import subprocess
+from types import SimpleNamespace
 
 import pytest
 from django.db import OperationalError, connection
@@ -43,6 +44,14 @@ def test_a_page_gives_503_only_when_the_database_is_down(admin, path, error, sta
     admin.raise_request_exception = False
     with connection.execute_wrapper(fail):
         assert admin.get(path).status_code == status
+
+
+@pytest.mark.parametrize(("free_mib", "status"), [(7, 503), (8, 200)])
+def test_on_sqlite_a_nearly_full_disk_is_not_ready(client, monkeypatch, free_mib, status):
+    monkeypatch.delenv("KQ_DATABASE_URL", raising=False)
+    monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(total=2**30, free=free_mib * 2**20))
+
+    assert client.get("/readyz").status_code == status
 
 
 def test_an_unknown_host_is_told_which_setting_to_change(client):
