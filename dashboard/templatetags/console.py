@@ -22,6 +22,8 @@ from queues.services.forecast.outlook import Eta
 
 register = template.Library()
 
+LONG_NAME = 20
+
 _WRONG = (
     Reason.NEVER_FITS,
     Reason.UNKNOWN_QUEUE,
@@ -152,9 +154,15 @@ def policy_link(key: str) -> str:
     return _link("policy", key.split("/", 1), key.removeprefix("-/"))
 
 
+@register.filter
+def name_class(name: str) -> str:
+    """A long name may wrap in a table, so that it does not push the last columns off the screen."""
+    return "name long" if len(name) > LONG_NAME else "name"
+
+
 def _link(route: str, arguments: list[str], label: str) -> str:
     try:
-        return format_html('<a class="name" href="{}">{}</a>', reverse(route, args=arguments), label)
+        return format_html('<a class="{}" href="{}">{}</a>', name_class(label), reverse(route, args=arguments), label)
     except NoReverseMatch:
         # A tenant can ask for a queue by a name that no queue could have.
         return label

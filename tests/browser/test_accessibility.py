@@ -52,3 +52,17 @@ def test_no_page_has_a_serious_axe_finding_or_is_wider_than_the_screen(research,
     page.goto("/")
     found["sign-in"] = findings(page)
     assert {address: each for address, each in found.items() if each} == {}
+
+
+def test_a_long_name_pushes_no_column_out_of_sight(new_tenant, page):
+    name = "a" * 63
+    tenant = new_tenant(name, capacity={"cpu": "4"})
+    service = tenant.deployment(name[:50], 1)
+    tenant.runs(service)
+    tenant.scale(service, 0)
+    tenant.shows(service, state="zero")
+    page.set_viewport_size({"width": 1280, "height": 800})
+    for address in ("/zero/", "/namespaces/", "/workloads/", "/queues/", "/events/"):
+        page.goto(address)
+        table = page.locator(".scroll", has_text=name)
+        assert table.evaluate("box => box.scrollWidth - box.clientWidth") == 0, address
