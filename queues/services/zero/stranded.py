@@ -2,6 +2,7 @@
 
 import time
 from datetime import timedelta
+from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db.models import Case, F, Q, QuerySet, Value, When
@@ -59,6 +60,9 @@ def failing_rules() -> Q:
 
 
 def among(workloads: QuerySet[Workload]) -> QuerySet[Workload]:
+    # Building the query below takes longer than this one runs, and the overview asks at every poll.
+    if not Sleep.objects.filter(asleep=True).exists():
+        return workloads.none()
     uids = sleeps().filter(asleep=True).exclude(Q(stranded="")).values("uid")
     return workloads.filter(state=State.ZERO, uid__in=uids)
 
@@ -93,5 +97,5 @@ def wake_sleepers(actor: Actor, owner: Schedule | IdleRule) -> None:
         raise Conflict(f"Only {woken} of {len(rows)} woke, so {owner} is left as it was. {failure}")
 
 
-def _with_key(keys: object) -> Q:
+def _with_key(keys: QuerySet[Any, Any]) -> Q:
     return Q(uid__in=Workload.objects.filter(key__in=keys).values("uid"))

@@ -14,7 +14,7 @@ from queues.karmada.client import ApiError
 from queues.karmada.scale import Scaler
 from queues.models import Workload
 from queues.models.zero import IdleRule, Prometheus, Schedule, Sleep
-from queues.sandbox import manifests, prometheus
+from queues.sandbox import crds, manifests, prometheus
 from queues.sandbox.controlplane import free_port
 from queues.services.errors import Conflict, Unavailable
 from queues.services.zero import at_zero, idle, idle_run, schedules, schedules_run, sleep, sleep_upkeep
@@ -116,6 +116,25 @@ def test_what_cannot_be_done_is_refused(plane, web):
     with refused(Conflict, "KQ_OBSERVE_ONLY"):
         sleep.sleep(actor=ADMIN, workload=web.row)
     assert (web.count, Sleep.objects.count()) == (3, 0)
+
+
+def test_a_bulk_sleep_and_wake_reach_any_kind_that_can_be_scaled(plane, client):
+    crds.install(plane.client, group="example.com", version="v1", kind="Pool", plural="pools", scale=True)
+    pools = paths.collection("example.com/v1", "pools", "default")
+    body = {
+        "apiVersion": "example.com/v1",
+        "kind": "Pool",
+        "metadata": {"name": "a"},
+        "spec": {"replicas": 3},
+    }
+    uid = plane.client.create(pools, body)["metadata"]["uid"]
+    pool = rows.workload("a", namespace="default", kind="Pool", state="running", uid=uid, scalable=True)
+    keys = [pool.key, rows.workload().key]
+    client.force_login(rows.user(role="admin"))
+    for action, count in (("sleep", 0), ("wake", 3)):
+        page = client.post("/workloads/bulk/", {"action": action, "key": keys}, follow=True)
+        assert plane.client.get(f"{pools}/a")["spec"]["replicas"] == count
+        assert "Job.batch has no scale subresource" in words(page)
 
 
 def test_zeros_are_described_in_a_fixed_number_of_queries(django_assert_num_queries):
