@@ -34,6 +34,8 @@ class Action(NamedTuple):
     service: Callable[..., object]
     fields: tuple[str, ...] = ()
     about: str = ""
+    # Shown in place of `done` when the service returns False.
+    unchanged: str = "It was so already, and nothing changed."
 
 
 def _hold(*, actor: Actor, workload: Workload, **values: Any) -> None:
@@ -43,7 +45,9 @@ def _hold(*, actor: Actor, workload: Workload, **values: Any) -> None:
 
 ACTIONS = {
     "hold": Action("Hold", "Held.", _hold, ("why", "until"), "Stops its growth. What runs is left alone."),
-    "resume": Action("Resume", "Its hold is lifted.", holds.resume_workload),
+    "resume": Action(
+        "Resume", "Its hold is lifted.", holds.resume_workload, unchanged="It has no hold of its own."
+    ),
     "priority": Action("Change priority", "Its priority is changed.", actions.set_priority, ("priority",)),
     "move": Action("Move", "Moved.", actions.move, ("queue",), "To another queue, with its charge."),
     "release": Action(
@@ -53,7 +57,12 @@ ACTIONS = {
         ("force",),
         "Out of turn, if there is room.",
     ),
-    "cancel-release": Action("Cancel release now", "It waits for its turn again.", actions.cancel_release),
+    "cancel-release": Action(
+        "Cancel release now",
+        "It waits for its turn again.",
+        actions.cancel_release,
+        unchanged="It has no request to cancel.",
+    ),
     "sleep": Action("Sleep", "Put to sleep.", sleep.sleep, (), "Scales it to zero, and remembers the count."),
     "wake": Action(
         "Wake", "Woken. It waits its turn.", sleep.wake, ("replicas",), "It goes through its queue."
@@ -89,9 +98,7 @@ class ActionForm(HoldForm):
         outcome = action.service(actor=actor, workload=workload, **values)
         if outcome and isinstance(outcome, str):
             return Result(workload.key, True, f"{action.done} {outcome}", warns=True)
-        return Result(
-            workload.key, True, "It was so already, and nothing changed." if outcome is False else action.done
-        )
+        return Result(workload.key, True, action.unchanged if outcome is False else action.done)
 
 
 def can_act(actor: Actor) -> bool:

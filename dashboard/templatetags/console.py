@@ -162,7 +162,9 @@ def name_class(name: str) -> str:
 
 def _link(route: str, arguments: list[str], label: str) -> str:
     try:
-        return format_html('<a class="{}" href="{}">{}</a>', name_class(label), reverse(route, args=arguments), label)
+        return format_html(
+            '<a class="{}" href="{}">{}</a>', name_class(label), reverse(route, args=arguments), label
+        )
     except NoReverseMatch:
         # A tenant can ask for a queue by a name that no queue could have.
         return label

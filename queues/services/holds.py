@@ -88,11 +88,12 @@ def resume(*, actor: Actor, scope: str, target: str = "") -> bool:
     return row is not None
 
 
-def resume_workload(*, actor: Actor, workload: Workload) -> bool:
+def resume_workload(*, actor: Actor, workload: Workload) -> bool | str:
+    """Whether it had a hold of its own; or a warning, if its annotation goes on holding it."""
     lifted = resume(actor=actor, scope=Hold.Scope.WORKLOAD, target=workload.uid)
     if workload.held_by_annotation and not lifted:
         raise Conflict(_ANNOTATED)
-    return lifted
+    return f"Its annotation {names.HOLD} still holds it." if workload.held_by_annotation else lifted
 
 
 def set_held(*, actor: Actor, scope: str, target: str, held: bool) -> None:

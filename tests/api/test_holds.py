@@ -108,3 +108,13 @@ def test_a_hold_on_a_deleted_workload_is_listed_and_lifted_by_its_queues_manager
     assert (hold["target"], hold["gone"]) == ("team/old-job", True)
     assert [manager.delete(f"holds/{hold['id']}/").status_code for _ in range(2)] == [204, 404]
     assert api.column("events/", "action", uid=job.uid) == ["resumed", "held"]
+
+
+def test_resuming_warns_of_an_annotation_that_still_holds_the_workload(api):
+    rows.workload("both", held_by_annotation=True)
+    api.post("workloads/team/both-job/hold/")
+    assert "still holds it" in api.post("workloads/team/both-job/resume/").json()["warning"]
+
+
+def test_an_id_that_no_hold_could_have_is_not_found(api):
+    assert api.delete(f"holds/{'9' * 30}/").status_code == 404

@@ -155,7 +155,7 @@ def test_a_bulk_result_carries_its_warning(admin):
     reply = admin.post(
         "/workloads/bulk/", {"action": "move", "queue": "tiny", "key": rows.workload().key}, follow=True
     )
-    assert "done, but Moved. It will not be released as things stand" in words(reply)
+    assert "done, with a warning Moved. It will not be released as things stand" in words(reply)
 
 
 def test_a_manager_can_tick_and_move_to_only_what_they_manage(sign_in):

@@ -78,9 +78,7 @@ class WorkloadSerializer(Shape):
 
 
 class WarnedWorkloadSerializer(WorkloadSerializer):
-    warning = serializers.CharField(
-        read_only=True, help_text="Why the action may not help. Empty if it should."
-    )
+    warning = serializers.CharField(required=False, help_text="Why the action, though done, may not help.")
 
 
 class Workloads(Listing, Holdable):
@@ -112,7 +110,7 @@ class Workloads(Listing, Holdable):
     def retrieve(self, request: Request, **_: str) -> Response:
         return self.show(self.get_object())
 
-    @extend_schema(request=None)
+    @extend_schema(request=None, responses=WarnedWorkloadSerializer)
     def resume(self, request: Request, **_: str) -> Response:
         """Lift its hold, if it has one."""
         return self._act(holds.resume_workload, NoFields)
