@@ -143,6 +143,24 @@ def test_release_now_goes_out_of_turn_but_past_capacity_only_with_force(stack, t
     ]
 
 
+def test_two_requests_are_not_promised_one_room_and_a_cancelled_one_keeps_its_turn(stack, tenant):
+    stack.queue("research", capacity={"cpu": "2"}, backfill_seconds=0, namespaces=[tenant.name])
+    tenant.runs(filler := tenant.job("filler"))
+    large, first, second = tenant.job("large", 2), tenant.job("first"), tenant.job("second")
+    for binding in (first, second):
+        tenant.waits(binding, "RoomSaved")
+
+    stack.stop("worker")
+    assert act(tenant, first, "release")["release_request"] == {"force": False}
+    assert stack.api.request("POST", f"workloads/{tenant.name}/{second}/release/", {}).status == 409
+    act(tenant, first, "cancel-release")
+    stack.start("worker")
+    tenant.finish(filler)
+
+    tenant.runs(large)
+    assert tenant.waits(first, "QueueFull")["release_request"] is None
+
+
 def test_moving_the_charge_of_running_work_frees_its_old_queue(full, stack, tenant):
     stack.queue("spare")
     tenant.waits(waiting := tenant.job("waiting"), "QueueFull")

@@ -14,7 +14,7 @@ from queues.core.forecast.prospects import Basis, Prospect
 from queues.models import Workload
 from queues.models import forecast as stored
 from queues.services.access import Actor
-from queues.services.workloads.actions import IN_LINE
+from queues.services.workloads.release_requests import IN_LINE
 
 # A workload's overall position, to order by. Null where `outlooks` would give none.
 POSITION = Case(

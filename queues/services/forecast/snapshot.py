@@ -21,7 +21,7 @@ from queues.core.quota.resources import Resources
 from queues.core.scheduler.inputs import SchedulerInputs
 from queues.core.scheduler.jobs import Job, Round, Turn
 from queues.models import Federation, FederationStatus, Hold, Lease, Queue, Run, Ticket, Workload
-from queues.services.workloads.actions import IN_LINE
+from queues.services.workloads.release_requests import IN_LINE
 
 # With something wanted, these are the reasons that the scheduler itself gives.
 SCHEDULER_REASONS = frozenset(

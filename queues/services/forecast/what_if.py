@@ -18,7 +18,7 @@ from queues.services.forecast import what_if_question
 from queues.services.forecast.outlook import Eta, outlook_of
 from queues.services.forecast.snapshot import Snapshot
 from queues.services.forecast.what_if_question import QuestionInput
-from queues.services.workloads.actions import IN_LINE
+from queues.services.workloads.release_requests import IN_LINE
 
 MAX_LISTED = 100
 # For each replay, of which a question needs one to three.

@@ -20,7 +20,7 @@ from queues.services.edits import editing, record
 from queues.services.errors import Conflict
 from queues.services.queries.quota_view import QuotaView
 from queues.services.workloads import release_requests
-from queues.services.workloads.release_requests import IN_LINE as IN_LINE
+from queues.services.workloads.release_requests import IN_LINE
 
 # Not even force helps: there is no queue to charge, no size to charge it, or no release left to send.
 BEYOND_FORCE = (
