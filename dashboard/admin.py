@@ -1,5 +1,6 @@
 """Django's admin, for admins. Changes go through the services; every other table is read-only."""
 
+import zlib
 from collections.abc import Callable
 from typing import Any
 
@@ -20,7 +21,7 @@ from queues.models.tokens import Token
 from queues.services import holds
 from queues.services.access import Actor
 from queues.services.errors import Conflict
-from queues.services.queues import definitions
+from queues.services.queues import definitions, deletion
 from queues.services.workloads import kind_preview, kinds
 
 
@@ -90,7 +91,9 @@ class Editable(ReadOnly):
         return self.fixed if obj else ()
 
     def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **options: Any) -> Any:
-        write, actor, version = self.write, frame_of(request).actor, getattr(obj, "version", None)
+        write, actor = self.write, frame_of(request).actor
+        # Of the values shown. The row's own version would not do, as a hold raises it too.
+        version = zlib.crc32(repr(forms.model_to_dict(obj)).encode()) if obj else None
 
         class Checked(forms.ModelForm):  # type: ignore[type-arg]
             opened = forms.IntegerField(widget=forms.HiddenInput, required=False, initial=version)
@@ -140,6 +143,15 @@ class Queues(Editable):
 
     def remove(self, actor: Actor, row: Queue) -> None:
         definitions.delete(actor=actor, name=row.name)
+
+    def delete_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
+        """Where work, namespaces or a hold could follow, the dashboard's form offers that choice."""
+        row = self.get_object(request, object_id)
+        if row and (
+            row.namespaces or holds.on(Hold.Scope.QUEUE, [row.name]) or deletion.work_of(row.name).exists()
+        ):
+            return redirect("queue-delete", row.name)
+        return super().delete_view(request, object_id, extra_context)
 
 
 @admin.register(Federation, site=site)

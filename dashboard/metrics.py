@@ -53,7 +53,7 @@ def _actor(request: HttpRequest) -> Actor | None:
 class Scrape:
     def __init__(self, actor: Actor) -> None:
         self._actor, self._status = actor, FederationStatus.load()
-        oldest = Workload.objects.filter(queue=OuterRef("name"), state=State.PENDING).order_by("since")
+        oldest = Workload.objects.filter(home=OuterRef("name"), state=State.PENDING).order_by("since")
         self._queues = list(actor.queues().annotate(oldest=Subquery(oldest.values("since")[:1])))
         names = {queue.name for queue in self._queues}
         self._totals = [row for row in QueueStatus.objects.all() if row.name in names]
@@ -134,6 +134,10 @@ class Scrape:
         used = dict.fromkeys(capacity, 0) | self._status.used
         yield _gauge("federation_capacity", "The federation's capacity.", ("resource",), _units(capacity))
         yield _gauge("federation_used", "What is charged to all queues.", ("resource",), _units(used))
+        unmanaged = _units(self._status.unmanaged)
+        yield _gauge(
+            "federation_unmanaged", "What unmanaged namespaces have placed.", ("resource",), unmanaged
+        )
 
 
 def _gauge(name: str, meaning: str, labels: tuple[str, ...], samples: Samples) -> Metric:

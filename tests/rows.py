@@ -23,7 +23,18 @@ from queues.models import (
 from queues.models.zero import Schedule, Sleep
 from tests.builders import API_VERSIONS
 
-AMOUNTS = {"demand", "charged", "wants", "replica_cost", "used", "service_usage", "wanted", "offered", "peak"}
+AMOUNTS = {
+    "demand",
+    "charged",
+    "wants",
+    "replica_cost",
+    "used",
+    "service_usage",
+    "wanted",
+    "offered",
+    "unmanaged",
+    "peak",
+}
 ONE_POD = {"cpu": "1", "pods": "1"}
 
 
@@ -44,6 +55,7 @@ def unsaved_workload(name="job", *, namespace="team", kind="Job", queue="default
         "uid": str(uuid.uuid4()),
         "api_version": API_VERSIONS.get(kind, "example.com/v1"),
         "home": queue,
+        "asked_queue": "" if queue == "default" else queue,
         "priority": 0,
         "reason": "QueueFull" if waits else "",
         "evidence": "binding",

@@ -1,25 +1,30 @@
-"""The forms that create, change and delete a queue, and change the federation."""
+"""The forms that create and change a queue, and change the federation."""
 
 import json
+import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from django import forms
 from django.contrib import messages
+from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
+from django.views.decorators.http import require_POST
 
 from dashboard.pages.forms import errors_on, posted, render_form, text
 from dashboard.pages.frame import page
 from queues.core import orders
-from queues.core.admission.reasons import State
-from queues.core.quota.resources import to_text
-from queues.models import Federation, Queue, QueueStatus
+from queues.core.quota.resources import in_order, to_text
+from queues.models import Federation, Queue
+from queues.services import fields
 from queues.services.access import Actor
 from queues.services.errors import Stale
-from queues.services.queues import definitions
+from queues.services.queries.quota_view import QuotaView
+from queues.services.queues import definitions, hints, rerouting
 
 
 def order_field(group: str, label: str) -> forms.CharField:
@@ -39,6 +44,12 @@ class QueueForm(forms.Form):
         "Namespaces",
         "Work from these comes here, and other namespaces are refused. Patterns such as team-* are allowed.",
         rows=2,
+    )
+    move_running = forms.BooleanField(
+        label="When it gains a namespace, move in the work that already runs there",
+        help_text="Otherwise that work stays charged to its present queue, and grows past this one's capacity.",
+        required=False,
+        initial=True,
     )
     priority = text("Priority", "Higher goes first in each round.")
     order = order_field(orders.JOB_ORDERS, "Order of jobs")
@@ -73,14 +84,32 @@ class FederationEdit(FederationForm, Opened):
 
 
 def as_typed(row: Queue | Federation, names: list[str]) -> dict[str, Any]:
-    values = {name: getattr(row, name) for name in names}
-    values["capacity"] = "\n".join(f"{name}: {amount}" for name, amount in to_text(row.limits).items())
+    values = {name: getattr(row, name) for name in names if hasattr(row, name)}
+    values["capacity"] = _lines(to_text(row.limits))
     if isinstance(row, Queue):
         values["namespaces"] = ", ".join(row.namespaces)
     return {
         name: "" if value is None else value if isinstance(value, bool) else str(value)
         for name, value in values.items()
     }
+
+
+def _lines(capacity: dict[str, str]) -> str:
+    return "\n".join(f"{name}: {amount}" for name, amount in capacity.items())
+
+
+def to_save(typed: dict[str, Any], row: Queue | Federation | None) -> dict[str, Any]:
+    """The box that moves work in is always ticked at first, so it counts only if a namespace is added."""
+    if not (typed.get("move_running") and isinstance(row, Queue)):
+        return typed
+    gained = set(re.findall(r"[^\s,;]+", typed.get("namespaces", ""))) - set(row.namespaces)
+    return typed | {"move_running": bool(gained)}
+
+
+def _saved(request: HttpRequest, row: Queue | Federation, said: list[str]) -> None:
+    messages.success(request, " ".join(said))
+    for hint in hints.of_amounts(row.capacity):
+        messages.warning(request, hint)
 
 
 @page
@@ -91,8 +120,9 @@ def create(request: HttpRequest, actor: Actor) -> HttpResponse:
     if form.is_valid():
         with errors_on(form):
             given = {name: value for name, value in form.cleaned_data.items() if value}
-            queue = definitions.create(actor=actor, values=given)
-            messages.success(request, f"Created the queue {queue.name}.")
+            said: list[str] = []
+            queue = definitions.create(actor=actor, values=given, tell=said.extend)
+            _saved(request, queue, [f"Created the queue {queue.name}.", *said])
             return redirect("queue", queue.name)
     return render_form(request, "queues/form.html", form, title="New queue", back=reverse("queues"))
 
@@ -102,47 +132,63 @@ def edit(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     row = actor.queues().get(name=name)
     actor.require_admin("change a queue")
     context = {"title": f"Edit {name}", "back": reverse("queue", args=[name]), "queue": row}
-    return _edit(request, row, QueueEdit, partial(definitions.update, actor=actor, name=name), context)
+    said: list[str] = []
+    save = partial(definitions.update, actor=actor, name=name, tell=said.extend)
+    return _edit(request, row, QueueEdit, save, context, said)
 
 
 @page
 def federation(request: HttpRequest, actor: Actor) -> HttpResponse:
     actor.require_admin("change the federation")
-    context = {"title": "Federation", "back": reverse("overview"), "is_federation": True}
-    return _edit(
-        request,
-        Federation.load(),
-        FederationEdit,
-        partial(definitions.update_federation, actor=actor),
-        context,
-    )
+    quota = QuotaView(actor)
+    status, capacity = quota.status, quota.federation.capacity
+    context = {
+        "title": "Federation",
+        "back": reverse("overview"),
+        "is_federation": True,
+        "federation_hold": quota.holds.get(""),
+        "capacity": capacity,
+        "resources": in_order({*status.offered, *capacity}),
+    }
+    save = partial(definitions.update_federation, actor=actor)
+    return _edit(request, quota.settings, FederationEdit, save, context, [])
 
 
 def _edit(
     request: HttpRequest,
     row: Queue | Federation,
     form_class: type[forms.Form],
-    save: Callable[..., object],
+    save: Callable[..., Queue | Federation],
     context: dict[str, Any],
+    said: list[str],
 ) -> HttpResponse:
     names = [name for name in form_class.base_fields if name not in Opened.base_fields]
-    stored = as_typed(row, names)
-    # A link can propose values, as the queue's page does after a what-if.
-    proposed = {name: request.GET[name] for name in names if name in request.GET}
-    form = form_class(posted(request), initial=stored | proposed | {"version": row.version, "opened": stored})
+    stored = opened = as_typed(row, names)
+    # The queue's page proposes a capacity after a what-if. That edit began with the capacity that it showed.
+    proposed = {name: request.GET[name] for name in stored if name in request.GET}
+    if "was" in request.GET:
+        opened = stored | {"capacity": "\n".join(request.GET["was"].splitlines())}
+    form = form_class(posted(request), initial=stored | proposed | {"version": row.version, "opened": opened})
     if form.is_valid():
         typed = {name: form.cleaned_data[name] for name in names}
         with errors_on(form):
             try:
-                save(values=typed, version=form.cleaned_data["version"])
+                saved = save(values=to_save(typed, row), version=_version_seen(form, stored, row))
             except Stale as error:
                 row.refresh_from_db()
                 form, context["changes"] = _merged(form, typed, row)
                 form.add_error(None, f"{error} Nothing of yours is saved yet.")
             else:
-                messages.success(request, "Saved. It takes effect in the next pass.")
+                _saved(request, saved, ["Saved. It takes effect in the next pass.", *said])
                 return redirect(context["back"])
     return render_form(request, "queues/form.html", form, **context)
+
+
+def _version_seen(form: forms.Form, stored: dict[str, Any], row: Queue | Federation) -> int:
+    """A form is stale only if a value that it showed has changed. A hold raises the version, but is not shown."""
+    if not (opened := form.cleaned_data["opened"]):
+        return int(form.cleaned_data["version"])
+    return row.version if opened == stored else row.version - 1
 
 
 def _merged(
@@ -154,37 +200,33 @@ def _merged(
     own = {
         name: value for name, value in typed.items() if str(value).split() != str(opened.get(name)).split()
     }
+    clashes = set(own)
+    # Capacities are merged by resource, so that a limit that only they added or changed is kept.
+    with suppress(ValidationError):
+        was, mine, theirs = (
+            fields.clean_one(fields.Capacity(), each.get("capacity")) for each in (opened, typed, stored)
+        )
+        edited = {name for name in {*was, *mine} if was.get(name) != mine.get(name)}
+        merged = {name: (mine if name in edited else theirs).get(name) for name in in_order({*mine, *theirs})}
+        own["capacity"] = _lines({name: amount for name, amount in merged.items() if amount})
+        if all(was.get(name) == theirs.get(name) for name in edited):
+            clashes.discard("capacity")
     changes = [
-        (form[name].label, opened.get(name, ""), value, name in own)
+        (form[name].label, _one_line(opened.get(name, "")), _one_line(value), name in clashes)
         for name, value in stored.items()
         if value != opened.get(name)
     ]
     return type(form)(stored | own | {"version": row.version, "opened": json.dumps(stored)}), changes
 
 
-class DeleteForm(forms.Form):
-    move_to = text("Move its work to", "The queue that takes its workloads and their charge, if it has any.")
+def _one_line(value: object) -> object:
+    return value.replace("\n", ", ") if isinstance(value, str) else value
 
 
 @page
-def delete(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
+@require_POST
+def move_in(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     actor.queues().get(name=name)
-    actor.require_admin("delete a queue")
-    form = DeleteForm(posted(request))
-    if form.is_valid():
-        with errors_on(form):
-            definitions.delete(actor=actor, name=name, **form.cleaned_data)
-            messages.success(request, f"Deleted the queue {name}.")
-            return redirect("queues")
-    status = QueueStatus.objects.filter(name=name).first() or QueueStatus()
-    work = status.workloads - status.counts.get(State.FINISHED, 0)
-    return render_form(
-        request,
-        "form_page.html",
-        form,
-        title=f"Delete {name}",
-        about=f"Unfinished workloads in it: {work:,}. Nothing that runs is stopped.",
-        submit="Delete the queue",
-        tone="danger",
-        back=reverse("queue", args=[name]),
-    )
+    moved = rerouting.move_in(actor=actor, queues=[name])
+    messages.success(request, " ".join(moved) or "There was nothing left to move.")
+    return redirect("queue", name)

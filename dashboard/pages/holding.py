@@ -8,6 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.http import url_has_allowed_host_and_scheme
 
 from dashboard.pages.forms import errors_on, posted, render_form, text
 from dashboard.pages.frame import page
@@ -82,7 +83,9 @@ def hold_page(
 
 @page
 def federation(request: HttpRequest, actor: Actor) -> HttpResponse:
-    return hold_page(request, actor, Hold.Scope.FEDERATION, "", reverse("overview"))
+    back = request.POST.get("back", "")
+    is_ours = back.startswith("/") and url_has_allowed_host_and_scheme(back, None)
+    return hold_page(request, actor, Hold.Scope.FEDERATION, "", back if is_ours else reverse("overview"))
 
 
 @page

@@ -18,12 +18,11 @@ from queues.api.framework.filters import NameFilter
 from queues.core.admission.routing import Router
 from queues.core.names import CLUSTER_SCOPE
 from queues.core.quota import quantities, resources
-from queues.core.quota.queues import Queue as Listing
 from queues.core.quota.resources import Resources
 from queues.models import Namespace, Queue
 from queues.services.access import Actor
 from queues.services.queries import visible
-from queues.services.queues import definitions
+from queues.services.queues import definitions, rerouting
 
 HEADROOM_PERCENT = 20
 
@@ -73,8 +72,7 @@ def _router(names: list[str]) -> Router:
     """Of only the queues that could list one of these namespaces."""
     pattern = "|".join(["[*?]", *(f'"{re.escape(name)}"' for name in names)])
     listed = Queue.objects.alias(text=Cast("namespaces", TextField())).filter(text__regex=pattern)
-    found = listed.order_by().values_list("name", "priority", "namespaces")
-    return Router(Listing(name, priority, namespaces=tuple(patterns)) for name, priority, patterns in found)
+    return rerouting.stored_router(listed)
 
 
 @page
@@ -85,11 +83,13 @@ def make_queue(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     typed = "\n".join(f"{resource}: {amount}" for resource, amount in capacity.items())
     values = {"name": name, "namespaces": name, "capacity": typed}
     if request.method == "POST":
+        said = [f"Created the queue {name}, sized from the namespace's peak."]
         try:
-            definitions.create(actor=actor, values=values)
+            move = {"move_running": "move_running" in request.POST}
+            definitions.create(actor=actor, values=values | move, tell=said.extend)
         except ValidationError as error:
             messages.error(request, " ".join(error.messages))
         else:
-            messages.success(request, f"Created the queue {name}, sized from the namespace's peak.")
+            messages.success(request, " ".join(said))
             return redirect("queue", name)
     return redirect(reverse("queue-new", query=values))

@@ -35,7 +35,8 @@ def overview(request: HttpRequest, actor: Actor) -> HttpResponse:
     found = paged(request, actor.queues(), QUEUES)
     context = {
         "totals": totals,
-        "capacity": {} if actor.limited else quota.federation.capacity,
+        "capacity": visible.own_capacity(actor) if actor.limited else quota.federation.capacity,
+        "unmanaged": visible.unmanaged(actor, frame.status),
         "order": quota.settings.order,
         "hold": quota.holds.get(""),
         "attention": [(item, _address(item)) for item in needs],

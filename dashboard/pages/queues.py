@@ -17,7 +17,7 @@ from dashboard.pages.editing import as_typed
 from dashboard.pages.frame import frame_of, page
 from dashboard.pages.paging import paged
 from queues.api.framework.filters import QueueFilter
-from queues.core.admission.reasons import State
+from queues.core.admission.reasons import Flag, State
 from queues.core.quota import resources
 from queues.core.quota.resources import Resources
 from queues.models import Hold, QueueStatus, Workload
@@ -54,7 +54,13 @@ def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
         raise ValidationError(f"The filter show is one of {', '.join(TABS)}.")
     filters = QueueFilter(request.GET, queues.filter(name__in=TABS[show](actor)) if show else queues)
     found = paged(request, rows.filtered(filters))
-    context = {"filters": filters, "page": found, "tabs": ["", *TABS], "show": show}
+    context = {
+        "filters": filters,
+        "page": found,
+        "tabs": ["", *TABS],
+        "show": show,
+        "federation_hold": _federation_hold(),
+    }
     return render(request, "queues/list.html", context | rows.of_queues(found.rows))
 
 
@@ -66,12 +72,16 @@ def detail(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     asked = request.GET.get("period") or "hour"
     period = samples.PERIODS.get(asked, samples.PERIODS["hour"])
     series = samples.series(row.status, period, now, current=frame_of(request).is_current)
-    own = actor.workloads().filter(queue=name)
+    elsewhere = frame_of(request).status.counts.get(Flag.CHARGED_ELSEWHERE)
+    own = actor.workloads().filter(home=name)
     active = own.filter(RUNNING | Q(state=State.RELEASED))
     line = rows.of_workloads(actor, list(outlook.line(actor, name)[:SHOWN]))
     context = {
         **row._asdict(),
         "row": row,
+        "federation_hold": _federation_hold(),
+        # The count reads every row, so it is made only while the totals show some such work.
+        "strays": elsewhere and actor.workloads().filter(routed_queue=name).count(),
         # A newer forecast can land between the two reads.
         "line": sorted(line, key=lambda each: (each.outlook and each.outlook.queue_position) or math.inf),
         "running": active.order_by("since")[:SHOWN],
@@ -83,6 +93,10 @@ def detail(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
         "events": actor.events().filter(queue=name, workload="")[:5],
     }
     return render(request, "queues/detail.html", context)
+
+
+def _federation_hold() -> Hold | None:
+    return Hold.objects.filter(scope=Hold.Scope.FEDERATION).first()
 
 
 def _top_users(own: QuerySet[Workload], room: Resources) -> list[User]:

@@ -3,6 +3,7 @@ from django.urls import path
 from dashboard.pages import (
     acting,
     clusters,
+    deleting,
     editing,
     events,
     frame,
@@ -27,7 +28,9 @@ urlpatterns = [
     path("queues/_new/", editing.create, name="queue-new"),
     path("queues/<str:name>/", queues.detail, name="queue"),
     path("queues/<str:name>/edit/", editing.edit, name="queue-edit"),
-    path("queues/<str:name>/delete/", editing.delete, name="queue-delete"),
+    path("queues/<str:name>/delete/", deleting.delete, name="queue-delete"),
+    path("queues/<str:name>/delete/preview/", deleting.preview, name="queue-delete-preview"),
+    path("queues/<str:name>/move-in/", editing.move_in, name="queue-move-in"),
     path("queues/<str:name>/hold/", holding.queue, name="queue-hold"),
     path("workloads/", workloads.listing, name="workloads"),
     path("workloads.csv", workloads.export, name="workloads-csv"),

@@ -1,6 +1,6 @@
 """What-if: its own page, and the preview beside the forms."""
 
-import re
+from collections import defaultdict
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -10,15 +10,13 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from dashboard.pages.acting import queue_names
-from dashboard.pages.editing import FederationForm, QueueForm, as_typed
-from dashboard.pages.forms import render_form, text
+from dashboard.pages.editing import FederationForm, QueueForm, as_typed, to_save
+from dashboard.pages.forms import errors_on, render_form, text
 from dashboard.pages.frame import page
 from queues.models import Federation
 from queues.services.access import Actor
 from queues.services.forecast.what_if import Answer, what_if
-
-# How the service says where in a question the fault is.
-_PLACE = re.compile(r"(?:\[0\]\.)?(\w+): (.*)", re.DOTALL)
+from queues.services.forecast.what_if_question import no_such_queue
 
 
 class QueueQuestion(forms.Form):
@@ -44,10 +42,13 @@ class WorkloadQuestion(forms.Form):
     expected_runtime = text("Expected run time", placeholder="such as 1h30m")
 
 
+Question = Callable[[dict[str, Any]], dict[str, Any]]
+
+
 class Subject(NamedTuple):
     label: str
     form: type[forms.Form]
-    question: Callable[[dict[str, Any]], dict[str, Any]]
+    question: Question
 
 
 SUBJECTS = {
@@ -67,7 +68,11 @@ def ask(request: HttpRequest, actor: Actor) -> HttpResponse:
     given = request.GET if request.GET.keys() & subject.form.base_fields.keys() else None
     initial = as_typed(Federation.load(), list(FederationForm.base_fields)) if asked == "federation" else {}
     form = subject.form(given, initial=initial)
-    answer = _answer(actor, form, subject) if form.is_valid() else None
+    if asked == "queue" and form.is_valid() and (name := form.cleaned_data.get("name")):
+        known = set(actor.queues().values_list("name", flat=True))
+        if name not in known and actor.sees(name):
+            form.add_error("name", no_such_queue(name[:80], known))
+    answer = _answer(actor, form, subject.question)
     context = {"subjects": subjects, "about": asked, "answer": answer, "queue_names": queue_names(actor)}
     return render_form(request, "what_if/page.html", form, **context)
 
@@ -75,21 +80,40 @@ def ask(request: HttpRequest, actor: Actor) -> HttpResponse:
 @page
 def preview(request: HttpRequest, actor: Actor) -> HttpResponse:
     """A fragment for a form as it is being typed. A queue's field that is not posted stays as it is."""
-    about = "queue" if "name" in request.POST else "federation"
-    form = QueueForm(request.POST) if about == "queue" else FederationForm(request.POST)
-    if about == "queue":
-        form.fields = {name: field for name, field in form.fields.items() if name in request.POST}
-    answer = _answer(actor, form, SUBJECTS[about]) if form.is_valid() else None
-    name = request.POST.get("name", "").strip()
-    still = next((entry for entry in answer.waiting if name in ("", entry.queue)), None) if answer else None
-    return render(request, "what_if/preview.html", {"form": form, "answer": answer, "still": still})
+    if "name" not in request.POST:
+        context = previewed(actor, FederationForm(request.POST), SUBJECTS["federation"].question)
+        return render(request, "what_if/preview.html", context)
+    form = QueueForm(request.POST)
+    form.fields = {name: field for name, field in form.fields.items() if name in request.POST}
+
+    def question(values: dict[str, Any]) -> dict[str, Any]:
+        return {"queues": [to_save(values, actor.queues().filter(name=values.get("name")).first())]}
+
+    return render(request, "what_if/preview.html", previewed(actor, form, question))
 
 
-def _answer(actor: Actor, form: forms.Form, subject: Subject) -> Answer | None:
-    try:
-        return what_if(actor=actor, question=subject.question(dict(form.cleaned_data)))
-    except ValidationError as error:
-        for message in error.messages:
-            place = _PLACE.fullmatch(message)
-            form.add_error(*(place.groups() if place and place[1] in form.fields else (None, message)))
-        return None
+def previewed(actor: Actor, form: forms.Form, question: Question) -> dict[str, Any]:
+    """The context of what_if/preview.html."""
+    return {"form": form, "answer": _answer(actor, form, question, narrow=True)}
+
+
+def _answer(actor: Actor, form: forms.Form, question: Question, *, narrow: bool = False) -> Answer | None:
+    if form.is_valid():
+        with errors_on(form):
+            try:
+                return what_if(actor=actor, question=question(dict(form.cleaned_data)), narrow=narrow)
+            except ValidationError as error:
+                raise _by_innermost_field(error, form) from error
+    return None
+
+
+def _by_innermost_field(error: ValidationError, form: forms.Form) -> ValidationError:
+    """The service keys an error by the part of the question, and the form's fields are inside that part."""
+    found = defaultdict(list)
+    for part, causes in error.error_dict.items():
+        for cause in causes:
+            if cause.params and cause.params["field"] in form.fields:
+                found[cause.params["field"]].append(cause.params["cause"])
+            else:
+                found[part] += cause.messages
+    return ValidationError(found)

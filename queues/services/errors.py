@@ -6,5 +6,9 @@ class Stale(Conflict):
     """Someone else changed the object after the caller read it."""
 
 
+class HasWork(Conflict):
+    """A queue cannot be deleted until another takes its work."""
+
+
 class Unavailable(Exception):
     """Karmada could not be reached, or refused us."""

@@ -40,9 +40,15 @@ def clean(values: Mapping[str, Any], shape: type[Input], *, partial: bool = Fals
     """The values in their stored form. All that are wrong are reported at once, by field."""
     form = shape(data=values, partial=partial)
     if not form.is_valid():
-        by_field = {name: list(islice(_causes(found), MAX_REPORTED)) for name, found in form.errors.items()}
-        raise ValidationError(by_field)
+        raise refusal(form.errors)
     return dict(form.validated_data)
+
+
+def refusal(errors: Mapping[str, Any]) -> ValidationError:
+    """From errors nested as DRF nests them. Each cause keeps its innermost field in `params`."""
+    return ValidationError(
+        {name: list(islice(_causes(found), MAX_REPORTED)) for name, found in errors.items()}
+    )
 
 
 def clean_one(field: Field[Any, Any, Any, Any], value: object, name: str = "") -> Any:

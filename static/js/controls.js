@@ -45,5 +45,14 @@
   document.addEventListener("live:updated", reachOverflow);
   window.addEventListener("pageshow", reachOverflow);
 
+  // An answer to earlier input must not stay beside what is typed now.
+  for (const failure of ["htmx:responseError", "htmx:sendError", "htmx:timeout"]) {
+    document.addEventListener(failure, ({ detail: { target } }) => {
+      if (target?.id !== "preview") return;
+      const text = "The preview failed. Change a value to try again.";
+      target.replaceChildren(Object.assign(document.createElement("p"), { className: "notice bad", textContent: text }));
+    });
+  }
+
   document.querySelector("[aria-invalid=true]")?.focus();
 })();

@@ -48,3 +48,10 @@ def test_what_was_read_can_be_put_back_once(api):
 
 def test_a_job_order_is_not_a_queue_order(api):
     assert "round-robin" in refusal(api.patch("federation/", {"order": "fifo"}), "order")
+
+
+def test_unmanaged_use_is_shown_and_lowers_a_capacity_that_follows_the_clusters(api):
+    rows.federation_status(offered={"cpu": "16"}, unmanaged={"cpu": "5"})
+    shown = api.patch("federation/", {"follow_clusters": True}).json()
+    assert (shown["unmanaged"], shown["effective_capacity"]) == ({"cpu": "5"}, {"cpu": "11"})
+    assert 'karmada_queues_federation_unmanaged{resource="cpu"} 5.0' in api.get("/metrics").text

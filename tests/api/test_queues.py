@@ -163,3 +163,21 @@ def test_a_queue_with_work_goes_only_if_another_takes_it(api):
 
 def test_the_default_queue_stays(api):
     assert "always exists" in detail(api.delete("queues/default/"), 409)
+
+
+def test_running_work_is_moved_in_only_when_asked(api):
+    web = rows.workload(state="running", routed_queue="research")
+    api.post("queues/", {"name": "research", "namespaces": ["team"]})
+    assert not Override.objects.exists()
+    assert api.column("workloads/", "routed_queue", routed_queue="research") == ["research"]
+    assert "move_running" not in api.patch("queues/research/", {"move_running": True}).json()
+    assert Override.objects.get(uid=web.uid).queue == "research"
+
+
+def test_a_deletion_can_be_previewed_and_can_hand_on_namespaces_and_the_hold(api):
+    api.post("queues/", {"name": "old", "namespaces": ["lab"], "held": True})
+    api.post("queues/", {"name": "new", "namespaces": ["ci"]})
+    assert "Its hold is lifted." in api.post("what-if/", {"deletion": {"name": "old"}}).json()["effects"]
+    assert "true or false" in refusal(api.delete("queues/old/?move_to=new&move_hold=maybe"), "move_hold")
+    assert api.delete("queues/old/?move_to=new&move_namespaces=true&move_hold=true").status_code == 204
+    assert api.read("queues/new/").items() >= {"namespaces": ["ci", "lab"], "held": True}.items()

@@ -79,3 +79,12 @@ def test_the_keyboard_finds_a_workload_and_a_chosen_theme_lasts(research, page):
     page.keyboard.type("/evaluate\n")
     expect(page.locator("tbody th a")).to_have_text(["evaluate"])
     expect(page.locator("html")).to_have_css("color-scheme", "dark")
+
+
+def test_a_preview_that_fails_does_not_leave_the_last_answer(research, page):
+    page.goto("/queues/research/")
+    page.get_by_label("What if its capacity were").fill("cpu: 10")
+    expect(page.locator("#preview")).to_contain_text("Releases 2 waiting jobs now.")
+    page.route("**/what-if/preview/", lambda route: route.fulfill(status=500))
+    page.get_by_label("What if its capacity were").fill("cpu: 5")
+    expect(page.locator("#preview")).to_have_text("The preview failed. Change a value to try again.")

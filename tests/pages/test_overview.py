@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from queues.models import Event, Federation, Lease
 from tests import rows
-from tests.pages.reading import POLL, source, words
+from tests.pages.reading import POLL, form_values, source, words
 
 
 def attention(client):
@@ -140,3 +140,47 @@ def test_a_service_counts_as_running_while_its_scale_up_waits(sign_in, limited):
     queue = words(client.get("/queues/default/"))
     assert ("2 waiting 1 running" in queue, "web team scale-up waits" in queue) == (True, True)
     assert [row.workload.name for row in client.get("/workloads/?running=true").context["rows"]] == ["web"]
+
+
+def test_a_limited_user_sees_the_capacity_that_all_their_queues_have(sign_in):
+    rows.queue("a", capacity={"cpu": "4", "memory": "1Gi"})
+    rows.queue("b", capacity={"cpu": "2"})
+    rows.queue("theirs", capacity={"cpu": "100"})
+    rows.queue_status("a", used={"cpu": "4", "memory": "1Gi"})
+    reply = sign_in("viewer", queues=["a", "b"], limited=True).get("/")
+    assert "cpu 4 / 6 memory 1Gi no limit" in words(reply)
+
+
+def test_unmanaged_use_is_shown_and_taken_off_what_the_clusters_offer(sign_in):
+    Federation.objects.update(follow_clusters=True)
+    rows.federation_status(offered={"cpu": "16"}, unmanaged={"cpu": "5"}, used={"cpu": "2"})
+    admin = sign_in("admin")
+    assert "cpu 2 / 11 Namespaces that are not managed use 5 cpu more" in words(admin.get("/"))
+    assert "Queues use cpu 16 5 11 2" in words(admin.get("/federation/"))
+    assert "not managed" not in words(sign_in("viewer", queues=["a"], limited=True).get("/"))
+
+
+@pytest.mark.parametrize("page", ["/federation/", "/queues/", "/queues/default/"])
+def test_a_federation_hold_shows_its_reason_and_is_resumed_in_place(admin, page):
+    admin.post("/federation/hold/", {"why": "the database is behind"})
+    reply = admin.get(page)
+    assert "The federation is held by admin: the database is behind" in words(reply)
+    resumed = admin.post("/federation/hold/", {"resume": "", "back": form_values(reply)["back"]})
+    assert resumed.url == page
+    assert "is held" not in words(admin.get(page))
+
+
+def test_resuming_does_not_lead_to_another_site(admin):
+    assert admin.post("/federation/hold/", {"resume": "", "back": "//example.com/"}).url == "/"
+
+
+def test_work_without_a_usable_queue_is_listed_where_it_is_counted(admin):
+    rows.queue(namespaces=["lab"])
+    rows.workload("refused", queue="research", home="default", reason="NamespaceNotAllowed")
+    rows.workload("lost", queue="typo", home="default", reason="UnknownQueue")
+    for queue, expected in {"default": ["refused", "lost"], "research": []}.items():
+        assert [row.workload.name for row in admin.get(f"/queues/{queue}/").context["line"]] == expected
+        assert [
+            row.workload.name for row in admin.get(f"/workloads/?queue={queue}").context["rows"]
+        ] == expected
+    assert [row.workload.name for row in admin.get("/workloads/?queue=typo").context["rows"]] == ["lost"]

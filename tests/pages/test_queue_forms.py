@@ -112,3 +112,102 @@ def test_sizing_falls_back_to_the_form_when_the_name_is_taken(admin):
     reply = admin.post("/namespaces/ml/queue/", follow=True)
     assert "already a queue named ml" in words(reply)
     assert form_values(reply)["capacity"] == "cpu: 12"
+
+
+def review(admin, opened, capacity):
+    """Press "Review and save" on the queue's page as it was opened, and return the form that follows."""
+    return form_values(admin.get(EDIT, {"name": "research", "was": opened["was"], "capacity": capacity}))
+
+
+def test_a_capacity_from_the_queues_page_does_not_drop_limits_that_were_added_meanwhile(admin):
+    rows.queue(capacity={"cpu": "4"})
+    opened = form_values(admin.get("/queues/research/"))
+    definitions.update(actor=COMMAND_LINE, name="research", values={"capacity": "cpu: 4, memory: 8Gi"})
+    told = admin.post(EDIT, review(admin, opened, "cpu: 10"))
+    assert "Capacity: from cpu: 4 to cpu: 4, memory: 8Gi . The form now has" in words(told)
+    assert Queue.objects.get(name="research").capacity == {"cpu": "4", "memory": "8Gi"}
+    admin.post(EDIT, form_values(told))
+    assert Queue.objects.get(name="research").capacity == {"cpu": "10", "memory": "8Gi"}
+
+
+def test_a_capacity_from_the_queues_page_is_saved_if_no_one_else_has_edited(admin):
+    rows.queue(capacity={"cpu": "4", "memory": "8Gi"})
+    opened = form_values(admin.get("/queues/research/"))
+    assert admin.post(EDIT, review(admin, opened, "cpu: 10")).status_code == 302
+    assert Queue.objects.get(name="research").capacity == {"cpu": "10"}
+
+
+@pytest.mark.parametrize(
+    ("form", "hold"),
+    [
+        (EDIT, "/queues/research/hold/"),
+        ("/federation/", "/federation/hold/"),
+        ("/admin/queues/federation/1/change/", "/federation/hold/"),
+    ],
+)
+def test_a_hold_does_not_make_a_form_stale(admin, form, hold):
+    rows.queue()
+    opened = form_values(admin.get(form))
+    admin.post(hold)
+    assert admin.post(form, opened | {"capacity": '{"cpu": "3"}'}).status_code == 302
+    assert Hold.objects.exists()
+
+
+@pytest.mark.parametrize(("typed", "moved"), [({"namespaces": "team, lab"}, 1), ({"priority": "3"}, 0)])
+def test_running_work_moves_in_by_default_only_when_a_namespace_is_added(admin, typed, moved):
+    rows.queue(namespaces=["team"])
+    rows.workload(state="running")
+    values = form_values(admin.get(EDIT)) | typed
+    assert ("research takes over 1 workload" in words(admin.post("/what-if/preview/", values))) == moved
+    admin.post(EDIT, values)
+    assert Override.objects.filter(queue="research").count() == moved
+
+
+@pytest.mark.parametrize(("form", "post"), [(NEW, NEW), ("/namespaces/", "/namespaces/team/queue/")])
+def test_a_new_queue_takes_its_namespaces_running_work_by_default(admin, form, post):
+    rows.namespace("team", peak={"cpu": "1"})
+    rows.workload(state="running")
+    reply = admin.post(
+        post, form_values(admin.get(form)) | {"name": "team", "namespaces": "team"}, follow=True
+    )
+    assert "team takes over 1 workload from other queues." in words(reply)
+    assert Override.objects.get().queue == "team"
+
+
+def test_work_that_is_charged_elsewhere_is_shown_and_can_be_moved_in_later(admin):
+    rows.queue(namespaces=["team"])
+    rows.workload(state="running", routed_queue="research", flags="ChargedElsewhere")
+    rows.federation_status(counts={"ChargedElsewhere": 1})
+    rows.queue_status("default", counts={"ChargedElsewhere": 1})
+    assert "Charged to another queue" in words(admin.get("/"))
+    assert "1 running workload charged here would go to another" in words(admin.get("/queues/default/"))
+    assert "1 running workload would come here if new" in words(admin.get("/queues/research/"))
+    assert "That is research" in words(admin.get("/workloads/team/job-job/"))
+    admin.post("/queues/research/move-in/")
+    assert Override.objects.get().queue == "research"
+
+
+def test_deleting_offers_the_other_queues_and_previews_what_follows(admin):
+    rows.queue(namespaces=["team"])
+    rows.queue("batch", namespaces=["ci"])
+    rows.workload(queue="research", reason="QueueHeld")
+    holds.hold(actor=COMMAND_LINE, scope="queue", target="research")
+    page = admin.get("/queues/research/delete/")
+    assert "No queue batch default" in words(page)
+    bare = words(admin.post("/queues/research/delete/preview/", {"move_to": "batch"}))
+    assert "Releases 1 waiting job now." in bare
+    assert "New work from team goes to default, which has no limit. Its hold is lifted." in bare
+    admin.post("/queues/research/delete/", form_values(page) | {"move_to": "batch"})
+    assert (Queue.objects.get(name="batch").namespaces, Hold.objects.get().target) == (
+        ["ci", "team"],
+        "batch",
+    )
+
+
+@pytest.mark.parametrize("form", [EDIT, "/federation/"])
+def test_a_capacity_with_a_doubtful_unit_gets_a_hint_as_it_is_typed_and_once_saved(admin, form):
+    rows.queue()
+    typed = form_values(admin.get(form)) | {"capacity": "memory: 16\r\ncpu: 4Gi"}
+    for reply in (admin.post("/what-if/preview/", typed), admin.post(form, typed, follow=True)):
+        assert "Did you mean 16Gi?" in words(reply)
+        assert "Did you mean 4?" in words(reply)

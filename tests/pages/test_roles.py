@@ -40,6 +40,8 @@ TABLE = [
     ("admin", "/queues/_new/", {"name": "another"}),
     ("admin", "/queues/mine/edit/", None),
     ("admin", "/queues/mine/delete/", {"move_to": "default"}),
+    ("admin", "/queues/mine/delete/preview/", {"move_to": "default"}),
+    ("admin", "/queues/mine/move-in/", {}),
     ("admin", "/queues/mine/hold/", {"resume": ""}),
     ("admin", "/policies/-/shared/hold/", {"why": "x"}),
     ("admin", "/namespaces/team/queue/", {}),

@@ -1,6 +1,6 @@
 import pytest
 
-from queues.models import Federation, Queue
+from queues.models import Federation, Queue, Workload
 from tests import rows
 from tests.pages.reading import errors, form_values, words
 
@@ -48,3 +48,26 @@ def test_a_queue_whose_capacity_is_left_empty_keeps_it(admin):
 def test_a_bad_question_is_answered_beside_its_fields(admin):
     reply = admin.get("/what-if/", {"about": "workload", "namespace": "", "replicas": "many"})
     assert errors(reply).keys() == {"namespace", "replicas"}
+
+
+def test_a_queue_that_does_not_exist_is_not_answered_for(admin):
+    reply = admin.get("/what-if/", {"about": "queue", "name": "reserch", "capacity": "cpu: 9"})
+    assert errors(reply) == {"name": "There is no queue named reserch. Did you mean research?"}
+
+
+def test_a_job_in_an_unmanaged_namespace_gets_a_warning(admin):
+    reply = admin.get("/what-if/", {"about": "workload", "namespace": "kube-system"})
+    assert "No managed namespace is named kube-system" in words(reply)
+
+
+def test_the_preview_names_every_job_that_it_would_release(admin):
+    Workload.objects.bulk_create(rows.unsaved_workload(f"more-{n}", queue="research") for n in range(120))
+    text = words(admin.post("/what-if/preview/", {"name": "research", "capacity": ""}))
+    assert ("and 117 more" in text, text.count("-job")) == (True, 123)
+
+
+def test_the_previews_last_release_and_first_in_line_are_its_own_queues(admin):
+    rows.queue("idle")
+    answer = admin.post("/what-if/preview/", {"name": "idle", "capacity": "cpu: 1"}).context["answer"]
+    assert answer.waiting == []
+    assert answer.outcome.endswith("0 would still wait in idle, and 3 in other queues.")

@@ -31,6 +31,10 @@ class FederationSerializer(definitions.FederationInput):
     hold = looked_up(HoldSerializer(allow_null=True), lambda _, c: c["quota"].holds.get(""))
     effective_capacity = looked_up(Quantities(), lambda _, c: c["quota"].federation.capacity)
     used = looked_up(Quantities(), lambda _, c: c["totals"].used)
+    unmanaged = looked_up(
+        Quantities(help_text="Placed from namespaces that are not managed. Empty for a limited user."),
+        lambda _, c: c["unmanaged"],
+    )
     wanted = looked_up(Quantities(help_text="By all that waits."), lambda _, c: c["totals"].wanted)
     pending = looked_up(serializers.IntegerField(), lambda _, c: c["totals"].counts.get(State.PENDING, 0))
     counts = looked_up(shapes.counts(), lambda _, c: c["totals"].counts)
@@ -70,6 +74,7 @@ class TheFederation(Holdable):
         return {
             "quota": quota,
             "lease": lease,
+            "unmanaged": visible.unmanaged(self.actor, quota.status),
             "totals": visible.federation_totals(self.actor, quota.status),
             "round": visible.round_of(self.actor, lease),
         }

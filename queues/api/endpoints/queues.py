@@ -17,6 +17,8 @@ from queues.models import Hold, Queue, QueueStatus
 from queues.services.queries.quota_view import QuotaView
 from queues.services.queues import definitions
 
+_SWITCH = {"true": True, "false": False}
+
 
 def _status(queue: Queue, context: dict[str, Any]) -> QueueStatus:
     return context["quota"].statuses.get(queue.name) or QueueStatus()
@@ -27,7 +29,7 @@ def _count(state: State) -> Any:
 
 
 @shapes.example({"name": "research", "priority": 100, "capacity": {"cpu": "10", "memory": "32Gi"}})
-class QueueSerializer(definitions.QueueInput):
+class QueueSerializer(definitions.QueueChange):
     version = shapes.version()
     hold = looked_up(HoldSerializer(allow_null=True), lambda queue, c: c["quota"].holds.get(queue.name))
     used = looked_up(Quantities(), lambda *given: _status(*given).used)
@@ -44,7 +46,7 @@ class QueueSerializer(definitions.QueueInput):
 class Queues(Listing, Holdable):
     serializer_class = QueueSerializer
     filterset_class = QueueFilter
-    parameters = {"destroy": ["move_to"]}
+    parameters = {"destroy": ["move_to", "move_namespaces", "move_hold"]}
     hold_scope = Hold.Scope.QUEUE
 
     def get_queryset(self) -> QuerySet[Queue]:
@@ -78,9 +80,21 @@ class Queues(Listing, Holdable):
 
     partial_update = update
 
-    @extend_schema(parameters=[OpenApiParameter("move_to", description="The queue that takes its work.")])
+    @extend_schema(
+        parameters=[
+            OpenApiParameter("move_to", description="The queue that takes its work."),
+            OpenApiParameter("move_namespaces", bool, description="That queue also takes its namespaces."),
+            OpenApiParameter("move_hold", bool, description="That queue also takes its hold."),
+        ]
+    )
     def destroy(self, request: Request, name: str) -> Response:
-        """Delete a queue. One that has work needs `move_to`."""
+        """Delete a queue. One that has work needs `move_to`. A what-if with `deletion` previews it."""
         self.get_object()
-        definitions.delete(actor=self.actor, name=name, move_to=request.query_params.get("move_to"))
+        given = request.query_params
+        follow = {
+            key: _SWITCH.get(given[key], given[key])
+            for key in ("move_namespaces", "move_hold")
+            if key in given
+        }
+        definitions.delete(actor=self.actor, name=name, move_to=given.get("move_to"), **follow)
         return Response(status=204)

@@ -31,7 +31,9 @@ class EntrySerializer(Shape):
 
 
 class AnswerSerializer(Shape):
-    summary = serializers.CharField()
+    summary = serializers.CharField(help_text="The warnings, and then the outcome.")
+    warnings = shapes.words(help_text="Reasons to doubt that the question is what was meant.")
+    effects = shapes.words(help_text="What the change does besides releasing work.")
     released_count = serializers.IntegerField()
     newly_released_count = serializers.IntegerField(help_text="Of those, how many only with the change.")
     no_longer_released_count = serializers.IntegerField()

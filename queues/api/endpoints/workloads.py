@@ -46,6 +46,12 @@ class WorkloadSerializer(Shape):
     name = serializers.CharField()
     uid = serializers.CharField()
     queue = serializers.CharField()
+    home = serializers.CharField(
+        help_text="The queue that counts it: its namespace's, if `queue` is unknown or refuses it."
+    )
+    routed_queue = serializers.CharField(
+        help_text="Where it would go if it were new, if it is charged elsewhere."
+    )
     priority = serializers.IntegerField()
     policy = serializers.CharField(help_text="As namespace/name. Empty if it has none.")
     state = serializers.ChoiceField([state.value for state in State])

@@ -13,13 +13,15 @@ from rest_framework.response import Response
 from rest_framework.serializers import as_serializer_error
 from rest_framework.views import exception_handler
 
-from queues.services.errors import Conflict, Unavailable
+from queues.services.errors import Conflict, HasWork, Unavailable
 
 log = logging.getLogger(__name__)
 
 
 def respond(error: Exception, context: dict[str, Any]) -> Response | None:
     match error:
+        case HasWork():
+            return Response({"detail": f"{error} Give it as move_to."}, status=409)
         case Conflict():
             return Response({"detail": str(error)}, status=409)
         case Unavailable():

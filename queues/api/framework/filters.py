@@ -96,7 +96,10 @@ class WorkloadFilter(filters.FilterSet):
     """Give it `actor.workloads()`. Unless `ordering` is given, the longest in its state comes first."""
 
     state = _any_of(State)
-    queue = _text()
+    queue = _text(
+        method="in_queue", help_text="The queue that counts it, or an unknown one that it asks for."
+    )
+    routed_queue = _text(help_text="Running work that this queue would take if it were new.")
     namespace = _text()
     reason = _any_of(Reason)
     flag = _any_of(Flag, method="with_flag")
@@ -122,6 +125,10 @@ class WorkloadFilter(filters.FilterSet):
 
     def with_stranded(self, rows: QuerySet[Workload], _: str, wanted: bool) -> QuerySet[Workload]:
         return stranded.among(rows) if wanted else rows.exclude(pk__in=stranded.among(rows).values("pk"))
+
+    def in_queue(self, rows: QuerySet[Workload], _: str, name: str) -> QuerySet[Workload]:
+        """Work that a queue refuses is listed where it is counted: under its namespace's queue."""
+        return rows.filter(home=name) if Queue.objects.filter(name=name).exists() else rows.filter(queue=name)
 
     def with_flag(self, rows: QuerySet[Workload], _: str, flags: list[str]) -> QuerySet[Workload]:
         # Whole words, as Failover is also the start of FailoverBlocked.

@@ -77,7 +77,7 @@ def outlooks(actor: Actor, workloads: Iterable[Workload]) -> dict[str, Outlook]:
 
 def line(actor: Actor, queue: str) -> QuerySet[Workload]:
     """The queue's pending workloads in release order. Those with no position come last."""
-    pending = actor.workloads().filter(queue=queue, state=State.PENDING)
+    pending = actor.workloads().filter(home=queue, state=State.PENDING)
     return pending.order_by(POSITION.asc(nulls_last=True), "-priority", "since", "key")
 
 

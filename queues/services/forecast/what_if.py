@@ -43,7 +43,11 @@ class Entry:
 class Answer:
     """Counts cover all that the actor may see; `released` and `waiting` list the first `MAX_LISTED`."""
 
-    summary: str
+    # Reasons to doubt that the question is what was meant.
+    warnings: list[str]
+    outcome: str
+    # What the change does besides releasing work.
+    effects: list[str]
     released_count: int
     # Against what would be released now with no change, which is nothing once the leader has caught up.
     newly_released_count: int
@@ -51,31 +55,42 @@ class Answer:
     waiting_count: int
     released: list[Entry]
     waiting: list[Entry]
+    # The keys of the released that are not listed.
+    more_released: list[str]
     # The question's own workloads, and then those whose priority it changes.
     asked: list[Entry]
     # When the last of the rest would go. None unless there is a time for every one of them.
     last_release: datetime | None
-    # False if time ran out. `summary` then says what is missing.
+    # False if time ran out. `outcome` then says what is missing.
     complete: bool
+
+    @property
+    def summary(self) -> str:
+        return " ".join([*self.warnings, self.outcome])
 
 
 def what_if(
-    *, actor: Actor, question: Mapping[str, Any], shape: type[QuestionInput] = QuestionInput
+    *,
+    actor: Actor,
+    question: Mapping[str, Any],
+    shape: type[QuestionInput] = QuestionInput,
+    narrow: bool = False,
 ) -> Answer:
+    """With `narrow`, what waits is listed and counted only for the queues that the question changes."""
     cleaned = fields.clean({key: part for key, part in question.items() if part is not None}, shape)
     what_if_question.authorise(actor, cleaned)
     # With 50,000 waiting, the collector would spend a quarter of the time on objects that are all in use.
     gc.disable()
     try:
-        return _answer(actor, cleaned)
+        return _answer(actor, cleaned, narrow)
     finally:
         gc.enable()
 
 
-def _answer(actor: Actor, question: what_if_question.Question) -> Answer:
+def _answer(actor: Actor, question: what_if_question.Question, narrow: bool) -> Answer:
     snapshot, now = Snapshot(), time.time()
     unchanged = SchedulerInputs([]) if snapshot.is_settled else snapshot.inputs()
-    asked = what_if_question.apply(actor, question, snapshot)
+    asked, changed, warnings, effects = what_if_question.apply(actor, question, snapshot)
     today, replay = Replay(Scene(unchanged), now), Replay(snapshot.scene(), now)
     counted = today.settle(_in_time())
     counted &= replay.settle(stop := _in_time())
@@ -84,15 +99,21 @@ def _answer(actor: Actor, question: what_if_question.Question) -> Answer:
     released = [step.job.key for step in replay.steps if reader.sees(step.job.key)]
     prospects, finished = forecast(replay, stop)
     if counted and not finished:
-        named = {queue["name"] for queue in question["queues"]} | {snapshot.rows[key].queue for key in asked}
+        named = changed | {snapshot.rows[key].queue for key in asked}
         prospects |= {key: each for key, each in _alone(replay, named).items() if key not in prospects}
 
     waiting = [key for key in {**prospects, **reader.reasons} if key in reader.reasons and reader.sees(key)]
+    own = [key for key in waiting if snapshot.rows[key].queue in changed] if changed else waiting
+    still = _still_waiting(len(own), len(waiting) - len(own), changed)
+    waiting = own if narrow else waiting
     gained, lost = len(set(released) - anyway), len(anyway.difference(released))
     timed = waiting and all(key in prospects and prospects[key].likely for key in waiting)
     last = max(waiting, key=lambda key: prospects[key].likely or 0) if timed else None
     return Answer(
-        summary=_summary(gained, lost, len(waiting), counted=counted, finished=finished),
+        warnings=warnings,
+        outcome=_outcome(gained, lost, still, counted=counted, finished=finished),
+        effects=effects,
+        more_released=released[MAX_LISTED:],
         released_count=len(released),
         newly_released_count=gained,
         no_longer_released_count=lost,
@@ -166,7 +187,14 @@ def _in_time() -> Stop:
     return lambda: time.monotonic() > deadline
 
 
-def _summary(gained: int, lost: int, waiting: int, *, counted: bool, finished: bool) -> str:
+def _still_waiting(own: int, others: int, queues: Collection[str]) -> str:
+    if not others:
+        return f"{own:,} would still wait." if own else ""
+    where = "these queues" if len(queues) > 1 else next(iter(queues))
+    return f"{own:,} would still wait in {where}, and {others:,} in other queues."
+
+
+def _outcome(gained: int, lost: int, still: str, *, counted: bool, finished: bool) -> str:
     if not counted:
         return (
             f"Releases at least {_jobs(gained)} now. Time ran out before all were counted."
@@ -176,8 +204,8 @@ def _summary(gained: int, lost: int, waiting: int, *, counted: bool, finished: b
     sentences = [f"Releases {_jobs(gained)} now." if gained else "Releases nothing more now."]
     if lost:
         sentences.append(f"Stops {_jobs(lost)} that would have gone.")
-    if waiting:
-        sentences.append(f"{waiting:,} would still wait.")
+    if still:
+        sentences.append(still)
     if not finished:
         sentences.append("Time ran out before all of those had a position and a time.")
     return " ".join(sentences)

@@ -1,9 +1,12 @@
 """A what-if's question: checking it, and making its changes to a snapshot."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from difflib import get_close_matches
+from typing import Any, NamedTuple
 
 from django.core.exceptions import PermissionDenied, ValidationError
+from django.db.models import Q
 from django.utils import timezone
 from rest_framework import serializers
 
@@ -12,14 +15,18 @@ from queues.core.admission.routing import Router
 from queues.core.names import key_of
 from queues.core.objects.template import read_duration
 from queues.core.quota import resources
-from queues.models import Federation, Override, Queue
+from queues.models import Federation, Hold, Namespace, Policy, Queue, Workload
 from queues.services import fields
 from queues.services.access import Actor
 from queues.services.forecast.snapshot import SCHEDULER_REASONS, Row, Snapshot
-from queues.services.queues.definitions import FederationInput, QueueInput
+from queues.services.queues import hints, rerouting
+from queues.services.queues.definitions import FederationInput, QueueChange
+from queues.services.queues.deletion import Deletion, DeletionSerializer
+from queues.services.queues.rerouting import Work
 
 # Of queues, of priorities and of workloads, in one question.
 MOST = 1000
+MOST_WARNINGS = 10
 
 _UNROUTED = (Reason.UNKNOWN_QUEUE, Reason.NAMESPACE_NOT_ALLOWED)
 
@@ -54,8 +61,9 @@ def many(shape: type[fields.Input], help_text: str) -> Any:
 
 
 class QuestionInput(fields.Input):
-    queues = many(QueueInput, "Changed or new ones.")
+    queues = many(QueueChange, "Changed or new ones.")
     federation = FederationInput(default=dict)
+    deletion = DeletionSerializer(required=False, help_text="A queue to delete.")
     priorities = serializers.DictField(
         child=fields.Whole(), default=dict, help_text="For waiting workloads, by namespace/binding."
     )
@@ -73,33 +81,96 @@ class QuestionInput(fields.Input):
         return priorities
 
 
+class Applied(NamedTuple):
+    # The keys of the workloads that the question names.
+    asked: list[str]
+    # The queues that it changes, or that take a deleted one's work.
+    queues: set[str]
+    # Reasons to doubt that the question is what was meant, and what it does besides releasing work.
+    warnings: list[str]
+    effects: list[str]
+
+
 def authorise(actor: Actor, question: Question) -> None:
     """Anyone may ask, as nothing is written; but not about what they cannot see."""
-    queues = question["queues"]
-    if actor.limited and (
-        question["federation"] or any("namespaces" in each or not actor.sees(each["name"]) for each in queues)
-    ):
+    others = any(
+        "namespaces" in each or each.get("move_running") or not actor.sees(each["name"])
+        for each in question["queues"]
+    )
+    if actor.limited and (others or question["federation"] or "deletion" in question):
         raise PermissionDenied("You can ask only about your own queues, and not about their namespaces.")
 
 
-def apply(actor: Actor, question: Question, snapshot: Snapshot) -> list[str]:
-    """Change the snapshot, and return the keys of the workloads that the question names."""
-    before = _router(snapshot)
+def apply(actor: Actor, question: Question, snapshot: Snapshot) -> Applied:
+    """Make the question's changes to the snapshot."""
+    before, warnings = _router(snapshot), list(_doubts(actor, question, snapshot))
+    effects: list[str] = []
+    named = {values["name"] for values in question["queues"]}
+    taking = {values["name"] for values in question["queues"] if values.pop("move_running", False)}
+    deletion = Deletion(**question["deletion"]) if "deletion" in question else None
     _change(snapshot, snapshot.federation, "", question["federation"])
     for values in question["queues"]:
         name = values["name"]
         _change(snapshot, snapshot.queues.setdefault(name, Queue(name=name)), name, values)
+    if deletion:
+        _delete(snapshot, deletion)
+        named |= {deletion.heir.name} if deletion.heir else set()
+        effects += deletion.effects()
     router = _router(snapshot)
-    if _routes_anew(before, router):
-        _route_again(snapshot, before, router)
+    if deletion or taking or _routes_anew(before, router):
+        work = [_after(deletion, each) for each in rerouting.unfinished() if each.key in snapshot.rows]
+        moved = rerouting.strays(work, before, router, taking)
+        left = {} if deletion or actor.limited else rerouting.strays(work, before, router, named - taking)
+        effects += rerouting.describe(moved, moved=True) + rerouting.describe(left, moved=False)
+        effects += _route_again(
+            actor, snapshot, router, (w._replace(moved_to=moved.get(w, w.moved_to)) for w in work)
+        )
     for key, priority in question["priorities"].items():
         row = snapshot.rows.get(key)
         if not (row and row.state == State.PENDING and actor.sees(row.home)):
             raise ValidationError({"priorities": f"No workload {key!r} is waiting."})
-        snapshot.rows[key] = row._replace(priority=priority)
+        snapshot.rows[key] = row._replace(priority=router.priority(row.queue, row.priority, priority))
     new = [_new_row(actor, router, index, values) for index, values in enumerate(question["workloads"])]
     snapshot.rows.update((row.key, row) for row in new)
-    return [*(row.key for row in new), *question["priorities"]]
+    return Applied(
+        [*(row.key for row in new), *question["priorities"]], named, warnings[:MOST_WARNINGS], effects
+    )
+
+
+def no_such_queue(name: str, known: Iterable[str]) -> str:
+    close = get_close_matches(name, list(known), n=1, cutoff=0.7)
+    return f"There is no queue named {name}.{f' Did you mean {close[0]}?' if close else ''}"
+
+
+def _doubts(actor: Actor, question: Question, snapshot: Snapshot) -> Iterator[str]:
+    unknown = [each for each in question["queues"] if each["name"] not in snapshot.queues]
+    wanted = {row.queue for row in snapshot.rows.values()} if unknown else set()
+    for each in unknown[:MOST_WARNINGS]:
+        # A new queue that nothing would go to changes nothing, so its name is more likely a slip.
+        if not each.get("namespaces") and each["name"] not in wanted:
+            yield f"{no_such_queue(each['name'], filter(actor.sees, snapshot.queues))} This answer is for a new one."
+    if namespaces := {each["namespace"] for each in question["workloads"]}:
+        managed = Namespace.objects.filter(name__in=namespaces, managed=True).values_list("name", flat=True)
+        for name in sorted(namespaces.difference(managed)):
+            yield (
+                f"No managed namespace is named {name}. Work in an unmanaged one is not queued at all, "
+                "so this answer holds only once it is managed."
+            )
+    for each in (question["federation"], *question["queues"], *question["workloads"]):
+        yield from hints.of_amounts(each.get("capacity") or each.get("requests") or {})
+
+
+def _delete(snapshot: Snapshot, deletion: Deletion) -> None:
+    snapshot.queues.pop(deletion.queue.name, None)
+    if deletion.heir:
+        heir = snapshot.queues.setdefault(deletion.heir.name, deletion.heir)
+        heir.namespaces = deletion.namespaces or heir.namespaces
+        snapshot.held.update([heir.name] if deletion.hold else [])
+
+
+def _after(deletion: Deletion | None, work: Work) -> Work:
+    moves = deletion and work.uid in deletion.uids and deletion.heir
+    return work._replace(moved_to=moves.name) if moves else work
 
 
 def _routes_anew(before: Router, after: Router) -> bool:
@@ -124,34 +195,58 @@ def _change(snapshot: Snapshot, row: Queue | Federation, pool: str, values: Mapp
             setattr(row, name, value)
 
 
-def _route_again(snapshot: Snapshot, before: Router, router: Router) -> None:
-    """A row does not say whether it named its queue. One that is in its namespace's is taken not to have."""
-    overrides = {uid: rest for uid, *rest in Override.objects.values_list("uid", "queue", "priority")}
-    for row in list(snapshot.rows.values()):
-        if not (row.waits and (row.reason in SCHEDULER_REASONS or row.reason in _UNROUTED)):
-            continue
-        moved_to, set_priority = overrides.get(row.uid, ("", None))
-        queue, refusal = row.queue, None
-        if not (moved_to or row.charged):
-            if queue == before.by_namespace(row.namespace):
-                queue = router.by_namespace(row.namespace)
-            refusal = router.refusal(row.namespace, queue)
-        capping = router.queues.get(queue) if set_priority is None else None
-        priority = capping.capped(row.priority) if capping else row.priority
-        if (queue, priority, bool(refusal)) != (row.queue, row.priority, row.reason in _UNROUTED):
-            reason = refusal.reason if refusal else Reason.AWAITING_TURN
-            snapshot.rows[row.key] = row._replace(queue=queue, priority=priority, reason=reason)
+def _route_again(actor: Actor, snapshot: Snapshot, router: Router, work: Iterable[Work]) -> list[str]:
+    """Give each row the queue, priority and reason that the worker would, and say what that changes."""
+    changes: Counter[str] = Counter()
+    held = _held_though_unrouted()
+    for each in work:
+        row, (queue, refusal, _) = snapshot.rows[each.key], each.route(router)
+        reason, was_refused = row.reason, row.reason in _UNROUTED
+        if row.waits and (was_refused or reason in SCHEDULER_REASONS):
+            free = Reason.WORKLOAD_HELD if row.key in held else Reason.AWAITING_TURN
+            reason = refusal.reason if refusal else free
+            if actor.sees(row.home) and refusal and not was_refused:
+                changes["Waiting work that its queue would refuse: {}."] += 1
+            elif (
+                actor.sees(row.home)
+                and not (refusal or each.moved_to)
+                and (was_refused or queue != row.queue)
+            ):
+                changes[f"Waiting work that goes to {queue}: {{}}."] += 1
+        snapshot.rows[row.key] = row._replace(
+            queue=queue,
+            home=router.by_namespace(row.namespace) if refusal else queue,
+            priority=router.priority(queue, each.asked_priority, each.set_priority),
+            reason=reason,
+        )
+    return [said.format(rerouting.counted(count)) for said, count in sorted(changes.items())]
+
+
+def _held_though_unrouted() -> set[str]:
+    """A row shows only its first reason, so these would go on waiting once their queue took them."""
+    targets = Hold.objects.values("target")
+    held = (
+        Q(held_by_annotation=True)
+        | Q(uid__in=targets.filter(scope=Hold.Scope.WORKLOAD))
+        | Q(policy__in=targets.filter(scope=Hold.Scope.POLICY))
+        | Q(policy__in=Policy.objects.filter(held_by_annotation=True).values("key"))
+    )
+    return set(Workload.objects.filter(held, reason__in=_UNROUTED).values_list("key", flat=True))
 
 
 def _new_row(actor: Actor, router: Router, index: int, values: Mapping[str, Any]) -> Row:
     namespace = values["namespace"]
-    queue = values["queue"] or router.by_namespace(namespace)
+    queue, refusal, _ = router.route(namespace, values["queue"] or "")
     if not (actor.sees(queue) and queue in router.queues):
-        problem = f"There is no queue named {queue}." if values["queue"] else "Name one of your queues."
-        raise ValidationError({"workloads": f"[{index}].queue: {problem}"})
-    if router.refusal(namespace, queue):
+        problem = (
+            no_such_queue(queue, filter(actor.sees, router.queues))
+            if values["queue"]
+            else "Name one of your queues."
+        )
+        raise fields.refusal({"workloads": {index: {"queue": [problem]}}})
+    if refusal:
         problem = f"The namespace {namespace} may not use the queue {queue}."
-        raise ValidationError({"workloads": f"[{index}].namespace: {problem}"})
+        raise fields.refusal({"workloads": {index: {"namespace": [problem]}}})
     wants = resources.scaled({**resources.read(values["requests"]), "pods": 1}, values["replicas"] or 1)
     return Row(
         # No binding's name has a colon.
@@ -163,7 +258,7 @@ def _new_row(actor: Actor, router: Router, index: int, values: Mapping[str, Any]
         binding_uid="",
         queue=queue,
         home=queue,
-        priority=router.queues[queue].capped(values["priority"] or 0),
+        priority=router.priority(queue, values["priority"] or 0),
         state=State.PENDING,
         reason=Reason.AWAITING_TURN,
         service=False,

@@ -44,6 +44,11 @@ _BY_CODE = {
     Reason.NAMESPACE_NOT_ALLOWED: (False, "Namespace not allowed", "They name a queue that refuses them."),
     Reason.BLOCKED_BY_SERVICES: (False, "Blocked by services", "Work that never ends holds their room."),
     HELD_SCALE_UP: (False, "Held scale-ups", "They run at their old size until released."),
+    Flag.CHARGED_ELSEWHERE: (
+        False,
+        "Charged to another queue",
+        "The queue that it is routed to now does not limit it.",
+    ),
     Flag.UNMETERED: (False, "Unmetered work", "It reports no size, so it is neither queued nor charged."),
 }
 

@@ -9,6 +9,7 @@ from django.db.models.functions import Coalesce
 
 from queues.core.admission.reasons import HELD_SCALE_UP
 from queues.core.quota import resources
+from queues.core.quota.resources import Resources
 from queues.models import Event, FederationStatus, Hold, Lease, Namespace, Policy, QueueStatus, Workload
 from queues.models.observed import SCALE_UP_HELD, Totals
 from queues.services.access import Actor
@@ -26,6 +27,22 @@ def federation_totals(actor: Actor, status: FederationStatus) -> Totals:
     own = list(QueueStatus.objects.filter(name__in=actor.named_queues))
     sums = ("used", "service_usage", "wanted", "counts")
     return QueueStatus(**{name: resources.total(getattr(each, name) for each in own) for name in sums})
+
+
+def unmanaged(actor: Actor, status: FederationStatus) -> Resources:
+    return {} if actor.limited else status.unmanaged
+
+
+def own_capacity(actor: Actor) -> Resources:
+    """What a limited actor's queues may use together. A resource that any of them leaves out is unlimited."""
+    limits = [queue.limits for queue in actor.queues()]
+    together = resources.total(limits)
+    return {
+        name: together.get(name, 0)
+        for each in limits[:1]
+        for name in each
+        if all(name in it for it in limits)
+    }
 
 
 def round_of(actor: Actor, lease: Lease) -> VisibleRound:

@@ -10,7 +10,7 @@ from queues.models import Hold, Queue
 from queues.services import fields
 from queues.services.access import Actor
 from queues.services.edits import editing
-from queues.services.queues import definitions, queue_file
+from queues.services.queues import definitions, hints, queue_file, rerouting
 from queues.services.queues.queue_file import Block, FileError
 
 MAX_PROBLEMS = 50
@@ -36,22 +36,43 @@ def export(actor: Actor) -> dict[str, list[dict[str, Any]]]:
 
 
 def apply(
-    *, actor: Actor, raw: bytes, dry_run: bool = False, prune: bool = False, move_to: str | None = None
+    *,
+    actor: Actor,
+    raw: bytes,
+    dry_run: bool = False,
+    prune: bool = False,
+    move_to: str | None = None,
+    move_running: bool = False,
+    tell: definitions.Tell = list,
 ) -> list[Change]:
     """All or nothing. A dry run does the same and rolls it back, so it meets every refusal."""
     actor.require_admin("apply a file of queues")
     wanted = _read(raw)
+    listed = {values["name"] for _, values in wanted}
     with editing():
-        present = {values["name"]: values for values in export(actor)["queues"]}
+        before, present = rerouting.stored_router(), {each["name"]: each for each in export(actor)["queues"]}
         changes = [_match(actor, block, values, present.get(values["name"])) for block, values in wanted]
-        unlisted = present.keys() - {values["name"] for _, values in wanted} - {DEFAULT_QUEUE}
+        for _, values in wanted:
+            tell(f"{values['name']}: {hint}" for hint in hints.of_amounts(values.get("capacity", {})))
+        unlisted = present.keys() - listed - {DEFAULT_QUEUE}
         if move_to in unlisted:
             raise ValidationError({"move_to": f"{move_to} is not in the file, so it cannot take any work."})
         for name in sorted(unlisted) if prune else ():
-            definitions.delete(actor=actor, name=name, move_to=move_to)
+            tell([f"{name}: {each}" for each in definitions.delete(actor=actor, name=name, move_to=move_to)])
             changes.append(Change("delete", name, {}))
+        moved = rerouting.move_in(actor=actor, queues=listed, before=before) if move_running else []
+        left = rerouting.strays(rerouting.unfinished(), before, rerouting.stored_router(), listed)
+        tell(
+            [
+                *moved,
+                *(
+                    f"{each} --move-running moves such work in."
+                    for each in rerouting.describe(left, moved=False)
+                ),
+            ]
+        )
         made = [change for change in changes if change]
-        transaction.set_rollback(dry_run or not made)
+        transaction.set_rollback(dry_run or not (made or moved))
     return made
 
 

@@ -2,22 +2,25 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from django.core.exceptions import ValidationError
-from django.template.defaultfilters import pluralize
 
 from queues.core import orders
-from queues.core.admission.reasons import State
-from queues.core.names import DEFAULT_QUEUE
-from queues.models import Federation, Hold, Override, Queue, Workload
+from queues.models import Federation, Hold, Override, Queue
 from queues.services import fields, holds
 from queues.services.access import Actor
 from queues.services.edits import editing, record
 from queues.services.errors import Conflict, Stale
+from queues.services.queues import rerouting
+from queues.services.queues.deletion import Deletion, DeletionSerializer
 
 MAX_QUEUES = 10_000
+
+# Is handed sentences about what an edit did besides what was asked.
+Tell = Callable[[Iterable[str]], object]
 
 
 class Order(fields.Text):
@@ -47,6 +50,14 @@ class QueueInput(fields.Input):
     weight = fields.Whole(1, 1_000_000, required=False, help_text="Its share under fair-share.")
 
 
+class QueueChange(QueueInput):
+    move_running = fields.Switch(
+        required=False,
+        write_only=True,
+        help_text="Also charge to it the running work that it would take if that work were new.",
+    )
+
+
 class FederationInput(fields.Input):
     capacity = fields.Capacity(required=False, help_text="As set. It bounds all queues together.")
     follow_clusters = fields.Switch(
@@ -56,11 +67,11 @@ class FederationInput(fields.Input):
     order = Order(orders.QUEUE_ORDERS, help_text="round-robin, strict-priority, fair-share, or a plugin's.")
 
 
-def create(*, actor: Actor, values: Mapping[str, Any]) -> Queue:
+def create(*, actor: Actor, values: Mapping[str, Any], tell: Tell = list) -> Queue:
     actor.require_admin("create a queue")
-    cleaned = fields.clean(values, QueueInput)
+    cleaned = fields.clean(values, QueueChange)
     held = cleaned.pop("held", False)
-    with editing():
+    with editing(), _moving_in(actor, cleaned["name"], cleaned.pop("move_running", False), tell):
         if twin := Queue.objects.filter(name__iexact=cleaned["name"]).first():
             raise ValidationError({"name": f"There is already a queue named {twin.name}."})
         if Queue.objects.count() >= MAX_QUEUES:
@@ -72,16 +83,26 @@ def create(*, actor: Actor, values: Mapping[str, Any]) -> Queue:
     return queue
 
 
-def update(*, actor: Actor, name: str, values: Mapping[str, Any], version: object = None) -> Queue:
+def update(
+    *, actor: Actor, name: str, values: Mapping[str, Any], version: object = None, tell: Tell = list
+) -> Queue:
     """Change the fields given. With `version`, refuse if the queue has been edited since it was read."""
     actor.require_admin("change a queue")
-    cleaned = fields.clean(values, QueueInput, partial=True)
+    cleaned = fields.clean(values, QueueChange, partial=True)
     if cleaned.pop("name", name) != name:
         raise ValidationError({"name": "A queue cannot be renamed. Create another, and move the work to it."})
-    with editing():
+    with editing(), _moving_in(actor, name, cleaned.pop("move_running", False), tell):
         queue = Queue.objects.get(name=name)
         _apply(actor, queue, cleaned, version, scope=Hold.Scope.QUEUE, target=name)
     return queue
+
+
+@contextmanager
+def _moving_in(actor: Actor, name: str, wanted: bool, tell: Tell) -> Iterator[None]:
+    before = rerouting.stored_router() if wanted else None
+    yield
+    if before:
+        tell(rerouting.move_in(actor=actor, queues=[name], before=before))
 
 
 def update_federation(*, actor: Actor, values: Mapping[str, Any], version: object = None) -> Federation:
@@ -93,35 +114,23 @@ def update_federation(*, actor: Actor, values: Mapping[str, Any], version: objec
     return federation
 
 
-def delete(*, actor: Actor, name: str, move_to: str | None = None) -> None:
-    """A queue that holds work can go only if `move_to` names one to take it."""
+def delete(*, actor: Actor, name: str, **options: object) -> list[str]:
+    """Delete a queue, and say what that did. The options are those of `DeletionSerializer`."""
     actor.require_admin("delete a queue")
-    if name == DEFAULT_QUEUE:
-        raise Conflict("The queue default always exists. Hold it, or give it a capacity of zero pods.")
+    cleaned = fields.clean({"name": name, **options}, DeletionSerializer)
     with editing() as revision:
-        queue = Queue.objects.get(name=name)
-        if move_to and (move_to == name or not _exists(move_to)):
-            raise ValidationError({"move_to": f"Name another queue that exists, not {move_to[:80]!r}."})
-        work = Workload.objects.filter(queue=name, home=name).exclude(state=State.FINISHED)
-        uids = set(work.values_list("uid", flat=True))
-        counted = f"{len(uids)} workload{pluralize(len(uids))}"
-        if uids and not move_to:
-            raise Conflict(f"The queue {name} has {counted}. Name a queue to take its work, in move_to.")
-        Override.objects.filter(queue=name).update(queue=move_to or "", revision=revision)
-        moved = [Override(uid=uid, queue=move_to or "", revision=revision) for uid in uids]
-        Override.objects.bulk_create(
-            moved,
-            update_conflicts=True,
-            unique_fields=["uid"],
-            update_fields=["queue", "revision", "changed"],
-        )
+        deletion, heir = Deletion(**cleaned), cleaned.get("move_to", "")
+        effects = list(deletion.effects())
+        Override.objects.filter(queue=name).update(queue=heir, revision=revision)
+        rerouting.pin(dict.fromkeys(deletion.uids, heir), revision)
+        if deletion.namespaces:
+            update(actor=actor, name=heir, values={"namespaces": deletion.namespaces})
+        if hold := deletion.hold:
+            holds.hold(actor=actor, scope=hold.scope, target=heir, why=hold.why, until=hold.until)
         Hold.objects.filter(scope=Hold.Scope.QUEUE, target=name).delete()
-        queue.delete()
-        record(actor, "queue deleted", f"{counted} moved to {move_to}" if uids else "", queue=name)
-
-
-def _exists(name: str) -> bool:
-    return name.isprintable() and Queue.objects.filter(name=name).exists()
+        deletion.queue.delete()
+        record(actor, "queue deleted", " ".join(effects), queue=name)
+    return effects
 
 
 def _apply(

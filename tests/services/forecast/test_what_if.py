@@ -225,3 +225,64 @@ def test_an_edit_that_the_leader_has_yet_to_see_is_not_credited_to_the_question(
     definitions.update(actor=COMMAND_LINE, name="research", values={"capacity": {"cpu": 2}})
     answer = ask(queues=[{"name": "research", "capacity": {"cpu": 3}}])
     assert (answer.released_count, answer.newly_released_count) == (2, 1)
+
+
+def test_a_misspelt_queue_is_doubted():
+    answer = ask(queues=[{"name": "reserch", "capacity": {"cpu": 9}}])
+    assert answer.summary.startswith("There is no queue named reserch. Did you mean research?")
+
+
+def test_a_namespace_that_is_not_managed_is_doubted():
+    assert ask(workloads=[NEW]).summary.startswith("No managed namespace is named team.")
+    rows.namespace("team")
+    assert ask(workloads=[NEW]).warnings == []
+
+
+def test_what_still_waits_is_counted_apart_from_other_queues():
+    rows.queue("default", capacity={"cpu": "0"})
+    rows.workload("other", reason="NeverFits")
+    answer = ask(queues=[{"name": "research", "capacity": {"cpu": 3}}])
+    assert answer.summary.endswith("1 would still wait in research, and 1 in other queues.")
+    assert answer.waiting_count == 2
+
+
+def test_a_new_queue_does_not_release_work_that_named_the_old_one_or_runs_there():
+    rows.queue("default", capacity={"cpu": "1"})
+    rows.workload("named", namespace="ml", asked_queue="default")
+    rows.workload("grows", namespace="ml", charged={"cpu": "1"}, placed_replicas=1)
+    answer = ask(queues=[{"name": "ml", "namespaces": ["ml"]}])
+    assert answer.released == []
+    assert answer.effects == [
+        "ml leaves 1 workload charged to other queues.",
+        "Waiting work that its queue would refuse: 1 workload.",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("flags", "move", "released"), [("", False, 1), ("", True, 0), ("Adopted", False, 0)]
+)
+def test_running_work_that_would_move_in_takes_its_room_there(flags, move, released):
+    rows.queue("default", capacity={"cpu": "1"})
+    rows.workload("runs", namespace="ml", state="running", flags=flags)
+    rows.workload("next", namespace="ml")
+    queue = {"name": "ml", "namespaces": ["ml"], "capacity": {"cpu": 1}, "move_running": move}
+    assert ask(queues=[queue]).released_count == released
+
+
+def test_work_that_is_held_is_not_released_by_making_its_queue():
+    early = rows.workload("early", queue="fresh", home="default", reason="UnknownQueue")
+    Hold.objects.create(scope="workload", target=early.uid, who="admin")
+    assert ask(queues=[{"name": "fresh"}]).released == []
+
+
+def test_a_higher_cap_gives_back_the_priority_that_was_asked_for():
+    rows.queue("research", max_priority=0)
+    Workload.objects.filter(name="three").update(asked_priority=9)
+    assert names(ask(queues=[{"name": "research", "max_priority": 5}]).waiting) == ["three", "one", "two"]
+
+
+@pytest.mark.parametrize(("follows", "released"), [(False, 3), (True, 0)])
+def test_deleting_a_held_queue_releases_its_work_unless_the_hold_follows(follows, released):
+    Hold.objects.create(scope="queue", target="research", who="admin")
+    answer = ask(deletion={"name": "research", "move_to": "default", "move_hold": follows})
+    assert answer.released_count == released

@@ -1,0 +1,86 @@
+"""What deleting a queue does to its work, its namespaces and its hold. The deletion and its preview share it."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+
+from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
+from django.utils import timezone
+from django.utils.text import Truncator
+
+from queues.core.admission.reasons import State
+from queues.core.admission.routing import Router
+from queues.core.names import DEFAULT_QUEUE
+from queues.models import Hold, Queue, Workload
+from queues.services import fields
+from queues.services.errors import Conflict, HasWork
+from queues.services.queues import rerouting
+
+
+class DeletionSerializer(fields.Input):
+    name = fields.queue_name()
+    move_to = fields.Note(required=False, help_text="The queue that takes its work.")
+    move_namespaces = fields.Switch(required=False, help_text="That queue also takes its namespaces.")
+    move_hold = fields.Switch(required=False, help_text="That queue also takes its hold.")
+
+
+def work_of(name: str) -> QuerySet[Workload]:
+    """Work that the queue refused is not its to hand on."""
+    return Workload.objects.filter(queue=name, home=name).exclude(state=State.FINISHED)
+
+
+class Deletion:
+    """Making one checks that the deletion is allowed. It writes nothing."""
+
+    def __init__(
+        self, name: str, move_to: str = "", move_namespaces: bool = False, move_hold: bool = False
+    ) -> None:
+        if name == DEFAULT_QUEUE:
+            raise Conflict("The queue default always exists. Hold it, or give it a capacity of zero pods.")
+        self.queue = Queue.objects.get(name=name)
+        self.heir = Queue.objects.exclude(name=name).filter(name=move_to).first()
+        if move_to and not self.heir:
+            raise ValidationError({"move_to": f"Name another queue that exists, not {move_to[:80]!r}."})
+        self.uids = set(work_of(name).values_list("uid", flat=True))
+        if self.uids and not move_to:
+            count = rerouting.counted(len(self.uids))
+            raise HasWork(f"The queue {name} has {count}. Name a queue to take its work.")
+        standing = Hold.objects.filter(scope=Hold.Scope.QUEUE).exclude(until__lte=timezone.now())
+        self._holds = {hold.target: hold for hold in standing.filter(target__in=[name, move_to])}
+        namespaces, hold = move_namespaces and self.queue.namespaces, move_hold and name in self._holds
+        if (namespaces or hold) and not move_to:
+            what = "namespaces" if namespaces else "hold"
+            raise ValidationError({"move_to": f"Name a queue to take its {what}."})
+        # The heir's new list, if it changes. Unlisted namespaces reach `default`, and a list would shut them out.
+        self.namespaces: list[str] = []
+        if namespaces and self.heir and move_to != DEFAULT_QUEUE:
+            self.namespaces = list(dict.fromkeys([*self.heir.namespaces, *namespaces]))
+        self.hold = self._holds[name] if hold and move_to not in self._holds else None
+
+    def effects(self) -> Iterator[str]:
+        name, heir = self.queue.name, self.heir
+        if self.uids:
+            yield f"{heir} takes {rerouting.counted(len(self.uids))} and any charge."
+        if self.queue.namespaces:
+            yield from self._routes()
+        if heir and self.namespaces and not heir.namespaces:
+            yield f"{heir} lists no namespaces now, so it will refuse new work from all but these."
+        if self.hold:
+            yield f"{heir} takes its hold, which also stops the work that {heir} has already."
+        elif name in self._holds:
+            still = f" {heir} keeps its own." if heir and heir.name in self._holds else ""
+            yield f"Its hold is lifted.{still}"
+        if self.uids and Workload.objects.filter(home=name, asked_queue=name).exists():
+            yield f"New work that names {name} in its label will wait until that label is corrected."
+
+    def _routes(self) -> Iterator[str]:
+        queues = rerouting.stored_router(Queue.objects.exclude(pk=self.queue.pk)).queues
+        if self.heir and self.namespaces:
+            queues[self.heir.name] = replace(queues[self.heir.name], namespaces=tuple(self.namespaces))
+        router, taken = Router(queues.values()), defaultdict(list)
+        for pattern in self.queue.namespaces:
+            taken[router.by_namespace(pattern)].append(pattern)
+        for queue in Queue.objects.filter(name__in=taken):
+            listed = Truncator(", ".join(taken[queue.name])).chars(200)
+            yield f"New work from {listed} goes to {queue}{'' if queue.capacity else ', which has no limit'}."
