@@ -1,4 +1,4 @@
-"""Our own CAs, and the certificates from them. The gate reads its file anew for each connection."""
+"""The built-in certificate authorities (CAs), and the certificates that they issue to the gate and the sandbox."""
 
 import hashlib
 import ipaddress
@@ -35,7 +35,7 @@ def has_authority(folder: Path) -> bool:
 
 
 def ensure_gate(folder: Path, hosts: Iterable[str] = ()) -> Path:
-    """Issue the gate's certificate if it lacks a host or is due. It keeps the hosts that it had."""
+    """Issue the gate's certificate if it is missing, lacks a host or expires soon. Earlier hosts are kept."""
     path, wanted = gate_file(folder), {_name(host) for host in (*LOOPBACK, *hosts)}
     ca_key, ca = _authority(folder)
     if path.exists():
@@ -50,11 +50,11 @@ def ensure_gate(folder: Path, hosts: Iterable[str] = ()) -> Path:
 
 
 def for_loopback() -> tuple[bytes, bytes, bytes]:
-    """A new CA's certificate, a server's from it, and the server's key, as PEM. The CA's key is not kept."""
+    """For the sandbox, as PEM: a throwaway CA's certificate, a loopback certificate that it signed, and its key."""
     ca_key, pem = ec.generate_private_key(ec.SECP256R1()), serialization.Encoding.PEM
     ca = _self_signed(ca_key)
     key, certificate = _issue("karmada-queues sandbox", set(map(_name, LOOPBACK)), ca_key, ca)
-    # The API server reads a service account's key in no other form.
+    # The API server also signs service accounts' tokens with this key, and for that it needs this format.
     form = serialization.PrivateFormat.TraditionalOpenSSL
     return (
         ca.public_bytes(pem),
@@ -80,7 +80,7 @@ def _issue(
 
 def _authority(folder: Path) -> tuple[ec.EllipticCurvePrivateKey, x509.Certificate]:
     if seed := Environment().secret("KQ_GATE_CA_SEED"):
-        # Processes that share no folder arrive at the same key and name, which is all that trust rests on.
+        # The CA's key and name derive from the seed, so processes that share no folder still have the same CA.
         number = int.from_bytes(hashlib.shake_256(seed.encode()).digest(31))
         key = ec.derive_private_key(number + 1, ec.SECP256R1())
         return key, _self_signed(key)
@@ -107,7 +107,7 @@ def _self_signed(key: ec.EllipticCurvePrivateKey) -> x509.Certificate:
 def _builder(
     subject: x509.Name, issuer: x509.Name, key: ec.EllipticCurvePrivateKey, life: timedelta
 ) -> x509.CertificateBuilder:
-    # An hour's grace for the API server's clock.
+    # Valid from an hour ago, in case the API server's clock is behind.
     start = datetime.now(UTC) - timedelta(hours=1)
     builder = x509.CertificateBuilder(
         issuer, subject, key.public_key(), x509.random_serial_number(), start, start + life

@@ -23,7 +23,7 @@ class Config:
     kubeconfig: str
     observe_only: bool
     gate: GateSetup
-    # A certificate that the gate was given, in place of one from our own CA, and the CA that signed it.
+    # An operator's own certificate for the gate, with its key and CA. If unset, the built-in CA issues one.
     gate_cert: Path | None
     gate_key: Path | None
     gate_ca: Path | None
@@ -37,7 +37,7 @@ class Config:
 
 
 class Environment:
-    """Typed reads that name the setting when they fail. An empty value counts as unset."""
+    """Reads typed values from environment variables. Errors name the variable, and an empty value counts as unset."""
 
     def __init__(self, values: Mapping[str, str] = os.environ) -> None:
         self._values = values

@@ -9,7 +9,7 @@ import httptools
 from queues.gate import routes
 from queues.gate.routes import Reply
 
-# A review holds two objects, and the API server takes none over 3 MiB.
+# A review holds the old and the new object, and the API server accepts no object over 3 MiB.
 MAX_REQUEST = 7 << 20
 TOO_LARGE = routes.refusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"A request is at most {MAX_REQUEST} bytes.")
 LINGER_SECONDS = 2
@@ -19,7 +19,7 @@ HEAD = "HTTP/1.1 %d %s\r\nContent-Type: %s\r\nContent-Length: %d\r\nConnection: 
 class Connection:
     def __init__(self, stream: socket.socket) -> None:
         self._stream, self._parser = stream, httptools.HttpRequestParser(self)
-        # Set it to close the connection after the next reply.
+        # The server sets this when it shuts down, to close the connection after the next reply.
         self.ending = False
         self.is_busy = False
         self._open, self._received = True, 0
@@ -38,7 +38,7 @@ class Connection:
         except (httptools.HttpParserError, httptools.HttpParserUpgrade) as error:
             self._refuse(routes.refusal(HTTPStatus.BAD_REQUEST, f"Not HTTP/1.1: {error}"))
         finally:
-            # It refers back to us, which would keep an unfinished body until the next garbage collection.
+            # The parser refers back to this object. The cycle would keep a partial body until the next collection.
             del self._parser
 
     def on_message_begin(self) -> None:
@@ -59,7 +59,7 @@ class Connection:
 
     def _refuse(self, reply: Reply) -> None:
         self._reply(reply, last=True)
-        # To close with bytes unread would reset the connection, and the client would lose the reply.
+        # Read on for a while: closing with unread bytes resets the connection, and the client loses the reply.
         deadline = time.monotonic() + LINGER_SECONDS
         self._stream.settimeout(LINGER_SECONDS / 4)
         while time.monotonic() < deadline and self._stream.recv(1 << 16):
@@ -71,7 +71,7 @@ class Connection:
         self._open = not last
         (body, status, kind), method = reply, self._parser.get_method()
         head = HEAD % (status, status.phrase, kind, len(body), "close" if last else "keep-alive")
-        # In one write: a second would wake the API server twice.
+        # Headers and body go in one write, because two packets would wake the API server twice.
         self._stream.sendall(head.encode() + (b"" if method == b"HEAD" else body))
         if method == b"POST":
             routes.count(reply, time.perf_counter() - self._began)

@@ -15,7 +15,7 @@ Patch = list[dict[str, Any]]
 
 def hold_growth(new: Json, old: Json | None) -> Patch:
     grows = total_replicas(new) > (0 if old is None else total_replicas(old))
-    # `placement: {}` is a real placement. Without one, it is a dependency that follows its workload.
+    # A binding with no `placement` key is a dependency, which follows its workload. `{}` is a real placement.
     return _suspend(new) if grows and (old is not None or "placement" in new) else []
 
 
@@ -24,7 +24,7 @@ def hold_everything(new: Json, old: Json | None) -> Patch:
 
 
 def keep_at_zero(new: Json, old: Json | None) -> Patch:
-    """Zero the clusters before the scheduler can empty the list, which would delete the members' copies."""
+    """On a scale to zero, set each cluster to zero and suspend, so the scheduler cannot delete members' copies."""
     if old is None or not total_replicas(old) or total_replicas(new) or not new.get("clusters"):
         return []
     counted = (index for index, cluster in enumerate(new["clusters"]) if "replicas" in cluster)
@@ -45,7 +45,7 @@ def answer(path: str, review: Json) -> Json:
     request = review["request"]
     response = {"uid": request["uid"], "allowed": True}
     if path.startswith(names.GATE_PROBE):
-        # A refusal that repeats the path is proof, to whoever made the dry run, that it came here.
+        # A probe is a dry run. Refusing it with its own path proves to the sender that it reached this gate.
         response |= {"allowed": False, "status": {"code": 403, "message": f"the gate heard {path}"}}
     elif patch := RULES[path](_spec(request["object"]), _old_spec(request)):
         response |= {"patchType": "JSONPatch", "patch": base64.b64encode(orjson.dumps(patch)).decode()}

@@ -1,4 +1,4 @@
-"""Serving the gate. Every creation waits for it, so each connection has a thread that answers where it reads.
+"""The gate's server. Every creation waits for it, so each connection has one thread that reads and answers.
 
 An event loop, or a hand-off to a pool, is slower: see docs/performance.md.
 """
@@ -18,7 +18,7 @@ from queues.gate.connection import Connection
 log = logging.getLogger(__name__)
 
 HANDSHAKE_SECONDS = 10
-# Longer than the API server keeps an idle connection, so that it is never we who close one under a request.
+# Longer than the API server's own idle timeout, so that the gate never closes a connection about to be used.
 SILENT_SECONDS = 120
 STOP_SECONDS = 3
 
@@ -69,7 +69,7 @@ def serve(host: str, port: int, cert: Path, key: Path) -> None:
 
 
 def _renewing(cert: Path, key: Path) -> ssl.SSLContext:
-    """Reads the certificate anew for each connection."""
+    """A TLS context that reloads the certificate for each connection, so that a renewal needs no restart."""
     first = latest = _context(cert, key)
 
     def choose(connection: ssl.SSLObject | ssl.SSLSocket, *_: object) -> None:

@@ -135,7 +135,7 @@ def _serve(client: Client, definitions: list[Json]) -> None:
 
 
 def _backdate(client: Client, name: str) -> bool:
-    """Make an established CRD look old: for its first five seconds, the server stalls each create for two."""
+    """Backdate a CRD's Established condition: for five seconds after it, the API server delays creates by two."""
     status = client.get(f"{paths.CRDS}/{name}")["status"]
     if not holds(status, "Established"):
         return False

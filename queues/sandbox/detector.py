@@ -1,4 +1,4 @@
-"""Plays Karmada's detector: one binding for each object that a policy matches."""
+"""Imitates Karmada's detector: makes one binding for each object (a "template") that a policy matches."""
 
 import uuid
 from collections.abc import Iterable
@@ -37,7 +37,7 @@ class Detector:
             self._apply(found[0], self._last_edit(key, found[1]), binding)
 
     def _last_edit(self, key: str, template: Json) -> Json:
-        """The template as it was when more than its status last changed."""
+        """The template as of its last edit, ignoring changes to its status alone."""
         if key not in self._last_edits or _content(self._last_edits[key]) != _content(template):
             self._last_edits[key] = template
         return self._last_edits[key]
@@ -63,7 +63,7 @@ def _content(template: Json) -> Json:
 
 
 def _permanent_id(template_uid: str) -> str:
-    """Derived from the template, so that even after a restart we know our bindings from hand-made ones."""
+    """An id derived from the template's uid, which tells the detector's bindings from others after a restart."""
     return str(uuid.uuid5(uuid.NAMESPACE_OID, template_uid))
 
 
@@ -100,7 +100,7 @@ def _blank(kind: Kind, template: Json) -> Json:
 
 
 def _marked(binding: Json, labels: dict[str, str], annotations: dict[str, str]) -> Json:
-    """The binding's metadata with these as its only marks of a policy."""
+    """The binding's metadata, with its policy labels and annotations replaced by these."""
     metadata = _without(binding["metadata"], "labels", "annotations")
     for field, old, new in (
         ("labels", labels_of(binding), labels),

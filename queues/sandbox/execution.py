@@ -1,4 +1,4 @@
-"""Plays the members: reports what is placed as applied, and ends Jobs when their time is up."""
+"""Imitates the member clusters: reports placed workloads as applied, and ends Jobs after their run time."""
 
 import logging
 import re
@@ -22,7 +22,7 @@ PLACEMENT_SECONDS = 10
 class Execution:
     def __init__(self, client: Client, world: World, default_runtime: float | None) -> None:
         self._client, self._world, self._default_runtime = client, world, default_runtime
-        # By binding key, then by the binding's uid and a cluster: when it was placed there.
+        # When each binding was placed on each cluster, as {binding key: {(binding uid, cluster): time}}.
         self._placed_at: dict[str, dict[tuple[str, str], float]] = {}
         self.work = WorkQueue("members", self._reconcile)
         world.on_binding(self.work.add)
@@ -68,7 +68,7 @@ class Execution:
             objects.patch_unchanged(self._client, f"{path}/status", template, {"status": status})
 
     def _entries(self, binding: Json) -> dict[str, Json]:
-        """What `aggregatedStatus` should hold, by cluster. A status that is there stays, whoever wrote it."""
+        """The entries that `aggregatedStatus` should have, by cluster. Existing entries are kept as they are."""
         old = {each["clusterName"]: each for each in binding.get("status", {}).get("aggregatedStatus") or []}
         return {
             cluster: old.get(cluster) or _applied(binding, cluster)

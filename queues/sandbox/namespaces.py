@@ -1,4 +1,4 @@
-"""Plays Kubernetes' namespace controller, without which a deleted namespace would never go."""
+"""Imitates Kubernetes' namespace controller, without which a deleted namespace would stay Terminating."""
 
 from collections.abc import Iterator
 

@@ -31,7 +31,7 @@ def condition(kind: str, true: bool, reason: str, message: str) -> Json:
 
 
 def conditions_with(status: Json, new: Json) -> list[Json]:
-    """The status's conditions with `new` set. One that already says the same keeps its time."""
+    """The status's conditions with `new` added or replaced. An unchanged condition keeps its transition time."""
     present: list[Json] = status.get("conditions") or []
     for index, old in enumerate(present):
         if old["type"] == new["type"]:
@@ -73,6 +73,6 @@ def path_of_binding(binding: Json) -> str:
 
 
 def patch_unchanged(client: Client, path: str, seen: Json, change: Json) -> Json:
-    """A merge patch that gets 409 if the object is no longer as `seen`."""
+    """Send a merge patch that fails with 409 if the object has changed since `seen` was read."""
     metadata = change.get("metadata", {}) | {"resourceVersion": seen["metadata"]["resourceVersion"]}
     return client.patch(path, change | {"metadata": metadata})

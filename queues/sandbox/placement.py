@@ -1,4 +1,4 @@
-"""Where a binding goes. Each is judged alone against what the clusters could hold when empty."""
+"""Chooses a binding's clusters. It compares the binding with each cluster's whole size, ignoring other work."""
 
 import zlib
 from collections.abc import Iterable
@@ -26,7 +26,7 @@ class Outcome:
 
 
 def place(binding: Json, clusters: Iterable[Json]) -> Outcome:
-    """Placing the result again changes nothing, so the scheduler needs no memory of what it did."""
+    """Choose clusters for a binding. This is idempotent, so the scheduler keeps no state."""
     spec, placement = binding["spec"], binding["spec"]["placement"]
     present = {target["name"]: target.get("replicas", 0) for target in spec.get("clusters") or []}
     usable = [cluster for cluster in clusters if _is_usable(cluster, present)]
@@ -75,7 +75,7 @@ def _place_among(clusters: list[Json], spec: Json, present: dict[str, int]) -> O
 
 
 def _unit(spec: Json) -> Resources:
-    """What is placed as one piece: a replica, or all of the components."""
+    """The resources of the smallest piece that can be placed: one replica, or all the components together."""
     parts = spec.get("components") or [spec | {"replicas": 1}]
     return resources.total(resources.scaled(_request(part), part.get("replicas", 0)) for part in parts)
 
@@ -102,7 +102,7 @@ def _assign(spec: Json, room: dict[str, int], present: dict[str, int]) -> dict[s
         # Karmada tells a workload at zero from a ConfigMap by its requirements alone.
         return {} if "replicaRequirements" in spec else dict.fromkeys(room, 0)
     if strategy is None or strategy.get("replicaSchedulingType") == "Duplicated":
-        # Karmada does not look at room for these.
+        # Karmada does not check a cluster's room for a Duplicated workload.
         return dict.fromkeys(room, replicas)
     return _divide(replicas, room, present, packed=strategy.get("replicaDivisionPreference") == "Aggregated")
 
@@ -125,7 +125,7 @@ def _divide(
 
 
 def _spread(count: int, limits: dict[str, int]) -> dict[str, int]:
-    """In proportion to the limits, with what is left over going to the largest remainders."""
+    """Share out `count` in proportion to the limits, rounding by the largest-remainder method."""
     whole = sum(limits.values())
     shares = {name: count * limit // whole for name, limit in limits.items()}
     by_remainder = sorted(limits, key=lambda name: -(count * limits[name] % whole))

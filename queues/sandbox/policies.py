@@ -1,4 +1,4 @@
-"""Which propagation policy claims an object, and the marks that this leaves on its binding."""
+"""Which propagation policy claims an object, and the labels and annotations that this puts on its binding."""
 
 from collections.abc import Iterable
 
@@ -28,10 +28,10 @@ BUILT_IN: Json = {
 
 
 def choose(policies: Iterable[Json], kind: Kind, template: Json, binding: Json | None) -> Json | None:
-    """As in Karmada, a claim lasts while its policy matches.
+    """The policy for a template. As in Karmada, a binding keeps its policy for as long as that still matches.
 
-    The built-in policy is the exception both ways. It yields to any other, since a manifest may list its
-    policy last. And it adopts no binding, so that one whose policy is deleted is left without, as in Karmada.
+    The sandbox's built-in policy differs in two ways. Any other policy takes over from it, since a manifest may list
+    its policy last. And it claims no existing binding, so one whose policy is deleted has none, as in Karmada.
     """
     ranked = []
     for policy in policies:

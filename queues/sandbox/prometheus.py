@@ -17,7 +17,7 @@ PATIENCE = 60
 
 @contextmanager
 def running(folder: Path) -> Iterator[str]:
-    """Gives its address once it answers queries."""
+    """Run Prometheus in `folder`, and yield its URL once it answers queries."""
     program = programs.obtain("prometheus") / "prometheus"
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "prometheus.yml").write_text("{}")

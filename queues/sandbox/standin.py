@@ -14,7 +14,7 @@ from queues.sandbox.world import World
 
 
 class StandIn:
-    """Runs once: to start again, make another. A Job that gives no runtime takes `default_runtime`
+    """Cannot be restarted; make a new one. A Job that states no run time takes `default_runtime`
     seconds, or runs for ever if that is None."""
 
     def __init__(self, client: Client, default_runtime: float | None = 30.0) -> None:
@@ -58,5 +58,5 @@ class StandIn:
         clusters: Collection[str] | None = None,
         condition: str = "Complete",
     ) -> None:
-        """End a job now, on these clusters or on all of its own. Waits a little for it to be placed."""
+        """End a job now, on the given clusters or on all that it runs on. Waits briefly for it to be placed."""
         self._execution.finish(namespace, binding_name, clusters, condition)

@@ -4,7 +4,7 @@ from queues.karmada.client import Json
 from queues.sandbox.objects import holds, now
 from queues.sandbox.templates import DEPLOYMENT, JOB, STATEFUL_SET, Kind
 
-# The API server accepts a Job's last condition only after the one that announces it.
+# The API server accepts Complete or Failed on a Job only together with the matching interim condition.
 ANNOUNCED_BY = {"Complete": "SuccessCriteriaMet", "Failed": "FailureTarget"}
 REASONS = {"Complete": "CompletionsReached", "Failed": "BackoffLimitExceeded"}
 

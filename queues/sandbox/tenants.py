@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 GPU = "nvidia.com/gpu"
 EXPECTED_RUNTIME = "karmada-queues/expected-runtime"
-# Marks the stream's jobs, so that a visitor's own are neither counted nor deleted.
+# Labels the jobs that the demo keeps submitting, so that a visitor's own are neither counted nor deleted.
 STREAM = "sandbox.karmada-queues/stream"
 
 
@@ -28,7 +28,7 @@ def _size(cpu: int, gpus: int = 0) -> dict[str, str]:
     return {"cpu": str(cpu), "memory": f"{cpu * 4}Gi"} | ({GPU: str(gpus)} if gpus else {})
 
 
-# A large job saves room after a minute, not the usual ten, so that a visitor sees it happen.
+# Room is saved for a large job after a minute, not the usual ten, so that a visitor sees it happen.
 QUEUES: list[Json] = [
     {
         "name": name,
@@ -68,7 +68,7 @@ SERVICES = [
     ("batch", manifests.deployment("uploader", 2, _size(1))),
     ("batch", manifests.deployment("maintenance-page", 0, None)),
 ]
-# Small, as they are there to be put to sleep: by a person, a schedule and an idle rule.
+# Three small services, to be put to sleep by a person, by a schedule and by an idle rule.
 BY_HAND, BY_SCHEDULE, BY_IDLE_RULE = (
     ("research", "tensorboard"),
     ("analytics", "staging"),
@@ -78,7 +78,7 @@ SERVICES += [
     (namespace, manifests.deployment(name, 2, {"cpu": "250m", "memory": "512Mi"}))
     for namespace, name in (BY_HAND, BY_SCHEDULE, BY_IDLE_RULE)
 ]
-# No pod runs, so the clock stands in for requests: they come for one minute in every five.
+# The idle rule's query. No pod runs, so it fakes traffic for one minute in every five.
 TRAFFIC = "vector(12 * (time() % 300 < bool 60))"
 # It goes to zero before the gate is registered, so Karmada removes it from the members.
 RETIRED = ("analytics", "legacy-export")
@@ -90,7 +90,7 @@ STUCK_JOBS = [
 HELD_SCALE_UP = 16
 
 BACKLOG = (5, 8)
-# With no gate registered nothing waits, so the backlog alone would bound nothing.
+# With no gate registered no job waits, so a limit on waiting jobs alone would let jobs pile up.
 MOST_UNFINISHED = 20
 FINISHED_KEPT = 4
 TICKS_BEFORE_ZERO = 20

@@ -37,7 +37,7 @@ class WorkQueue:
             self._thread.join()
 
     def add(self, key: str, delay: float = 0) -> None:
-        """A key waits once, for the earliest time asked."""
+        """Queue a key. One that is already queued is not repeated, but keeps the earlier of its two times."""
         due = time.monotonic() + delay
         with self._changed:
             if key not in self._due or due < self._due[key]:

@@ -1,4 +1,4 @@
-"""All that the stand-in's controllers watch."""
+"""Watched copies of every object that the stand-in's controllers read."""
 
 from collections.abc import Callable
 
@@ -31,7 +31,7 @@ class World:
         ]
 
     def start(self) -> None:
-        """Returns once all is listed: before that, every binding would seem to have lost its template."""
+        """Returns once every kind is listed. Before that, bindings would seem to have lost their templates."""
         for mirror in self._mirrors:
             mirror.feed.start()
         for mirror in self._mirrors:

@@ -4,7 +4,7 @@ from queues.services.history import samples
 from queues.tasks.periodic import every
 
 
-# Twice a step, so that a late tick skips none. The second in a step does nothing.
+# Runs twice in each step, so that one late run leaves no gap. The second run in a step stores nothing.
 @every(samples.STEP / 2, "queues.tasks.history.sample")
 def sample() -> None:
     samples.sample(timezone.now())

@@ -16,7 +16,7 @@ _on_tick: list[tuple[Work, threading.Lock]] = []
 
 
 def every(seconds: float, name: str) -> Callable[[Work], Work]:
-    """Make a function a task that beat asks for. It must be safe to run twice at once, and to miss.
+    """Make a function a task that beat schedules. Two runs at once, or a missed run, must be harmless.
 
     `name` must never change: during an upgrade, beat and the workers may be of different versions.
     """
@@ -30,14 +30,14 @@ def every(seconds: float, name: str) -> Callable[[Work], Work]:
 
 
 def each_tick(function: Work) -> Work:
-    """As `every(TICK)`. These mostly find nothing to do, which costs less than a message, so they share one."""
+    """Run a function every `TICK` seconds. These are mostly idle, so they share one task to save broker messages."""
     _on_tick.append((function, threading.Lock()))
     return function
 
 
 @every(TICK, "queues.tasks.periodic.tick")
 def tick() -> None:
-    """One that fails stops no other. One that hangs keeps one thread, and the next tick passes it by."""
+    """Run each `each_tick` function. A failure does not stop the others, and one that is still running is skipped."""
     for function, running in _on_tick:
         if running.acquire(blocking=False):
             try:

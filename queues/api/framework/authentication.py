@@ -7,7 +7,7 @@ from rest_framework.exceptions import AuthenticationFailed
 
 class BearerToken(TokenAuthentication):
     def authenticate_credentials(self, token: bytes) -> Any:
-        # Knox decodes the token and looks it up as it is, which fails on arbitrary bytes.
+        # Knox raises an unhandled error on arbitrary bytes, so refuse anything that cannot be a token first.
         if not token.isalnum():
             raise AuthenticationFailed("Invalid token.")
         return super().authenticate_credentials(token)

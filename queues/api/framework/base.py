@@ -20,7 +20,7 @@ class LengthRequired(APIException):
 
 
 class Endpoint(GenericViewSet[Any]):
-    """A subclass gives `get_queryset`, scoped to the actor, and `context_for` if its rows need more."""
+    """A subclass defines `get_queryset`, limited to what the actor may see, and `context_for` if it needs one."""
 
     # The query parameters that an action takes, besides a list's filters and paging.
     parameters: Mapping[str, Collection[str]] = {}
@@ -28,14 +28,14 @@ class Endpoint(GenericViewSet[Any]):
 
     @cached_property
     def actor(self) -> Actor:
-        # The schema is drawn from views that have no request.
+        # The OpenAPI schema is generated from views that have no request, and so no user.
         return Actor("") if getattr(self, "swagger_fake_view", False) else actor_for(self.request.user)
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
         if not request.path.isprintable():
             raise NotFound("No name has control characters in it.")
-        # Django reads such a body as empty, so the edit in it would be lost without a word.
+        # Django reads a chunked body as empty, which would silently drop the edit in it.
         if "Transfer-Encoding" in request.headers and not request.headers.get("Content-Length"):
             raise LengthRequired
         known = list(self.parameters.get(self.action, ()))
@@ -48,7 +48,7 @@ class Endpoint(GenericViewSet[Any]):
         fields.refuse_unknown(request.query_params.keys() - {"format"}, known, "parameter")
 
     def body(self, shape: type[Serializer[Any]]) -> dict[str, Any]:
-        """The values sent, for a service to check. Read-only ones are dropped, so a GET can be sent back."""
+        """The body's values, for a service to validate. Read-only fields are dropped, so a GET can be sent back."""
         own = shape().fields
         known = [name for name, field in own.items() if not field.read_only]
         given = {
@@ -58,7 +58,7 @@ class Endpoint(GenericViewSet[Any]):
         return given
 
     def found(self, what: str, **lookup: str) -> Any:
-        """What the actor may not see is reported just as what does not exist."""
+        """The row that matches `lookup`. One that the actor may not see gives the same 404 as a missing one."""
         if row := self.get_queryset().filter(**lookup).first():
             return row
         raise NotFound(f"There is no {what} {'/'.join(lookup.values())[:320]}.")

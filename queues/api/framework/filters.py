@@ -50,7 +50,7 @@ class Moment(filters.IsoDateTimeFilter):
 
 
 class Ordering(filters.ChoiceFilter):
-    """One column, with `-` for descending. Ties go by `unique`, so that pages never overlap."""
+    """Orders by one column, with `-` for descending. The column `unique` breaks ties, so pages never overlap."""
 
     def __init__(self, *columns: str, unique: str, **computed: Expression) -> None:
         columns = (*columns, *computed)
@@ -93,7 +93,7 @@ def _few_words(text: str) -> None:
 
 
 class WorkloadFilter(filters.FilterSet):
-    """Give it `actor.workloads()`. Unless `ordering` is given, the longest in its state comes first."""
+    """Filters `actor.workloads()`. By default, the workload that has been longest in its state comes first."""
 
     state = _any_of(State)
     queue = _text(
@@ -146,7 +146,7 @@ class QueueFilter(filters.FilterSet):
 
 
 class EventFilter(filters.FilterSet):
-    """Give it `actor.events()`. The newest comes first."""
+    """Filters `actor.events()`. By default, the newest comes first."""
 
     who = _text(method="by", help_text=f"An account's name, or {WORKER_NAME}.")
     action = _text(lookup_expr="iexact")

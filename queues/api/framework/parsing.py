@@ -31,7 +31,7 @@ class TooLarge(APIException):
 
 
 class BodyParser(BaseParser):
-    """A JSON object, within limits, whose numbers keep every digit."""
+    """Parses a JSON object of limited size and depth, without rounding its numbers."""
 
     media_type = "application/json"
 
@@ -66,7 +66,7 @@ class AlwaysJson(DefaultContentNegotiation):
     def select_renderer(
         self, request: Request, renderers: Iterable[BaseRenderer], format_suffix: str | None = None
     ) -> tuple[BaseRenderer, str]:
-        """Where there is one way to answer, whatever was asked for gets it."""
+        """If a view has only one renderer, use it whatever the Accept header asks for."""
         first, *others = renderers
         if others:
             return super().select_renderer(request, renderers, format_suffix)

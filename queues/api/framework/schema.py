@@ -1,4 +1,4 @@
-"""What the OpenAPI schema says of every operation: its errors."""
+"""Adds the error responses to every operation in the OpenAPI schema."""
 
 from typing import Any
 

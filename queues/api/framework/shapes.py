@@ -35,7 +35,7 @@ def looked_up(field: Any, find: Callable[[Any, Any], Any]) -> Any:
 
 
 def example(body: dict[str, Any]) -> Callable[[type[Described]], type[Described]]:
-    """What "Try it out" starts from, in place of a body with every field and made-up values."""
+    """Set the body that the API browser's "Try it out" starts with, in place of a generated one."""
     return extend_schema_serializer(examples=[OpenApiExample("Example", body, request_only=True)])
 
 

@@ -13,13 +13,13 @@ MANY = 1000
 
 
 def between(rows: QuerySet[Row], start: int, end: int, *, at_least: int) -> list[Row]:
-    """`rows[start:end]`, of `at_least` rows in all. The database orders keys alone, and reads only the page's rows."""
-    # Given the filters again, SQLite would read all that they match to find the keys among them.
+    """`rows[start:end]`, found by sorting only the keys. `at_least` is a lower bound on the number of rows."""
+    # Drop the filters from the outer query, or SQLite would scan every matching row to find the page's keys.
     every = rows.all()
     every.query.clear_where()
     if at_least > MANY and (keys := outlook.keys_by_position(rows)) is not None:
         found = list(every.filter(pk__in=keys[start:end]))
-        # Those with no position come after the rest.
+        # A short page has reached the workloads with no position, which only the general query below finds.
         if len(found) == end - start:
             return found
     return list(every.filter(pk__in=rows.values("pk")[start:end]))

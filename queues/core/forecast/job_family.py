@@ -1,4 +1,4 @@
-"""What makes jobs like each other, so that the run times of some foretell those of the rest."""
+"""Groups similar jobs into a family, whose past run times predict those of its new jobs."""
 
 import re
 
@@ -14,11 +14,12 @@ _SUFFIX = re.compile(
 
 
 def job_family(namespace: str, kind: str, name: str) -> str:
-    """The namespace, the kind, and the name less its generated or numbered suffixes."""
+    """The namespace, the kind, and the name without its generated or numbered suffixes."""
     stem = name
     while (suffix := _SUFFIX.search(stem)) and suffix.start():
         stem = stem[: suffix.start()]
-    # Digits that touch a word count jobs in "shard7", but belong to the name in "resnet50-x7k2p".
+    # Trailing digits are a counter in "shard7". After another suffix is removed, as from "resnet50-x7k2p", they are
+    # part of the name.
     if stem == name:
         stem = name.rstrip("0123456789")
     return f"{namespace}/{kind}/{stem}"

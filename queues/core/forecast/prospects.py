@@ -16,7 +16,7 @@ from queues.core.quota import resources
 from queues.core.quota.tree import QuotaScope
 from queues.core.scheduler.scheduler import Scheduler
 
-# The truth lies between the least and the most of 19 fair draws nine times in ten.
+# A new value falls between the least and the greatest of 19 random samples nine times in ten.
 DRAWS = 19
 FEWEST_DRAWS = 5
 MOST_RELEASES_DRAWN = 7500
@@ -28,7 +28,7 @@ class Basis(StrEnum):
     STATED = "stated"
     HISTORY = "history"
     STATED_AND_HISTORY = "stated-and-history"
-    # The rest come with no times.
+    # A prospect with one of the following bases has no times.
     UNKNOWN_RUNTIME = "unknown-runtime"
     NO_END = "no-end"
     TOO_FAR = "too-far"
@@ -43,12 +43,12 @@ class Prospect(NamedTuple):
     earliest: float | None = None
     likely: float | None = None
     latest: float | None = None
-    # The work with no end or no known run time that is in its way, or that could end early and let it go.
+    # The key of a workload in the way that never ends, or whose run time is unknown.
     holder: str = ""
 
 
 class Forecast(NamedTuple):
-    # In release order, and then those that work with no end keeps out.
+    # By key: first the jobs in release order, then those that services keep out for good.
     prospects: dict[str, Prospect]
     complete: bool
 
@@ -71,7 +71,7 @@ def forecast(replay: Replay, stop: Stop = never) -> Forecast:
 
 
 def word(basis: str, holder: str) -> str:
-    """`holder` is the name to show, which for a reader who may not know it is a phrase."""
+    """Explain a basis. `holder` is a workload's name, or a general phrase if the reader may not see it."""
     if basis in _RESTS_ON:
         early = f" It may go sooner, as the run time of {holder} is not known." if holder else ""
         return f"From {_RESTS_ON[Basis(basis)]}.{early}"
@@ -108,7 +108,7 @@ class _Ranges:
         self._soonest: dict[str, float] = {}
         self._drawn: dict[str, list[float]] = defaultdict(list)
         spreads = [runtime.spread for runtime in central.scene.runtimes.values()]
-        # For when there is no time for draws: one job's own range, from its 10th to its 90th percentile.
+        # With no time for random replays, the range is a typical job's own, from its 10th to its 90th percentile.
         self._factor = math.exp(1.28 * fmean(spreads or [0]))
         if any(step.sources and not step.unknown for step in central.steps):
             self._replay_again(stop)
@@ -146,7 +146,7 @@ class _Ranges:
 
 
 def _kept_out(scheduler: Scheduler, now: float) -> Iterator[tuple[str, Prospect]]:
-    """Name the largest holder of what each job lacks, among the work that does not end."""
+    """For each job that services keep out, name the service that uses most of the resource that it lacks."""
     scheduler.refresh(now)
     largest: dict[tuple[QuotaScope, str], tuple[int, str]] = {}
     for key, charge in scheduler.charges.items():

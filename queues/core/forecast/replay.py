@@ -21,18 +21,18 @@ Stop = Callable[[], bool]
 @dataclass(frozen=True, slots=True)
 class Scene:
     inputs: SchedulerInputs
-    # Both by key. A job with no run time is left out of the first, and one that waits out of the second.
+    # By workload key. `runtimes` omits jobs of unknown run time, and `started` omits jobs that still wait.
     runtimes: Mapping[str, Runtime] = field(default_factory=dict)
     started: Mapping[str, float] = field(default_factory=dict)
 
 
 class Step(NamedTuple):
-    """A release, and what its time rests on."""
+    """One release in a replay. `sources` says where the run times that led up to it came from."""
 
     job: Job
     at: float
     sources: Source
-    # A job of unknown run time that had to end first.
+    # The key of a job of unknown run time that had to end before this release, or "".
     unknown: str
 
 
@@ -45,7 +45,7 @@ class Replay:
         self.scene, self.began, self.now = scene, now, now
         self.scheduler = scene.inputs.scheduler()
         self.steps: list[Step] = []
-        # The first job of unknown run time in each queue, and under "" the first of all.
+        # By queue name, the key of its first job of unknown run time. "" gives the first in any queue.
         self.unknowns: dict[str, str] = {}
         self._draw, self._unknown_seconds = draw, unknown
         self._biases: dict[Runtime, float] = {}
@@ -61,7 +61,7 @@ class Replay:
         return self._ends[0][0] if self._ends else None
 
     def settle(self, stop: Stop) -> bool:
-        """Release all that can go at this moment. False if it was stopped first."""
+        """Release every job that fits at the present moment. Returns False if `stop` cut it short."""
         while not stop():
             release = self.scheduler.release(self.now)
             if release is None:
@@ -72,7 +72,7 @@ class Replay:
         return False
 
     def finish(self, stop: Stop) -> bool:
-        """Go on until nothing more can be released. False if it was stopped first."""
+        """End running jobs in turn until nothing more can be released. Returns False if `stop` cut it short."""
         while self.settle(stop):
             if not (self._ends and self.scheduler.jobs):
                 return True

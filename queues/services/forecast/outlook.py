@@ -30,7 +30,7 @@ POSITION = Case(
 
 @dataclass(frozen=True, slots=True)
 class Eta:
-    """The three times are all set, or all None. Either way `basis` says why, in a sentence or two."""
+    """An expected release. The three times are all set or all None, and `basis` explains either in words."""
 
     earliest: datetime | None
     likely: datetime | None
@@ -44,7 +44,7 @@ class Eta:
 
 @dataclass(frozen=True, slots=True)
 class Outlook:
-    """Positions count from 1. They are None for what is not in line, or has not been placed yet."""
+    """Positions count from 1. They are None if the workload is not in line, or no forecast has reached it yet."""
 
     position: int | None
     queue_position: int | None
@@ -53,7 +53,7 @@ class Outlook:
 
 
 def outlooks(actor: Actor, workloads: Iterable[Workload]) -> dict[str, Outlook]:
-    """An outlook for each that is pending, by key, in two queries at most."""
+    """The outlook of each pending workload that the actor may see, by key, in two queries at most."""
     pending = {each.key: each for each in workloads if each.state == State.PENDING and actor.sees(each.home)}
     rows = {
         row.pk: row
@@ -82,14 +82,14 @@ def line(actor: Actor, queue: str) -> QuerySet[Workload]:
 
 
 def keys_by_position(rows: QuerySet[Any]) -> QuerySet[Any] | None:
-    """If the rows are ordered by `POSITION`: the keys of those that have one, in order, read from its index."""
+    """For rows ordered by `POSITION`, the keys of those with a position, read in index order. Else None."""
     first = next(iter(rows.query.order_by), None)
     if not isinstance(first, OrderBy) or first.expression != POSITION:
         return None
     same_wait = {"pk": OuterRef("pk"), "since": OuterRef("since"), "queue": OuterRef("queue")}
     in_line = rows.filter(state=State.PENDING, reason__in=IN_LINE, **same_wait)
     sign = "-" if first.descending else ""
-    # Not EXISTS, which PostgreSQL would make a join of the two whole tables.
+    # A subquery, because PostgreSQL would turn EXISTS into a join of the two whole tables.
     joined = stored.Prospect.objects.alias(row=Subquery(in_line.order_by().values("pk")))
     placed = joined.filter(row__isnull=False, position__isnull=False)
     return placed.order_by(f"{sign}position", f"{sign}pk").values("pk")
@@ -98,7 +98,7 @@ def keys_by_position(rows: QuerySet[Any]) -> QuerySet[Any] | None:
 def outlook_of(actor: Actor, prospect: Prospect, made: float | None, *, sees_holder: bool) -> Outlook:
     holder = prospect.holder if sees_holder else ""
     name = holder or (prospect.holder and "a workload in another queue")
-    # What has not been released yet will not be released in the past.
+    # A stored time may have passed while the workload still waits, so show the present instead.
     now = time.time()
     earliest, likely, latest = (
         _moment(at and max(at, now)) for at in (prospect.earliest, prospect.likely, prospect.latest)

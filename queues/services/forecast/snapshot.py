@@ -1,4 +1,4 @@
-"""What the leader's scheduler holds, read back from the database for a replay."""
+"""The state of the leader's scheduler, rebuilt from the database so that it can be replayed."""
 
 import json
 from collections import defaultdict
@@ -23,7 +23,7 @@ from queues.core.scheduler.jobs import Job, Round, Turn
 from queues.models import Federation, FederationStatus, Hold, Lease, Queue, Run, Ticket, Workload
 from queues.services.workloads.release_requests import IN_LINE
 
-# With something wanted, these are the reasons that the scheduler itself gives.
+# The reasons that the scheduler gives. A workload that waits for another reason is not given to it.
 SCHEDULER_REASONS = frozenset(
     (*IN_LINE, Reason.NEVER_FITS, Reason.BLOCKED_BY_SERVICES, Reason.QUEUE_HELD, Reason.FEDERATION_HELD)
 )
@@ -64,7 +64,7 @@ def active() -> QuerySet[Workload]:
 
 
 class Snapshot:
-    """A what-if changes the attributes, and saves none of them.
+    """Queues, holds and workloads as stored now. A what-if edits this copy, and never saves it.
 
     It is read outside a transaction, which on SQLite would take the leader's write lock.
     """
@@ -73,14 +73,14 @@ class Snapshot:
         self.federation, self.status = Federation.load(), FederationStatus.load()
         self.queues = {queue.name: queue for queue in Queue.objects.all()}
         pools = Hold.objects.filter(scope__in=[Hold.Scope.FEDERATION, Hold.Scope.QUEUE])
-        # By queue name, with "" for the federation.
+        # The names of the held queues, and "" if the federation is held.
         self.held = set(pools.values_list("target", flat=True))
         self.rows = {row.key: row for row in _rows()}
         lease = Lease.load()
         self._round = Round(lease.round, frozenset(lease.served))
         turns = Ticket.objects.filter(turn_since__isnull=False).values_list("uid", "turn_since", "turn_round")
         self._turns = {uid: Turn(since or 0, number or 0) for uid, since, number in turns}
-        # A plugin may work here and yet have failed in the leader, where the default then serves.
+        # If an order plugin has failed in the leader, the leader uses the default order, so the replay must too.
         for queue in self.queues.values():
             if queue.order in self.status.plugin_faults:
                 queue.order = orders.DEFAULTS[orders.JOB_ORDERS]
@@ -89,7 +89,7 @@ class Snapshot:
 
     @property
     def is_settled(self) -> bool:
-        """The leader has seen every edit, and has found nothing that could go."""
+        """Whether the leader has seen every edit, and has nothing left that it could release now."""
         return self.status.revision == self.federation.revision and not any(
             row.reason == Reason.AWAITING_TURN for row in self.rows.values()
         )

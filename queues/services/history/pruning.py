@@ -1,4 +1,4 @@
-"""Deleting history that is past its time, and decisions about workloads that are gone."""
+"""Deleting old history, and the holds and overrides of workloads that no longer exist."""
 
 from datetime import timedelta
 from typing import Any
@@ -12,7 +12,7 @@ from queues.models import Event, FederationStatus, Hold, Override, Run, Workload
 
 # Small enough that the leader never waits long for SQLite's one write lock.
 BATCH = 500
-# A binding can be away for a while, as when its policy is replaced, and its workload keeps its uid.
+# Holds and overrides outlive their binding this long, since replacing a policy can remove it for a while.
 KEEP_DECISIONS = timedelta(days=7)
 
 

@@ -18,7 +18,7 @@ from queues.services.history.pruning import BATCH, delete_in_batches
 
 
 class Period(NamedTuple):
-    """For `length`, samples are kept at one to each `step` seconds."""
+    """Samples younger than `length` are kept at a resolution of `step` seconds."""
 
     length: timedelta
     step: int
@@ -33,7 +33,7 @@ STEP = PERIODS["hour"].step
 
 
 def sample(now: datetime) -> None:
-    """Stale figures are not sampled, so an outage shows as a gap."""
+    """Store one sample for each queue. Nothing is stored while the status is stale, so an outage shows as a gap."""
     if not FederationStatus.load().is_current:
         return
     at = _floor(now, STEP)
@@ -59,7 +59,7 @@ def sample(now: datetime) -> None:
 
 
 def thin(now: datetime) -> None:
-    """Merge what has outlived its period into the next one's steps, keeping the peaks."""
+    """Merge samples that are too old for their period into the next period's longer steps, keeping the peaks."""
     hour, day, week = PERIODS.values()
     for fine, coarse in ((hour, day), (day, week)):
         old = Sample.objects.filter(span=fine.step, at__lt=_floor(now - fine.length, coarse.step))
@@ -74,7 +74,7 @@ def thin(now: datetime) -> None:
 
 
 def series(status: QueueStatus, period: Period, now: datetime, *, current: bool) -> list[Sample]:
-    """One sample to a step, oldest first. With `current`, today's figures come last."""
+    """One sample for each step of the period, oldest first. With `current`, the present figures come last."""
     rows = Sample.objects.filter(queue=status.name, at__gte=_floor(now - period.length, period.step))
     merged = _merged(rows, period.step)
     return sorted(merged, key=lambda row: row.at) + ([_of(status, now)] if current else [])

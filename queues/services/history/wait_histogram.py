@@ -1,4 +1,4 @@
-"""Counting releases and their waits, from the history and off the release path."""
+"""The metrics' histogram of waits. It is counted from stored events, so that it costs a release nothing."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -14,7 +14,7 @@ EVERY = "+Inf"
 
 
 def current() -> ReleaseTally:
-    """The stored tally, with the releases since added. Only the leader writes those, so ids come in order."""
+    """The stored counts plus any newer release events. Only the leader writes those, so their ids only rise."""
     tally = ReleaseTally.objects.first() or ReleaseTally()
     counts = {bound: Count("id", filter=Q(waited__lte=float(bound))) for bound in BOUNDS} | {
         EVERY: Count("id")
