@@ -8,6 +8,8 @@ import subprocess
 import sys
 import time
 from contextlib import closing, suppress
+from pathlib import Path
+from typing import NamedTuple
 
 import urllib3
 
@@ -15,6 +17,16 @@ from queues.sandbox.controlplane import free_port
 
 COMMAND = [sys.executable, "-m", "dashboard"]
 PATIENCE = int(os.environ.get("TEST_PATIENCE", "60"))
+
+
+class Program(NamedTuple):
+    """A version of the product: the words that start it, and its working directory."""
+
+    words: list
+    folder: Path | None = None
+
+
+CHECKOUT = Program(COMMAND)
 
 
 def eventually(check, seconds=PATIENCE):
@@ -59,8 +71,8 @@ class Api:
 class Stack:
     """`settings` are the environment of every process. A name such as "worker 2" starts a second worker."""
 
-    def __init__(self, folder, kubeconfig, **settings):
-        self.folder = folder
+    def __init__(self, folder, kubeconfig, *, program=CHECKOUT, **settings):
+        self.folder, self.program = folder, program
         self.ports = {"web": free_port(), "gate": free_port()}
         self.url = f"http://127.0.0.1:{self.ports['web']}"
         self.gate_url = f"https://127.0.0.1:{self.ports['gate']}"
@@ -85,10 +97,16 @@ class Stack:
         for name in list(self.processes):
             self.kill(name)
 
-    def command(self, *words, check=True, **settings):
+    def command(self, *words, check=True, stdin=None, **settings):
         environment = clean_environment(**self.settings | settings)
         done = subprocess.run(
-            [*COMMAND, *words], env=environment, capture_output=True, text=True, timeout=120
+            [*self.program.words, *words],
+            cwd=self.program.folder,
+            input=stdin,
+            env=environment,
+            capture_output=True,
+            text=True,
+            timeout=120,
         )
         assert not check or done.returncode == 0, done.stderr
         return done
@@ -105,7 +123,8 @@ class Stack:
         port = [f"--host={host}", f"--port={self.ports[name]}"] if name in self.ports else []
         with (self.folder / f"{name}.log").open("ab") as log:
             self.processes[name] = subprocess.Popen(
-                [*COMMAND, "run", name.split()[0], *port],
+                [*self.program.words, "run", name.split()[0], *port],
+                cwd=self.program.folder,
                 env=clean_environment(**self.settings | settings, KQ_SUPERVISED=1),
                 stdin=subprocess.PIPE,
                 stdout=log,

@@ -2,9 +2,6 @@
 
 import re
 import subprocess
-import sys
-import sysconfig
-from pathlib import Path
 
 import pytest
 import urllib3
@@ -12,10 +9,7 @@ import urllib3
 from queues.sandbox.controlplane import free_port
 from tests.cluster import ROOT
 from tests.e2e.stack import Api, clean_environment, eventually
-
-
-def pip(*words):
-    subprocess.run([sys.executable, "-m", "pip", "--quiet", *words], check=True)
+from tests.installing import install, pip
 
 
 def wheel(folder):
@@ -30,16 +24,12 @@ def repository(_):
 @pytest.mark.server
 @pytest.mark.parametrize("source", [wheel, repository])
 def test_the_demo_serves_its_pages_and_files_and_releases_work(tmp_path, source):
-    home, port, output = tmp_path / "venv", free_port(), tmp_path / "output"
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", home], check=True)
-    pip("--python", home / "bin/python", "install", "--no-deps", source(tmp_path))
-    # A plain path is not searched for further .pth files, so the editable checkout stays out of sight.
-    packages = Path(sysconfig.get_path("purelib", vars={"base": home}))
-    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    port, output = free_port(), tmp_path / "output"
+    command = install(source(tmp_path), tmp_path / "venv")
     url, environment = f"http://127.0.0.1:{port}", clean_environment(PYTHONPATH="")
     with output.open("w") as log:
         demo = subprocess.Popen(
-            [home / "bin/karmada-queues", "demo", f"--port={port}"],
+            [command, "demo", f"--port={port}"],
             cwd=tmp_path,
             env=environment,
             stdout=log,
