@@ -34,7 +34,7 @@ class PlacementSerializer(Shape):
     ended = serializers.BooleanField()
 
 
-class ReleaseRequestSerializer(Shape):
+class StandingReleaseSerializer(Shape):
     force = serializers.BooleanField()
 
 
@@ -66,7 +66,7 @@ class WorkloadSerializer(Shape):
     eta = _outlook(EtaSerializer(allow_null=True, help_text="Null unless it is pending."), "eta")
     hold = looked_up(HoldSerializer(allow_null=True), lambda row, c: c["holds"].get(row.uid))
     release_request = looked_up(
-        ReleaseRequestSerializer(
+        StandingReleaseSerializer(
             allow_null=True, help_text="A request to release it that is yet to be served."
         ),
         lambda row, c: c["requests"].get(row.key),
