@@ -27,7 +27,7 @@ FAR_AHEAD = "2999-01-01T00:00:00Z"
 SETUP = ("holds/", "policies/", "kinds/", "schedules/", "idle-rules/", "prometheus/")
 STATUS = ("queues/", "federation/", "workloads/", "events/")
 # Fields that are worded, or read from the clock, for each request.
-NOT_STORED = {"message", "eta", "synced_at", "sync_error", "worker_leading"}
+NOT_STORED = {"message", "eta", "synced_at", "sync_error", "worker_leading", "upcoming"}
 
 
 @pytest.fixture(scope="module")
