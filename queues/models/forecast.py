@@ -13,7 +13,7 @@ class Prospect(models.Model):
     workload = models.OneToOneField(
         Workload, models.DO_NOTHING, primary_key=True, db_column="workload", db_constraint=False
     )
-    # The wait that this is about. Once the workload's own two differ, it is void.
+    # The workload's `queue` and `since` when this was made. If either has changed, this row no longer applies.
     queue = models.CharField(max_length=253)
     since = models.DateTimeField()
     basis = models.CharField(max_length=32)
@@ -33,10 +33,10 @@ class Prospect(models.Model):
 
 
 class Forecaster(Singleton):
-    """What the stored prospects rest on, and when they may next be worked out. Made on first use."""
+    """The inputs of the stored forecast, and when the next may be made. The row is created on first use."""
 
     fingerprint = models.CharField(max_length=64, blank=True)
-    # When a job is expected to have ended. If nothing has changed by then, it has overrun.
+    # When the first running job is expected to end. If nothing has changed by then, it has overrun.
     good_until = models.FloatField(null=True)
-    # Ahead of the clock while one is being made, and for a rest after it.
+    # No worker starts a forecast before this time. It covers a forecast under way, and the pause after it.
     not_before = models.FloatField(default=0)

@@ -5,9 +5,8 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from itertools import islice
-from typing import Any, NamedTuple
 
 from django.db import transaction
 
@@ -19,36 +18,31 @@ from queues.models.forecast import Forecaster, Prospect
 from queues.services.forecast.snapshot import SCHEDULER_REASONS, Snapshot, active
 from queues.services.history import pruning
 
-# With more workloads than this, the replay gets a process of its own.
+# With more workloads than this, a forecast runs in its own process, to spare the leader's memory and the GIL.
 MOST_IN_PROCESS = 500
-# Seconds of processor time: for the replay that gives positions, and then for those that give ranges.
+# Limits on processor time: for the replay that gives positions, and then for those that give ranges.
 SECONDS_FOR_POSITIONS = 40
 SECONDS_FOR_RANGES = 2
 SECONDS_FOR_RANGES_IN_PROCESS = 0.2
-# It rests this many times as long as it worked.
+# The pause after a forecast is this many times the processor time that it took.
 REST = 12
-# A forecaster that dies is replaced after this long.
-CLAIM_SECONDS = 20
+# A worker's claim to make the next forecast lapses after this long, in case that worker has died.
+CLAIM_SECONDS = 30
+# An overrun alone causes a new forecast at most this often.
 LEAST_GOOD_SECONDS = 30
 
 _children: list[subprocess.Popen[bytes]] = []
 
 
-class Made(NamedTuple):
-    at: float
-    rows: Iterator[dict[str, Any]]
-    good_until: float | None
-
-
 def refresh() -> None:
-    """Work the prospects out again, if something has changed and the rest since the last time is over."""
-    if _child_is_at_work():
-        # On a busy machine it can take longer than a claim just to start.
-        extend_claim()
+    """Make a new forecast if something has changed or a job has overrun, and the last one's pause is over."""
+    now = time.time()
+    _children[:] = [child for child in _children if child.poll() is None]
+    if _children:
+        Forecaster.objects.filter(not_before__lt=now + CLAIM_SECONDS).update(not_before=now + CLAIM_SECONDS)
         return
     state, _ = Forecaster.objects.get_or_create(pk=1)
-    now, began = time.time(), time.thread_time()
-    # Further ahead than any rest, it can only be that the clock was set back.
+    # A time beyond the longest possible pause means that the clock was set back, and is ignored.
     if now < state.not_before < now + 2 * REST * SECONDS_FOR_POSITIONS:
         return
     fingerprint = _fingerprint()
@@ -56,15 +50,21 @@ def refresh() -> None:
         return
     if not Forecaster.objects.filter(not_before=state.not_before).update(not_before=now + CLAIM_SECONDS):
         return
-    if (size := _size()) > MOST_IN_PROCESS:
-        _start_process(fingerprint)
+    if not active().filter(state=State.PENDING, reason__in=SCHEDULER_REASONS).exists():
+        pruning.delete_in_batches(Prospect.objects.all())
+        Forecaster.objects.update(fingerprint=fingerprint, good_until=None, not_before=0)
+    elif active().count() <= MOST_IN_PROCESS:
+        make(fingerprint, SECONDS_FOR_RANGES_IN_PROCESS, began=time.thread_time())
     else:
-        made = make(SECONDS_FOR_RANGES_IN_PROCESS) if size else Made(now, iter(()), None)
-        store(made)
-        finish(fingerprint, made, time.thread_time() - began)
+        command = [sys.executable, "-P", "-m", "queues.services.forecast.forecaster_process", fingerprint]
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+        _children.append(subprocess.Popen(command, stdin=subprocess.PIPE, env=environment))
 
 
-def make(seconds_for_ranges: float = SECONDS_FOR_RANGES, pace: Callable[[], None] = lambda: None) -> Made:
+def make(
+    fingerprint: str, seconds_for_ranges: float, began: float, pace: Callable[[], None] = lambda: None
+) -> None:
+    """Replay the scheduler and store the prospects. `began` is the `thread_time` from which the work counts."""
     snapshot, now = Snapshot(), time.time()
     replay = Replay(snapshot.scene(), now)
     first_end = replay.next_end
@@ -75,29 +75,19 @@ def make(seconds_for_ranges: float = SECONDS_FOR_RANGES, pace: Callable[[], None
         for key, found in prospects.items()
         for row in [snapshot.rows[key]]
     )
-    return Made(now, rows, max(first_end, now + LEAST_GOOD_SECONDS) if first_end and prospects else None)
-
-
-def store(made: Made) -> None:
-    while batch := list(islice(made.rows, pruning.BATCH)):
-        began = time.monotonic()
+    while batch := list(islice(rows, pruning.BATCH)):
+        writing = time.monotonic()
         with transaction.atomic():
             bulk.insert(Prospect, batch, replace=True)
-            extend_claim()
-        # SQLite has no line for its write lock: a writer that waits gets it only if it is mostly free.
+        # Writers poll for SQLite's lock, so the leader gets it promptly only if it is free most of the time.
         if len(batch) == pruning.BATCH:
-            time.sleep(min(4 * (time.monotonic() - began), 0.2))
-    pruning.delete_in_batches(Prospect.objects.filter(made__lt=made.at))
-
-
-def extend_claim() -> None:
-    now = time.time()
-    Forecaster.objects.filter(not_before__lt=now + CLAIM_SECONDS / 2).update(not_before=now + CLAIM_SECONDS)
-
-
-def finish(fingerprint: str, made: Made, worked: float) -> None:
-    rested = time.time() + REST * worked
-    Forecaster.objects.update(fingerprint=fingerprint, good_until=made.good_until, not_before=rested)
+            time.sleep(min(4 * (time.monotonic() - writing), 0.2))
+    pruning.delete_in_batches(Prospect.objects.filter(made__lt=now))
+    Forecaster.objects.update(
+        fingerprint=fingerprint,
+        good_until=max(first_end, now + LEAST_GOOD_SECONDS) if first_end and prospects else None,
+        not_before=time.time() + REST * (time.thread_time() - began),
+    )
 
 
 def _after(seconds: float, pace: Callable[[], None]) -> Stop:
@@ -111,29 +101,10 @@ def _after(seconds: float, pace: Callable[[], None]) -> Stop:
 
 
 def _fingerprint() -> str:
-    """A digest of all that a forecast rests on."""
+    """A digest that changes whenever any input of a forecast does."""
     facts = (
         Federation.objects.values_list("revision").get(),
         FederationStatus.objects.values_list("row_changes", "offered", "plugin_faults").get(),
         Lease.objects.values_list("round", "served").get(),
     )
     return hashlib.sha256(repr(facts).encode()).hexdigest()
-
-
-def _size() -> int:
-    """How many workloads a replay would have."""
-    return (
-        active().count() if active().filter(state=State.PENDING, reason__in=SCHEDULER_REASONS).exists() else 0
-    )
-
-
-def _start_process(fingerprint: str) -> None:
-    command = [sys.executable, "-P", "-m", "queues.services.forecast.forecaster_process", fingerprint]
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-    # Nothing is written to the pipe. It closes when this process ends, and the child then ends too.
-    _children.append(subprocess.Popen(command, stdin=subprocess.PIPE, env=environment))
-
-
-def _child_is_at_work() -> bool:
-    _children[:] = [child for child in _children if child.poll() is None]
-    return bool(_children)

@@ -1,8 +1,8 @@
-"""Giving way on a busy machine. `nice` alone does not: Linux shares a core between sessions and containers first."""
+"""Slows a long forecast down on a busy machine. `nice` would not: it has no effect across sessions or containers."""
 
 import time
 
-# Processor seconds: that a thread may use before it gives way at all, and between two looks at the clock.
+# In processor seconds: a thread never pauses within its first GRACE, and checks the clock after each SLICE.
 GRACE = 3.0
 SLICE = 0.05
 # The machine is busy if a slice takes this many times as long as it should.
@@ -11,7 +11,7 @@ PAUSE = 1.0
 
 
 class Pace:
-    """Call it often, from the thread that made it."""
+    """Call it often, from the thread that made it. It sleeps if that thread has had to wait for a core."""
 
     def __init__(self) -> None:
         self._mark()

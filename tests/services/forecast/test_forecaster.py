@@ -244,6 +244,7 @@ def test_a_large_replay_runs_in_another_process(six_waiting, monkeypatch):
     # As if it had been slow to start, and its claim had lapsed.
     refresh()
     (child,) = forecaster._children
+    assert Forecaster.objects.get().not_before > time.time(), "another worker could start a second forecast"
     assert child.wait() == 0
     assert in_order()[:6] == ["a1", "b1", "c1", "a2", "c2", "a3"]
     assert in_order()[6:] == [each.name for each in many]
