@@ -46,7 +46,7 @@ class QueueForm(forms.Form):
         rows=2,
     )
     move_running = forms.BooleanField(
-        label="When it gains a namespace, move in the work that already runs there",
+        label="Move in the running work of namespaces that it gains",
         help_text="Otherwise that work stays charged to its present queue, and grows past this one's capacity.",
         required=False,
         initial=True,
@@ -62,7 +62,7 @@ class FederationForm(forms.Form):
     capacity = capacity_field()
     follow_clusters = forms.BooleanField(
         label="Follow the clusters",
-        help_text="A resource that is not named above is limited to what the ready clusters offer.",
+        help_text="A resource that is not named above is limited to what the ready clusters offer, less unmanaged use.",
         required=False,
     )
     order = order_field(orders.QUEUE_ORDERS, "Order of queues")
@@ -99,7 +99,7 @@ def _lines(capacity: dict[str, str]) -> str:
 
 
 def to_save(typed: dict[str, Any], row: Queue | Federation | None) -> dict[str, Any]:
-    """The box that moves work in is always ticked at first, so it counts only if a namespace is added."""
+    """The box that moves work in starts ticked on every edit, so it counts only when a namespace is added."""
     if not (typed.get("move_running") and isinstance(row, Queue)):
         return typed
     gained = set(re.findall(r"[^\s,;]+", typed.get("namespaces", ""))) - set(row.namespaces)
@@ -188,6 +188,7 @@ def _version_seen(form: forms.Form, stored: dict[str, Any], row: Queue | Federat
     """A form is stale only if a value that it showed has changed. A hold raises the version, but is not shown."""
     if not (opened := form.cleaned_data["opened"]):
         return int(form.cleaned_data["version"])
+    # Any version but the present one makes the service refuse the edit as stale.
     return row.version if opened == stored else row.version - 1
 
 

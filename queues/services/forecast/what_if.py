@@ -21,7 +21,7 @@ from queues.services.forecast.what_if_question import QuestionInput
 from queues.services.workloads.release_requests import IN_LINE
 
 MAX_LISTED = 100
-# For each replay, of which a question needs one to three.
+# The time limit of one replay. A question needs one to three replays.
 SECONDS = 0.7
 
 
@@ -49,7 +49,7 @@ class Answer:
     # What the change does besides releasing work.
     effects: list[str]
     released_count: int
-    # Against what would be released now with no change, which is nothing once the leader has caught up.
+    # These two compare with a replay that changes nothing. That releases no job once the leader has caught up.
     newly_released_count: int
     no_longer_released_count: int
     waiting_count: int
@@ -127,7 +127,7 @@ def _answer(actor: Actor, question: what_if_question.Question, narrow: bool) -> 
 
 
 def _alone(replay: Replay, queues: Collection[str]) -> dict[str, Prospect]:
-    """With no federation capacity a queue's times do not depend on the others', though overall positions do."""
+    """Forecast only these queues. Their times are right if no federation capacity ties them to the rest."""
     whole = replay.scene.inputs
     if whole.federation.capacity or not queues:
         return {}
@@ -143,7 +143,7 @@ def _alone(replay: Replay, queues: Collection[str]) -> dict[str, Prospect]:
 
 
 class _Reader:
-    """Notes why each job waits once all that can go now has gone, before the replay moves on."""
+    """Makes the answer's entries. It copies the reasons and the quota before the replay moves into the future."""
 
     def __init__(self, actor: Actor, snapshot: Snapshot, replay: Replay) -> None:
         self._actor, self._rows, self._now = actor, snapshot.rows, replay.began

@@ -46,7 +46,7 @@ def own_capacity(actor: Actor) -> Resources:
 
 
 def round_of(actor: Actor, lease: Lease) -> VisibleRound:
-    """The number counts other queues' releases too, so a limited actor gets none."""
+    """A limited actor gets no round number, as it would reveal other queues' activity."""
     return VisibleRound(None if actor.limited else lease.round, sorted(filter(actor.sees, lease.served)))
 
 

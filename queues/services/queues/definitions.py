@@ -19,7 +19,7 @@ from queues.services.queues.deletion import Deletion, DeletionSerializer
 
 MAX_QUEUES = 10_000
 
-# Is handed sentences about what an edit did besides what was asked.
+# A callback for sentences about an edit's side effects. The default, `list`, discards them.
 Tell = Callable[[Iterable[str]], object]
 
 
