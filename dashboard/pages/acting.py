@@ -22,7 +22,7 @@ from queues.services.errors import Conflict, Unavailable
 from queues.services.workloads import actions
 from queues.services.zero import sleep
 
-# Four pages of the list.
+# The most workloads in one bulk action, which is four pages of the list.
 MAX_SELECTED = 200
 # The session keeps the results of this many bulk actions, so that their pages can be reloaded.
 RESULTS, RESULTS_KEPT = "bulk_results", 3

@@ -35,7 +35,7 @@ class Row(NamedTuple):
 
 
 def sized(peak: Resources) -> Resources:
-    """CPU and bytes get headroom, up to a whole core or Gi. Devices are too dear to add unasked."""
+    """A capacity from a peak. CPU and bytes get headroom and are rounded up; devices are costly, and get none."""
     units = {
         name: 1000 if name == "cpu" else 2**30 for name in peak if name == "cpu" or quantities.is_bytes(name)
     }
@@ -69,7 +69,7 @@ def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 
 def _router(names: list[str]) -> Router:
-    """Of only the queues that could list one of these namespaces."""
+    """A router that knows only the queues that could list these namespaces, as loading all is slow."""
     pattern = "|".join(["[*?]", *(f'"{re.escape(name)}"' for name in names)])
     listed = Queue.objects.alias(text=Cast("namespaces", TextField())).filter(text__regex=pattern)
     return rerouting.stored_router(listed)
@@ -77,7 +77,7 @@ def _router(names: list[str]) -> Router:
 
 @page
 def make_queue(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
-    """In one step; or, if the name is taken, by way of the form."""
+    """Create a queue sized from the namespace's peak. If that is refused, open the form with its values."""
     actor.require_admin("create a queue")
     capacity = resources.to_text(sized(Namespace.objects.get(name=name).peak))
     typed = "\n".join(f"{resource}: {amount}" for resource, amount in capacity.items())

@@ -57,6 +57,6 @@ def paged(request: HttpRequest, rows: QuerySet[Row] | Sequence[Row], size: int =
 
 
 def _counted(rows: QuerySet[Row], most: int) -> tuple[QuerySet[Row], int]:
-    """When few match, they are named: the database would walk the whole of the order's index to find more."""
+    """Count up to `most` rows. A few are then fetched by key, or the database would scan a whole index."""
     keys = list(rows.order_by().values_list("pk", flat=True)[:most])
     return rows.filter(pk__in=keys) if len(keys) <= slices.MANY else rows, len(keys)

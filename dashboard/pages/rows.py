@@ -46,7 +46,7 @@ class QueueRow(NamedTuple):
 
 
 def filtered(filters: Any) -> QuerySet[Any]:
-    """With a bad filter, nothing: leaving it out would show rows that were not asked for."""
+    """The matching rows. An invalid filter matches none, as ignoring it would show rows not asked for."""
     found: QuerySet[Any] = filters.qs if filters.is_valid() else filters.queryset.none()
     return found
 

@@ -1,4 +1,4 @@
-"""What people decided about particular things. Keyed by uid, so that it outlives the workload rows."""
+"""Operators' holds and overrides. They name a workload by uid, so they outlive a rebuild of its row."""
 
 from django.db import models
 from django.utils import timezone

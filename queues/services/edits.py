@@ -1,4 +1,4 @@
-"""The frame around every edit."""
+"""The transaction and the audit event that every edit uses."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +12,7 @@ from queues.services.access import Actor
 
 @contextmanager
 def editing() -> Iterator[int]:
-    """A transaction that tells the leader, and gives the new revision.
+    """A transaction that raises the federation's revision, which the leader polls, and yields it.
 
     Raising the revision first locks its row, so edits run one at a time and commit in revision order.
     """

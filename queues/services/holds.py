@@ -89,7 +89,7 @@ def resume(*, actor: Actor, scope: str, target: str = "") -> bool:
 
 
 def resume_workload(*, actor: Actor, workload: Workload) -> bool | str:
-    """Whether it had a hold of its own; or a warning, if its annotation goes on holding it."""
+    """Lift its hold, and say whether it had one. Returns a warning if its annotation still holds it."""
     lifted = resume(actor=actor, scope=Hold.Scope.WORKLOAD, target=workload.uid)
     if workload.held_by_annotation and not lifted:
         raise Conflict(_ANNOTATED)

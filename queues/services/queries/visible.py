@@ -56,7 +56,7 @@ def namespaces(actor: Actor) -> QuerySet[Namespace]:
 
 
 def namespace_totals(actor: Actor, rows: Collection[Namespace]) -> dict[str, Namespace]:
-    """By name. Queues can share a namespace, so a limited actor's come from their workloads, with no peak."""
+    """Totals by name. Queues can share a namespace, so a limited actor's add up only their own workloads."""
     if not actor.limited:
         return {row.name: row for row in rows}
     totals = {row.name: Namespace(name=row.name, counts=Counter()) for row in rows}
@@ -77,7 +77,7 @@ def policies(actor: Actor) -> QuerySet[Policy]:
 
 
 def holds(actor: Actor) -> QuerySet[Hold]:
-    """The newest first. A workload's has `workload_key` and `home`. The first is null once it is deleted."""
+    """Newest first. A workload's hold also has its queue as `home`, and `workload_key` while it exists."""
     own, held = actor.workloads(), Workload.objects.filter(uid=OuterRef("target"))
     rows = Hold.objects.order_by("-since", "-id").annotate(
         workload_key=Subquery(held.values("key")[:1]),
