@@ -134,7 +134,7 @@ def test_a_limited_actor_learns_no_name_from_another_queue(six_waiting):
     ("change", "code"),
     [
         ({"since": timezone.now() - timedelta(days=1)}, "not-yet"),
-        ({"queue": "Q2"}, "not-yet"),
+        ({"queue": "Q2", "home": "Q2"}, "not-yet"),
         ({"reason": "WorkloadHeld"}, "not-in-line"),
     ],
 )
