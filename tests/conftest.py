@@ -7,7 +7,7 @@ plane = plane_fixture("module")
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """A test that uses `plane`, even through another fixture, needs no `server` mark of its own."""
+    """A test that uses `plane` or `federation`, even through another fixture, is marked `server`."""
     for item in items:
-        if "plane" in item.fixturenames:
+        if {"plane", "federation"} & set(item.fixturenames):
             item.add_marker("server")

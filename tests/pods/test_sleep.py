@@ -1,0 +1,102 @@
+"""Sleep stops the pods and destroys nothing."""
+
+import pytest
+
+from tests.pods import manifests
+from tests.pods.federation import create
+from tests.pods.manifests import DIVIDED, DUPLICATED, deployment
+from tests.pods.tenant import stays
+
+
+class Database:
+    """A Deployment with requests on two members, and a claim that Karmada propagates with it."""
+
+    def __init__(self, tenant, scheduling):
+        self.tenant = tenant
+        volume, claim = manifests.volume(tenant.name)
+        for client in tenant.members.values():
+            tenant.undo.callback(client.delete, create(client, volume))
+        self.claim = tenant.create(claim)
+        mounts = [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]
+        members = [tenant.first, tenant.second]
+        tenant.submit(deployment("db", 2, volumes=mounts), members, scheduling, propagateDeps=True)
+        self.pods = dict.fromkeys(members, 2 if scheduling == DUPLICATED else 1)
+        tenant.runs("db", self.pods)
+        tenant.shows("db", state="running")
+        self.uids = self._uids()
+        assert len(self.uids) == 4
+
+    def _uids(self):
+        return {
+            f"{raw['kind']} on {member}": raw["metadata"]["uid"]
+            for path in (self.claim, self.tenant.paths["db"])
+            for member, raw in self.tenant.on_members(path).items()
+        }
+
+    def is_intact(self):
+        lost = sorted(name for name, _ in self.uids.items() - self._uids().items())
+        assert not lost, f"deleted: {lost}"
+
+    def sleep(self):
+        self.tenant.act("db", "sleep")
+        self.tenant.runs("db", 0)
+        self.tenant.shows("db", state="zero", charged={})
+        stays(self.is_intact)
+
+
+@pytest.mark.parametrize("gate", ["up", "down"])
+@pytest.mark.parametrize("scheduling", [DIVIDED, DUPLICATED], ids=["divided", "duplicated"])
+def test_sleep_keeps_the_deployment_and_its_claim_on_the_members(stack, tenant, start_gate, scheduling, gate):
+    db = Database(tenant, scheduling)
+    if gate == "down":
+        stack.stop("gate")
+
+    db.sleep()
+
+    start_gate()
+    tenant.act("db", "wake")
+    tenant.runs("db", db.pods)
+    db.is_intact()
+
+
+def test_uninstalling_keeps_the_claim_of_a_workload_that_sleeps(stack, tenant):
+    db = Database(tenant, DIVIDED)
+    db.sleep()
+
+    stack.command("uninstall")
+    stack.stop("worker")
+
+    stays(db.is_intact)
+    tenant.runs("db", 0)
+
+
+def test_sleep_is_refused_where_the_members_keep_their_own_count(stack, tenant):
+    workload = deployment("web", 2)
+    workload["metadata"]["labels"] = {"resourcetemplate.karmada.io/retain-replicas": "true"}
+    pods = tenant.runs(web := tenant.submit(workload), 2)
+    tenant.shows(web, state="running")
+
+    reply = stack.api.request("POST", f"{tenant.route(web)}sleep/")
+
+    assert reply.status == 409
+    assert "retain-replicas" in reply.json()["detail"]
+    tenant.keeps(web, pods)
+
+
+def test_waking_brings_back_what_ran_and_the_held_scale_up_still_waits(tenant):
+    tenant.capacity(6)
+    tenant.runs(web := tenant.submit(deployment("web", 2)), 2)
+    tenant.edit(web, replicas=10)
+    tenant.shows(web, state="pending", replicas=10)
+
+    with tenant.at_most(2):
+        tenant.act(web, "sleep")
+        tenant.runs(web, 0)
+        tenant.shows(web, state="zero")
+        tenant.act(web, "wake")
+
+        tenant.keeps(web, tenant.runs(web, 2))
+        tenant.shows(web, state="pending", replicas=10, charged={"cpu": "2", "pods": "2"})
+
+    tenant.capacity(10)
+    tenant.runs(web, 10)
