@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 
+from queues.core.admission import patches
 from queues.core.admission.context import GateSetup
 from queues.core.admission.scope import Scope
 from queues.core.errors import UserError
@@ -11,7 +12,7 @@ from queues.core.names import CLUSTER_SCOPE
 from queues.core.objects import binding as bindings
 from queues.core.objects.binding import Binding
 from queues.core.objects.kinds import Kinds
-from queues.karmada import paths, probe, registration, suspension
+from queues.karmada import patching, paths, probe, registration
 from queues.karmada.client import ApiError, Client
 from queues.karmada.registration import Address
 
@@ -71,7 +72,7 @@ def release_all(client: Client, scopes: list[Scope], report: Callable[[list[Bind
 
     def release(binding: Binding) -> ApiError | None:
         try:
-            suspension.release(client, binding)
+            patching.apply(client, binding, patches.RELEASE)
         except ApiError as error:
             return error
         return None

@@ -4,12 +4,13 @@ from queues.models import forecast, operations, samples, tokens, zero
 from queues.models.access import Access, Role
 from queues.models.decisions import Hold, Override
 from queues.models.history import Event, Run
-from queues.models.leader import Lease, Ticket
+from queues.models.leader import AdmissionRecord, Lease
 from queues.models.observed import Cluster, FederationStatus, Namespace, Policy, QueueStatus, Workload
 from queues.models.setup import Federation, KindRule, Queue
 
 __all__ = [
     "Access",
+    "AdmissionRecord",
     "Cluster",
     "Event",
     "Federation",
@@ -24,7 +25,6 @@ __all__ = [
     "QueueStatus",
     "Role",
     "Run",
-    "Ticket",
     "Workload",
     "forecast",
     "operations",

@@ -22,11 +22,17 @@ class Lease(Singleton):
         return self.expires is not None and self.expires > timezone.now()
 
 
-class Ticket(models.Model):
-    """`queues.core.admission.record.Ticket`, stored. Times are seconds since the epoch."""
+class AdmissionRecord(models.Model):
+    """`queues.core.admission.record.AdmissionRecord`, stored. Times are seconds since the epoch.
+
+    A later format only adds columns and keys, and a reader ignores those that it does not know.
+    """
+
+    FORMAT = 2
 
     # The binding's: a binding that is made again starts a new wait.
     uid = models.CharField(max_length=253, primary_key=True)
+    format = models.PositiveSmallIntegerField(db_default=1)
     waiting_since = models.FloatField(null=True)
     turn_since = models.FloatField(null=True)
     turn_round = models.BigIntegerField(null=True)
@@ -36,15 +42,20 @@ class Ticket(models.Model):
     zero_since = models.FloatField(null=True)
     last_replicas = models.BigIntegerField(null=True)
     ended_at = models.FloatField(null=True)
+    never_placed = models.BooleanField(db_default=False)
+
+    class Meta:
+        db_table = "queues_ticket"
 
     def __str__(self) -> str:
         return self.uid
 
     @staticmethod
-    def values_of(uid: str, source: record.Ticket) -> dict[str, object]:
+    def values_of(uid: str, source: record.AdmissionRecord) -> dict[str, object]:
         held = source.reservation
         return {
             "uid": uid,
+            "format": AdmissionRecord.FORMAT,
             "waiting_since": source.waiting_since,
             "turn_since": source.turn and source.turn.since,
             "turn_round": source.turn and source.turn.round,
@@ -56,14 +67,15 @@ class Ticket(models.Model):
             "zero_since": source.zero_since,
             "last_replicas": source.last_replicas,
             "ended_at": source.ended_at,
+            "never_placed": source.never_placed,
         }
 
-    def as_core(self) -> record.Ticket:
-        held = self.reservation
-        return record.Ticket(
+    def as_core(self) -> record.AdmissionRecord:
+        held = {name: value for name, value in self.reservation.items() if name in record.Reservation._fields}
+        return record.AdmissionRecord(
             waiting_since=self.waiting_since,
             turn=None if self.turn_since is None else Turn(self.turn_since, self.turn_round or 0),
-            reservation=record.Reservation(**{**held, "exception": _flag(held["exception"])})
+            reservation=record.Reservation(**{**held, "exception": _flag(held.get("exception"))})
             if held
             else None,
             granted=self.granted,
@@ -71,8 +83,9 @@ class Ticket(models.Model):
             zero_since=self.zero_since,
             last_replicas=self.last_replicas,
             ended_at=self.ended_at,
+            never_placed=self.never_placed if self.format > 1 else self.last_replicas == 0,
         )
 
 
 def _flag(text: str | None) -> Flag | None:
-    return Flag(text) if text else None
+    return next((flag for flag in Flag if flag == text), None) if text else None

@@ -1,23 +1,26 @@
 """The leader's loop."""
 
-import threading
-import time
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Callable, Iterator
+from concurrent import futures
+from contextlib import closing, contextmanager, suppress
 from queue import Empty, SimpleQueue
 
+from queues.clock import Clock
 from queues.config import Config
 from queues.core.scheduler.scheduler import Scheduler
 from queues.karmada.client import Client
 from queues.karmada.objects import Reader
 from queues.karmada.reflector import Message
+from queues.worker.cache.informers import InformerCache
 from queues.worker.lease import Term
-from queues.worker.operations.executor import Outcome, Patcher
-from queues.worker.operations.parking import Parking
-from queues.worker.operations.releases import Releases
+from queues.worker.operations.adjustments import Adjustments
+from queues.worker.operations.admissions import Admissions
+from queues.worker.operations.executor import Executor, Outcome
 from queues.worker.state.edits import Edits
 from queues.worker.state.sync import Sync
 from queues.worker.state.templates import Templates
 from queues.worker.state.workloads import WorkloadCache
+from queues.worker.status.audit_log import AuditLog
 from queues.worker.status.events import EventRecorder
 from queues.worker.status.writer import StatusWriter
 
@@ -28,71 +31,86 @@ MOST_MESSAGES = 2000
 class Leader:
     """One thread owns all of the state. Watches and patches run in others, and report through the inbox."""
 
-    def __init__(self, client: Client, term: Term, config: Config) -> None:
+    def __init__(
+        self,
+        client: Client,
+        cache: InformerCache,
+        term: Term,
+        config: Config,
+        clock: Clock,
+        pool: futures.Executor,
+    ) -> None:
         term.prepare_connection()
+        self._cache, self._clock = cache, clock
         self._inbox: SimpleQueue[Message | Outcome] = SimpleQueue()
-        self._threads = ExitStack()
-        self.ledger = WorkloadCache(Scheduler(term.stored_round()), config)
-        reader = self._threads.enter_context(closing(Reader(client)))
-        patcher = Patcher(client, self.ledger.context, self._inbox.put, config.release_concurrency)
-        self._threads.callback(patcher.close)
-        self.sync = Sync(client, reader, self.ledger, config, self._inbox.put)
-        self._threads.callback(self.sync.stop)
-        notices = self._threads.enter_context(closing(EventRecorder(client, self.ledger, config)))
-        self.edits = Edits(self.ledger, self.sync)
-        self.templates = Templates(reader, self.ledger, self.sync.policies, config)
-        self.records = StatusWriter(term, self.ledger, self.sync, notices)
-        self.releases = Releases(self.ledger, patcher, self.records, config.release_concurrency)
-        self.parking = Parking(self.ledger, patcher)
+        self._workloads = workloads = WorkloadCache(Scheduler(term.stored_round()), config, clock)
+        self._reader, self._recorder = Reader(client), EventRecorder(client, workloads, config)
+        audit_log = AuditLog(self._recorder, clock)
+        self._sync = Sync(cache, self._reader, workloads, config)
+        self._edits = Edits(workloads, self._sync, cache)
+        self._templates = Templates(self._reader, workloads, self._sync.policies, config)
+        self._admissions = Admissions(workloads, audit_log, config.release_concurrency)
+        self._adjustments = Adjustments(workloads)
+        self._executor = Executor(client, term, workloads, pool, cache.read_binding, self._inbox.put)
+        self._status = StatusWriter(term, workloads, self._sync, audit_log)
 
-    def run(self, over: threading.Event) -> None:
-        with self._threads:
-            self.edits.follow()
-            self.sync.start()
-            while not over.is_set():
-                self._pass()
-            self.records.store_tickets()
+    def run(self, keep_going: Callable[[], bool]) -> None:
+        with self.subscribed():
+            self._cache.start()
+            while keep_going():
+                self.take_messages(patience=POLL)
+                self.run_pass()
+            self._executor.commit_and_send([])
 
-    def _pass(self) -> None:
-        self._take_messages()
-        if self.sync.is_whole():
-            if not self.ledger.is_open:
-                self._open()
-            self._judge_what_changed()
-            # After the reads, so that an edit made before a workload arrived always applies to it.
-            if self.edits.follow():
-                self._judge_what_changed()
-            if self.releases.settle():
-                self._judge_what_changed()
-            self.releases.reserve_and_send()
-            self.parking.park(idle=self.releases.idle)
-        self.records.write(self.edits.revision, releasing=not self.releases.idle)
+    @contextmanager
+    def subscribed(self) -> Iterator[None]:
+        with closing(self._reader), closing(self._recorder):
+            self._edits.follow()
+            with self._cache.subscription(self._inbox.put):
+                yield
 
-    def _open(self) -> None:
-        """The first full list is in."""
-        self.edits.guard_new_database()
-        self.ledger.open()
-        self.releases.take_over()
-
-    def _judge_what_changed(self) -> None:
-        self.sync.catch_up()
-        self.ledger.wake_due()
-        self.templates.read_changed()
-        self.ledger.judge_changed()
-
-    def _take_messages(self) -> None:
-        due = min(self.records.due(), self.releases.due() if self.sync.is_whole() else float("inf"))
-        due = min(due, time.monotonic() + POLL)
+    def take_messages(self, *, patience: float) -> None:
+        """Wait up to `patience` seconds for a message, or less if other work falls due, then take what has come."""
+        due = min(self._status.due(), self._admissions.due() if self._sync.has_synced() else float("inf"))
+        due = min(due, self._clock.monotonic() + patience)
         with suppress(Empty):
             for taken in range(MOST_MESSAGES):
                 # While nothing more could be sent, one pass may as well serve many messages.
-                waits = not taken or self.releases.saturated
-                self._take(self._inbox.get(timeout=max(due - time.monotonic(), 0) if waits else 0))
+                waits = not taken or self._admissions.saturated
+                self._take(self._inbox.get(timeout=max(due - self._clock.monotonic(), 0) if waits else 0))
+
+    def run_pass(self) -> None:
+        if self._sync.has_synced():
+            if not self._workloads.is_open:
+                self._take_over()
+            self._evaluate_changed()
+            # After the reads, so that an edit made before a workload arrived always applies to it.
+            if self._edits.follow():
+                self._evaluate_changed()
+            if self._admissions.settle():
+                self._evaluate_changed()
+            operations = self._admissions.operations()
+            operations += self._adjustments.operations(releasing=self._admissions.releasing)
+            if operations:
+                self._executor.commit_and_send(operations)
+        self._status.write(self._edits.revision, releasing=self._admissions.releasing)
+
+    def _take_over(self) -> None:
+        """Runs once, when the first full list is in."""
+        self._edits.guard_new_database()
+        self._workloads.open()
+        self._admissions.take_over()
+
+    def _evaluate_changed(self) -> None:
+        self._sync.catch_up()
+        self._workloads.fire_timers()
+        self._templates.read_changed()
+        self._workloads.evaluate_changed()
 
     def _take(self, message: Message | Outcome) -> None:
         if not isinstance(message, Outcome):
-            self.sync.take(message)
+            self._sync.take(message)
             return
         if message.binding:
-            self.ledger.hear(message.binding, may_be_new=False)
-        (self.parking if message.parking else self.releases).take(message)
+            self._workloads.update(message.binding, may_be_new=False)
+        message.operation.on_outcome(message)

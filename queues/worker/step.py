@@ -3,14 +3,16 @@
 import gc
 import logging
 import threading
-import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from celery import bootsteps
 from django.conf import settings
 from django.db import DatabaseError, InterfaceError, connection
 
+from queues.clock import Clock
 from queues.karmada.client import Client
+from queues.worker.cache.informers import InformerCache
 from queues.worker.leader import Leader
 from queues.worker.lease import LeaseLost, Term
 
@@ -21,10 +23,11 @@ PAUSE_AFTER_FAILURE = 1.0
 
 
 class Candidate:
-    """Any failure ends the term. The next starts from the database and a full list, so no state is suspect."""
+    """Any failure ends the term. The next starts from the database and a new list of bindings."""
 
     def __init__(self, client: Client) -> None:
-        self._client = client
+        self._client, self._clock = client, Clock()
+        self._cache = InformerCache(client, self._clock)
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="lease", daemon=True)
 
@@ -34,6 +37,7 @@ class Candidate:
     def stop(self) -> None:
         self._stopping.set()
         self._thread.join(timeout=10)
+        self._cache.stop()
 
     def _run(self) -> None:
         while not self._stopping.is_set():
@@ -57,11 +61,11 @@ class Candidate:
         leading = threading.Thread(target=self._lead, args=(term, over), name="leader", daemon=True)
         leading.start()
         try:
-            renewed = time.monotonic()
+            renewed = self._clock.monotonic()
             while not self._stopping.wait(min(term.seconds / 5, 1)) and leading.is_alive():
-                if time.monotonic() - renewed >= term.seconds / 5:
+                if self._clock.monotonic() - renewed >= term.seconds / 5:
                     term.renew()
-                    renewed = time.monotonic()
+                    renewed = self._clock.monotonic()
         finally:
             over.set()
             leading.join(timeout=3)
@@ -69,8 +73,11 @@ class Candidate:
                 term.end()
 
     def _lead(self, term: Term, over: threading.Event) -> None:
+        pool = ThreadPoolExecutor(settings.KQ.release_concurrency, thread_name_prefix="patch")
         try:
-            Leader(self._client, term, settings.KQ).run(over)
+            Leader(self._client, self._cache, term, settings.KQ, self._clock, pool).run(
+                lambda: not over.is_set()
+            )
         except LeaseLost:
             log.warning("Another worker has taken over; standing by")
         except (DatabaseError, InterfaceError) as error:
@@ -78,6 +85,7 @@ class Candidate:
         except Exception:
             log.exception("The leader failed, and will start again")
         finally:
+            pool.shutdown(wait=False, cancel_futures=True)
             connection.close()
 
 

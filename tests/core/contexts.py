@@ -2,7 +2,7 @@
 
 from queues.core.admission.context import EvaluationContext, GateSetup, Namespace
 from queues.core.admission.evaluation import evaluate
-from queues.core.admission.record import NO_TICKET
+from queues.core.admission.record import NO_RECORD
 from queues.core.admission.routing import Router
 from queues.core.objects import binding as bindings
 from queues.core.objects.clusters import Members, read_cluster
@@ -17,13 +17,13 @@ def members(*clusters, gone=()):
     return Members((read_cluster(cluster(c) if isinstance(c, str) else c) for c in clusters), gone)
 
 
-def judged(raw, *queues, template=BLANK, ticket=NO_TICKET, namespace=None, **context):
+def judged(raw, *queues, template=BLANK, record=NO_RECORD, namespace=None, **context):
     context = EvaluationContext(
         **{"router": Router(queues), "members": members(*THREE), "gate": GateSetup(), **context}
     )
     binding = bindings.read(raw, context.kinds)
     context.namespaces[binding.namespace] = namespace or Namespace(managed=True)
-    return evaluate(binding, template, ticket, context)
+    return evaluate(binding, template, record, context)
 
 
 def figures(evaluation):

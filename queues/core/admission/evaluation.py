@@ -3,11 +3,12 @@
 from enum import Enum, auto
 from typing import NamedTuple
 
-from queues.core.admission import accounting
+from queues.core.admission import accounting, patches
 from queues.core.admission.accounting import Account
 from queues.core.admission.context import EvaluationContext, Namespace, Override
+from queues.core.admission.patches import Patch
 from queues.core.admission.reasons import Flag, PendingReason, Reason, State
-from queues.core.admission.record import Ticket
+from queues.core.admission.record import AdmissionRecord
 from queues.core.objects.binding import Binding
 from queues.core.objects.kinds import Evidence
 from queues.core.objects.template import Template
@@ -35,6 +36,8 @@ class Decision(NamedTuple):
     pending_reason: PendingReason | None = None
     # Why a RELEASE may pass capacity.
     exception: Flag | None = None
+    # What to send when its time comes.
+    patch: Patch = patches.RELEASE
 
 
 class Evaluation(NamedTuple):
@@ -56,6 +59,7 @@ class Evaluation(NamedTuple):
 
 LEAVE = Decision(Action.NONE)
 LET_GO = Decision(Action.RELEASE)
+PARK = Decision(Action.PARK, patch=patches.PARK)
 IGNORED = Evaluation(LEAVE)
 
 
@@ -76,7 +80,9 @@ def is_managed(binding: Binding, context: EvaluationContext) -> bool:
     return context.namespaces.get(binding.namespace, UNSEEN_NAMESPACE).managed
 
 
-def evaluate(binding: Binding, template: Template, ticket: Ticket, context: EvaluationContext) -> Evaluation:
+def evaluate(
+    binding: Binding, template: Template, record: AdmissionRecord, context: EvaluationContext
+) -> Evaluation:
     namespace = context.namespaces.get(binding.namespace, UNSEEN_NAMESPACE)
     if not namespace.managed:
         ours = namespace.draining and binding.suspended and not context.observe_only
@@ -84,7 +90,7 @@ def evaluate(binding: Binding, template: Template, ticket: Ticket, context: Eval
     evidence = evidence_for(binding, context)
     if not (evidence or binding.suspended or binding.unreadable):
         return IGNORED
-    return _Case(binding, template, ticket, context, namespace, evidence).evaluation()
+    return _Case(binding, template, record, context, namespace, evidence).evaluation()
 
 
 class _Case:
@@ -92,12 +98,12 @@ class _Case:
         self,
         binding: Binding,
         template: Template,
-        ticket: Ticket,
+        record: AdmissionRecord,
         context: EvaluationContext,
         namespace: Namespace,
         evidence: Evidence | None,
     ) -> None:
-        self.binding, self.template, self.ticket, self.context = binding, template, ticket, context
+        self.binding, self.template, self.record, self.context = binding, template, record, context
         self.evidence = evidence
         self.override = context.overrides.get(binding.workload_uid, NO_OVERRIDE)
         self.flags: list[Flag] = []
@@ -172,7 +178,7 @@ class _Case:
             return Decision(Action.NONE, PendingReason(Reason.UNREADABLE, binding.unreadable))
         if self.at_zero:
             ready = binding.scheduled and binding.schedulable and not (binding.deleting or binding.ended)
-            return Decision(Action.PARK) if ready and self.context.parks and self.context.gate else LEAVE
+            return PARK if ready and self.context.parks and self.context.gate else LEAVE
         if binding.unschedulable is not None and not binding.ended:
             return Decision(Action.NONE, PendingReason(Reason.UNSCHEDULABLE, binding.unschedulable))
         return LEAVE
@@ -250,7 +256,7 @@ class _Case:
         return placement is not None and placement.duplicated and placement.most_clusters != 1
 
     def _asked_to_release(self) -> bool:
-        asked, since = self.override.release_wait, self.ticket.waiting_since
+        asked, since = self.override.release_wait, self.record.waiting_since
         same_wait = asked is not None and since is not None and abs(asked - since) < 1e-3
         return same_wait and not resources.excess(self.account.wants, self.override.release_wants)
 
@@ -282,13 +288,13 @@ class _Case:
         return State.RUNNING if placed or binding.unreadable else State.RELEASED
 
     def _flag(self, state: State | None) -> None:
-        charged, ticket = self.account.charged, self.ticket
-        outgrew = ticket.granted and not ticket.reservation and resources.excess(charged, ticket.granted)
+        charged, record = self.account.charged, self.record
+        outgrew = record.granted and not record.reservation and resources.excess(charged, record.granted)
         self.flags.extend(
             flag
             for flag, applies in (
                 (Flag.ADOPTED, charged and not self.binding.released_to),
-                (ticket.exception, charged),
+                (record.exception, charged),
                 (Flag.SCALE_UP_PASSED if self.passes_growth else Flag.OUTGREW, outgrew),
                 (Flag.UNMETERED, self.unmetered and state != State.FINISHED),
                 (Flag.PARKED, state == State.ZERO and self.binding.suspended),

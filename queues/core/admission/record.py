@@ -1,5 +1,6 @@
-"""What must be remembered about a binding because Karmada does not record it."""
+"""The admission record: what we intend for one binding, and what Karmada does not remember about it."""
 
+from enum import StrEnum
 from typing import NamedTuple
 
 from queues.core.admission.reasons import Flag
@@ -7,14 +8,25 @@ from queues.core.quota.resources import NOTHING, Resources
 from queues.core.scheduler.jobs import Turn
 
 
+class Phase(StrEnum):
+    # It neither waits nor holds room that we gave: it is at zero, has ended, or started without us.
+    NONE = "none"
+    PENDING = "pending"
+    RESERVED = "reserved"
+    ADMITTED = "admitted"
+
+
 class Reservation(NamedTuple):
-    """Room that is charged before the patch is sent, so that no crash or second worker can give it twice."""
+    """Room that is charged before the patch is sent, so that no crash or second worker can give it twice.
+
+    Add no field here, but to the record: workers of format 1 fail on a key that they do not know.
+    """
 
     queue: str
     # The whole charge once it runs, and the part of that which is new.
     amount: Resources
     wants: Resources
-    # The binding's resourceVersion when it was judged. The patch lands on this version or not at all.
+    # The binding's resourceVersion when it was evaluated. The patch lands on this version or not at all.
     version: str
     at: float
     # The round whose turn it used, if it used one.
@@ -22,7 +34,7 @@ class Reservation(NamedTuple):
     exception: Flag | None = None
 
 
-class Ticket(NamedTuple):
+class AdmissionRecord(NamedTuple):
     waiting_since: float | None = None
     turn: Turn | None = None
     reservation: Reservation | None = None
@@ -33,6 +45,27 @@ class Ticket(NamedTuple):
     # The count before it went to zero: 0 if it was born there, None if we did not see.
     last_replicas: int | None = None
     ended_at: float | None = None
+    # We saw it before the scheduler did, and it has had no cluster since.
+    never_placed: bool = False
+
+    @property
+    def phase(self) -> Phase:
+        if self.reservation:
+            return Phase.RESERVED
+        if self.waiting_since is not None:
+            return Phase.PENDING
+        return Phase.ADMITTED if self.granted else Phase.NONE
+
+    def reserved(self, reservation: Reservation | None) -> "AdmissionRecord":
+        """None gives the room back, and it waits again in its old place."""
+        return self._replace(reservation=reservation)
+
+    def admitted(self) -> "AdmissionRecord":
+        """Karmada took the release, so the reservation becomes the grant."""
+        reservation, after = self.reservation, self._replace(reservation=None, waiting_since=None, turn=None)
+        if reservation and reservation.wants:
+            return after._replace(granted=reservation.amount, exception=reservation.exception)
+        return after
 
 
-NO_TICKET = Ticket()
+NO_RECORD = AdmissionRecord()

@@ -35,8 +35,7 @@ class Scheduler:
         self.charges: dict[str, Charge] = {}
         self.quota = QuotaTree()
         self.turns: dict[str, Turn] = {}
-        # Turns handed out since the caller last emptied this, for it to store.
-        self.new_turns: dict[str, Turn] = {}
+        self._new_turns: dict[str, Turn] = {}
 
         self._number, self._served = (round.number, set(round.served)) if round else (0, set())
         self._reservations = BackfillReservations()
@@ -117,6 +116,11 @@ class Scheduler:
     @property
     def round(self) -> Round:
         return Round(self._number, frozenset(self._served))
+
+    def take_new_turns(self) -> dict[str, Turn]:
+        """The turns handed out since the last call, for the caller to store."""
+        turns, self._new_turns = self._new_turns, {}
+        return turns
 
     def next_alarm(self) -> float | None:
         """The next time that a reason may change with nothing else happening."""
@@ -242,7 +246,7 @@ class Scheduler:
     def _turn_of(self, head: Job, now: float) -> Turn:
         if head.key not in self.turns:
             turn = Turn(now, self._number + (head.queue in self._served))
-            self.turns[head.key] = self.new_turns[head.key] = turn
+            self.turns[head.key] = self._new_turns[head.key] = turn
         return self.turns[head.key]
 
     def _notice_services(self) -> None:

@@ -20,7 +20,7 @@ from queues.core.quota.queues import Charge
 from queues.core.quota.resources import Resources
 from queues.core.scheduler.inputs import SchedulerInputs
 from queues.core.scheduler.jobs import Job, Round, Turn
-from queues.models import Federation, FederationStatus, Hold, Lease, Queue, Run, Ticket, Workload
+from queues.models import AdmissionRecord, Federation, FederationStatus, Hold, Lease, Queue, Run, Workload
 from queues.services.workloads.release_requests import IN_LINE
 
 # The reasons that the scheduler gives. A workload that waits for another reason is not given to it.
@@ -78,7 +78,9 @@ class Snapshot:
         self.rows = {row.key: row for row in _rows()}
         lease = Lease.load()
         self._round = Round(lease.round, frozenset(lease.served))
-        turns = Ticket.objects.filter(turn_since__isnull=False).values_list("uid", "turn_since", "turn_round")
+        turns = AdmissionRecord.objects.filter(turn_since__isnull=False).values_list(
+            "uid", "turn_since", "turn_round"
+        )
         self._turns = {uid: Turn(since or 0, number or 0) for uid, since, number in turns}
         # If an order plugin has failed in the leader, the leader uses the default order, so the replay must too.
         for queue in self.queues.values():

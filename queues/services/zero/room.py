@@ -13,7 +13,7 @@ from queues.core.quota.resources import Resources
 from queues.core.scheduler.inputs import SchedulerInputs
 from queues.core.scheduler.jobs import Job, Round, Turn
 from queues.core.scheduler.scheduler import Scheduler
-from queues.models import Hold, Lease, Policy, Queue, QueueStatus, Ticket, Workload
+from queues.models import AdmissionRecord, Hold, Lease, Policy, Queue, QueueStatus, Workload
 from queues.services.access import Actor
 from queues.services.queries.quota_view import QuotaView
 
@@ -92,7 +92,7 @@ class _Room:
 
 
 def _jobs(keys: Collection[str]) -> list[Job]:
-    record = Ticket.objects.filter(uid=OuterRef("binding_uid"))
+    record = AdmissionRecord.objects.filter(uid=OuterRef("binding_uid"))
     rows = Workload.objects.filter(key__in=keys).annotate(
         turn_since=Subquery(record.values("turn_since")), turn_round=Subquery(record.values("turn_round"))
     )

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from django.db import connection
-from django.utils import timezone
 
 from queues.core.admission.evaluation import Action
 from queues.core.admission.routing import Router
@@ -11,6 +10,7 @@ from queues.core.objects.clusters import Members
 from queues.models import Federation, FederationStatus, Hold, KindRule, Override, Queue
 from queues.services import holds
 from queues.services.access import WORKER
+from queues.worker.cache.informers import InformerCache
 from queues.worker.state.sync import Sync
 from queues.worker.state.workloads import WorkloadCache
 
@@ -21,8 +21,8 @@ NEW_DATABASE = (
 
 
 class Edits:
-    def __init__(self, ledger: WorkloadCache, sync: Sync) -> None:
-        self._ledger, self._sync = ledger, sync
+    def __init__(self, workloads: WorkloadCache, sync: Sync, cache: InformerCache) -> None:
+        self._workloads, self._sync, self._cache = workloads, sync, cache
         self.revision = -1
         self._resyncs = Federation.load().resyncs
         self._settings = Federation()
@@ -31,26 +31,26 @@ class Edits:
 
     def follow(self) -> bool:
         """Apply what has changed, and say whether anything has."""
-        if any(hold.until and hold.until <= timezone.now() for hold in self._holds):
+        if any(hold.until and hold.until <= self._workloads.clock.moment() for hold in self._holds):
             holds.expire()
         changed = False
-        # Several queries read one state only if no edit came between them.
-        while (marks := _marks())[0] != self.revision:
+        # Load again if an edit came while loading, so that the tables are read as of one revision.
+        while (counters := _counters())[0] != self.revision:
             self._load()
-            self.revision, changed = marks[0], True
-        if marks[1] != self._resyncs:
-            self._resyncs = marks[1]
-            self._sync.resync()
-        if changed or self._members is not self._ledger.context.members:
+            self.revision, changed = counters[0], True
+        if counters[1] != self._resyncs:
+            self._resyncs = counters[1]
+            self._cache.resync()
+        if changed or self._members is not self._workloads.context.members:
             self._configure_scheduler()
             return True
         return False
 
     def guard_new_database(self) -> None:
         """A lost database has lost its queues, and all that waits would flood out through `default`."""
-        context, entries = self._ledger.context, self._ledger.entries.values()
+        context = self._workloads.context
         if not FederationStatus.load().has_listed:
-            namespaces = {entry.binding.namespace for entry in entries if entry.binding.released_at}
+            namespaces = {info.binding.namespace for info in self._workloads if info.binding.released_at}
             if any(name in context.namespaces and context.namespaces[name].managed for name in namespaces):
                 holds.hold(actor=WORKER, scope=Hold.Scope.FEDERATION, why=NEW_DATABASE)
             FederationStatus.objects.update(has_listed=True)
@@ -60,19 +60,16 @@ class Edits:
         held = self._held(Hold.Scope.QUEUE)
         self._route(Router(queue.as_core(held=queue.name in held) for queue in Queue.objects.all()))
         self._apply_decisions()
-        known = self._ledger.context.kinds
+        known = self._workloads.context.kinds
         rules = {rule.kind: rule.as_core() for rule in KindRule.objects.all()}
-        if rules != known.rules:
-            self._sync.catalog.set(replace(known, rules=rules))
-            if self.revision >= 0:
-                # Whether a job has ended is worked out as its binding is read.
-                self._sync.resync()
+        self._sync.catalog.set(replace(known, rules=rules))
+        self._cache.use_rules(rules)
 
     def _held(self, scope: str) -> dict[str, str]:
         return {hold.target: hold.wording for hold in self._holds if hold.scope == scope}
 
     def _route(self, router: Router) -> None:
-        context = self._ledger.context
+        context = self._workloads.context
         before, context.router = context.router, router
 
         def terms(of: Router) -> set[tuple[object, ...]]:
@@ -81,17 +78,17 @@ class Edits:
         queues = {term[0] for term in terms(before) ^ terms(router)}
         namespaces = {name for name in context.namespaces if before.listing(name) != router.listing(name)}
         if queues or namespaces:
-            self._ledger.reconsider(
-                lambda entry: (
-                    entry.binding.namespace in namespaces
+            self._workloads.reconsider(
+                lambda info: (
+                    info.binding.namespace in namespaces
                     or not queues.isdisjoint(
-                        (entry.evaluation.queue, entry.template.queue, entry.binding.released_to)
+                        (info.evaluation.queue, info.template.queue, info.binding.released_to)
                     )
                 )
             )
 
     def _apply_decisions(self) -> None:
-        context = self._ledger.context
+        context = self._workloads.context
         overrides = {row.uid: row.as_core() for row in Override.objects.filter(revision__gt=self.revision)}
         workloads, policies = self._held(Hold.Scope.WORKLOAD), self._held(Hold.Scope.POLICY)
         uids = {*overrides, *(uid for uid, _ in workloads.items() ^ context.held_workloads.items())}
@@ -99,10 +96,10 @@ class Edits:
         context.overrides |= overrides
         context.held_workloads, context.held_policies = workloads, policies
         if uids or keys:
-            self._ledger.reconsider(lambda e: e.binding.workload_uid in uids or e.binding.policy in keys)
+            self._workloads.reconsider(lambda e: e.binding.workload_uid in uids or e.binding.policy in keys)
 
     def _configure_scheduler(self) -> None:
-        context = self._ledger.context
+        context = self._workloads.context
         self._members = context.members
         offered = context.members.allocatable() if context.members else {}
         context.federation = self._settings.as_core(
@@ -110,14 +107,14 @@ class Edits:
         )
         follows, context.follows_clusters = context.follows_clusters, self._settings.follow_clusters
         if follows != context.follows_clusters and context.members is None:
-            self._ledger.reconsider(lambda entry: entry.binding.suspended)
-        self._ledger.scheduler.configure(context.router.queues.values(), context.federation)
-        # These are not on the scheduler, but holds and capacities bear on some of them.
-        for action in (Action.WAIT, Action.RELEASE):
-            self._ledger.changed.update(self._ledger.due[action])
+            self._workloads.reconsider(lambda info: info.binding.suspended)
+        self._workloads.scheduler.configure(context.router.queues.values(), context.federation)
+        # The scheduler does not know these workloads, but holds and capacities bear on some of them.
+        for info in (*self._workloads.needing(Action.WAIT), *self._workloads.needing(Action.RELEASE)):
+            self._workloads.mark_changed(info)
 
 
-def _marks() -> tuple[int, int]:
+def _counters() -> tuple[int, int]:
     """Asked at every pass, where building a QuerySet would cost several times as much as the query."""
     with connection.cursor() as cursor:
         cursor.execute(f"SELECT revision, resyncs FROM {Federation._meta.db_table}")

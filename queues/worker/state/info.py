@@ -1,11 +1,24 @@
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from queues.core.admission.evaluation import IGNORED, Evaluation
-from queues.core.admission.record import NO_TICKET, Ticket
+from queues.core.admission.record import NO_RECORD, AdmissionRecord
 from queues.core.objects.binding import Binding
 from queues.core.objects.template import BLANK, Template
 
 LONGEST_PAUSE = 60.0
+
+
+class Backoff(NamedTuple):
+    """A read or a patch failed, and is not to be tried again before `until`."""
+
+    failures: int = 0
+    until: float = 0
+    # What Karmada said, if it was a patch that failed.
+    refusal: str = ""
+
+    def after_failure(self, now: float, refusal: str) -> "Backoff":
+        return Backoff(self.failures + 1, now + min(2.0 ** min(self.failures, 10), LONGEST_PAUSE), refusal)
 
 
 @dataclass(slots=True, eq=False)
@@ -14,27 +27,13 @@ class WorkloadInfo:
 
     key: str
     binding: Binding
+    # When we learnt of this version of the binding.
     heard: float
-    # False if we learnt of this version from a list, and so cannot tell when it came.
+    # False if we learnt of it from a list, and so cannot tell when it was made.
     watched: bool
-    ticket: Ticket = NO_TICKET
+    record: AdmissionRecord = NO_RECORD
     evaluation: Evaluation = IGNORED
     template: Template = BLANK
-    # The workload's version, as the binding gave it, that `template` is at least as new as.
+    # The workload's version, as the binding gave it, when `template` was read.
     template_version: str | None = None
-    setback: "Backoff | None" = None
-
-
-@dataclass(slots=True)
-class Backoff:
-    """Something about an entry that failed, and is to be tried again later."""
-
-    failures: int = 0
-    until: float = 0
-    # What Karmada said, if it was a write that failed.
-    refusal: str = ""
-
-    def note(self, now: float, refusal: str = "") -> None:
-        self.failures += 1
-        self.until = now + min(2.0 ** min(self.failures - 1, 10), LONGEST_PAUSE)
-        self.refusal = refusal
+    backoff: Backoff | None = None

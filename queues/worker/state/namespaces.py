@@ -1,6 +1,5 @@
 """Which namespaces are managed, and which have stopped being so and must have their work let go."""
 
-import time
 from collections.abc import Iterable
 
 from queues import models
@@ -17,23 +16,23 @@ DRAIN_SECONDS = 5.0
 
 
 class Namespaces:
-    def __init__(self, ledger: WorkloadCache, scope: Scope) -> None:
-        self._ledger, self._scope = ledger, scope
+    def __init__(self, workloads: WorkloadCache, scope: Scope) -> None:
+        self._workloads, self._scope = workloads, scope
         self._labels: dict[str, Labels] = {}
-        # Those whose suspensions are ours: managed now, or managed before and not yet drained.
+        # Namespaces whose suspended bindings are ours to release: managed now, or until recently.
         self.owned = set(models.Namespace.objects.filter(owned=True).values_list("name", flat=True))
         self._leaving: dict[str, float] = {}
         self.unwritten: set[str] = set()
 
-    def take(self, message: Listed[Labels] | Changed[Labels]) -> None:
-        news: dict[str, Labels | None]
+    def on_update(self, message: Listed[Labels] | Changed[Labels]) -> None:
+        updates: dict[str, Labels | None]
         if isinstance(message, Changed):
-            news = {message.key: message.item}
+            updates = {message.key: message.item}
         else:
             known = {names.key_of(names.CLUSTER_SCOPE, name) for name in self._labels}
-            news = {**dict.fromkeys(known - message.skipped), **message.items}
-            news[names.key_of(names.CLUSTER_SCOPE, names.CLUSTER_SCOPE)] = {}
-        by_name = {key.partition("/")[2]: labels for key, labels in news.items()}
+            updates = {**dict.fromkeys(known), **message.items}
+            updates[names.key_of(names.CLUSTER_SCOPE, names.CLUSTER_SCOPE)] = {}
+        by_name = {key.partition("/")[2]: labels for key, labels in updates.items()}
         for name, labels in by_name.items():
             if labels is None:
                 self._labels.pop(name, None)
@@ -46,33 +45,32 @@ class Namespaces:
         self._assess(self._labels)
 
     def finish_draining(self) -> None:
-        now = time.monotonic()
+        now = self._workloads.clock.monotonic()
         if due := {name for name, when in self._leaving.items() if when <= now}:
-            entries = self._ledger.entries.values()
-            drained = due - {entry.binding.namespace for entry in entries if entry.binding.suspended}
+            drained = due - {info.binding.namespace for info in self._workloads if info.binding.suspended}
             self.owned -= drained
             self.unwritten |= drained
             self._leaving.update(dict.fromkeys(due, now + DRAIN_SECONDS))
             self._assess(drained)
 
     def _assess(self, candidates: Iterable[str]) -> None:
-        known, moved = self._ledger.context.namespaces, set()
+        known, moved = self._workloads.context.namespaces, set()
         for name in candidates:
             before = known.pop(name, None)
             if name in self._labels:
-                known[name] = self._standing(name, self._labels[name])
+                known[name] = self._describe(name, self._labels[name])
             if name in self.owned and not known[name].managed:
-                self._leaving.setdefault(name, time.monotonic() + DRAIN_SECONDS)
+                self._leaving.setdefault(name, self._workloads.clock.monotonic() + DRAIN_SECONDS)
             else:
                 self._leaving.pop(name, None)
             if known.get(name) != before:
                 moved.add(name)
         if moved:
             self.unwritten |= moved
-            self._ledger.reconsider(lambda entry: entry.binding.namespace in moved)
+            self._workloads.reconsider(lambda info: info.binding.namespace in moved)
 
-    def _standing(self, name: str, labels: Labels) -> Namespace:
-        context = self._ledger.context
+    def _describe(self, name: str, labels: Labels) -> Namespace:
+        context = self._workloads.context
         if self._scope.covers(name, labels):
             if not context.observe_only:
                 self.owned.add(name)

@@ -1,54 +1,44 @@
 """Propagation policies, and which of them are held by their annotation."""
 
 from collections.abc import Collection
-from typing import NamedTuple
 
 from queues.core.names import CLUSTER_SCOPE
-from queues.core.objects import template
 from queues.core.objects.binding import Ref
 from queues.karmada import paths
-from queues.karmada.client import ApiError, Json
+from queues.karmada.client import ApiError
 from queues.karmada.objects import Reader
 from queues.karmada.reflector import Changed, Listed
+from queues.worker.cache.informers import Policy, read_policy
 from queues.worker.state.info import WorkloadInfo
 from queues.worker.state.workloads import WorkloadCache
 
 
-class Policy(NamedTuple):
-    version: int
-    hold: str | None
-
-
-def read_policy(raw: Json) -> Policy:
-    return Policy(int(raw["metadata"]["resourceVersion"]), template.read_hold(raw))
-
-
 class Policies:
-    def __init__(self, reader: Reader, ledger: WorkloadCache) -> None:
-        self._reader, self._ledger = reader, ledger
+    def __init__(self, reader: Reader, workloads: WorkloadCache) -> None:
+        self._reader, self._workloads = reader, workloads
         self.known: dict[str, Policy] = {}
         self.unwritten: set[str] = set()
 
-    def take(self, message: Listed[Policy] | Changed[Policy], *, cluster_scoped: bool) -> None:
+    def on_update(self, message: Listed[Policy] | Changed[Policy], *, cluster_scoped: bool) -> None:
         if isinstance(message, Changed):
-            self._hear({message.key: message.item})
+            self._store({message.key: message.item})
             return
         in_scope = {key for key in self.known if key.startswith(f"{CLUSTER_SCOPE}/") == cluster_scoped}
-        self._hear({**dict.fromkeys(in_scope - message.skipped), **message.items})
+        self._store({**dict.fromkeys(in_scope), **message.items})
 
-    def confirm(self, entries: Collection[WorkloadInfo]) -> dict[str, ApiError]:
+    def confirm(self, infos: Collection[WorkloadInfo]) -> dict[str, ApiError]:
         """Fetch the policies of these bindings, as the watch may lag behind one that was held a moment ago.
 
         Returns the errors of those that could not be read just now. One that does not exist holds nothing.
         """
-        keys = {e.binding.policy for e in entries if e.watched or e.binding.policy not in self.known} - {""}
+        keys = {i.binding.policy for i in infos if i.watched or i.binding.policy not in self.known} - {""}
         refs = {_ref(key): key for key in keys}
         found = {refs[ref]: result for ref, result in self._reader.read(refs, read_policy).items()}
-        self._hear({key: result for key, result in found.items() if isinstance(result, Policy)})
+        self._store({key: result for key, result in found.items() if isinstance(result, Policy)})
         return {key: result for key, result in found.items() if isinstance(result, ApiError)}
 
-    def _hear(self, policies: dict[str, Policy | None]) -> None:
-        holds, moved = self._ledger.context.annotated_policies, set()
+    def _store(self, policies: dict[str, Policy | None]) -> None:
+        holds, moved = self._workloads.context.annotated_policies, set()
         for key, policy in policies.items():
             before = self.known.get(key)
             if policy is None:
@@ -65,7 +55,7 @@ class Policies:
             if key in moved or (before is None) != (policy is None):
                 self.unwritten.add(key)
         if moved:
-            self._ledger.reconsider(lambda entry: entry.binding.suspended and entry.binding.policy in moved)
+            self._workloads.reconsider(lambda info: info.binding.suspended and info.binding.policy in moved)
 
 
 def _ref(key: str) -> Ref:

@@ -1,102 +1,71 @@
-"""The lists and watches, and who hears each."""
+"""Passing each message from the informer cache to the part of the leader's state that it concerns."""
 
-import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from queues.config import Config
-from queues.core.objects import binding, clusters, kinds
-from queues.karmada import paths, registration
-from queues.karmada.client import ApiError, Client, Json
+from queues.karmada.client import ApiError
 from queues.karmada.objects import Reader
-from queues.karmada.reflector import Changed, Health, Listed, Message, Reflector
+from queues.karmada.reflector import Changed, Health, Listed, Message
+from queues.worker.cache.informers import BINDINGS, InformerCache
 from queues.worker.state.clusters import MemberClusters
 from queues.worker.state.kinds import KindCatalog
 from queues.worker.state.namespaces import Namespaces
-from queues.worker.state.policies import Policies, read_policy
+from queues.worker.state.policies import Policies
 from queues.worker.state.workloads import WorkloadCache
 
-News = Listed[Any] | Changed[Any]
+Update = Listed[Any] | Changed[Any]
 
 # Nothing is released unless these are current. The rest need only have answered once, even with an error.
-ESSENTIAL = ("bindings", "cluster bindings", "namespaces")
+ESSENTIAL = (*BINDINGS, "namespaces")
 # The Cluster API is an aggregated one, which can hang while all else is served.
 CLUSTERS_GRACE = 3.0
 
 
 class Sync:
     def __init__(
-        self,
-        client: Client,
-        reader: Reader,
-        ledger: WorkloadCache,
-        config: Config,
-        post: Callable[[Message], None],
+        self, cache: InformerCache, reader: Reader, workloads: WorkloadCache, config: Config
     ) -> None:
-        self._client, self._ledger, self._post = client, ledger, post
-        self._feeds: dict[str, Reflector[Any]] = {}
-        self._hearers: dict[str, Callable[[News], None]] = {}
-        self._mirrors: dict[str, dict[str, Any]] = {}
-        self._answered: set[str] = set()
-        self._started = time.monotonic()
+        self._workloads, self._clock = workloads, workloads.clock
+        self._term_began = self._clock.monotonic()
+        self._small_collections: dict[str, dict[str, Any]] = {}
+        self._listed: set[str] = set()
         self.binding_lists = 0
         self.errors: dict[str, ApiError] = {}
 
-        self.namespaces = Namespaces(ledger, config.gate.scope)
-        self.members = MemberClusters(ledger, lambda: self._feeds["clusters"].resync())
-        self.policies = Policies(reader, ledger)
-        self.catalog = KindCatalog(reader, ledger)
-
-        for prefix, scoped, bindings, policies in (
-            ("", False, paths.BINDINGS, paths.POLICIES),
-            ("cluster ", True, paths.CLUSTER_BINDINGS, paths.CLUSTER_POLICIES),
-        ):
-            self._add(
-                f"{prefix}bindings",
-                bindings,
-                self._read_binding,
-                partial(self._bindings, cluster_scoped=scoped),
-            )
-            hear = partial(self.policies.take, cluster_scoped=scoped)
-            self._add(f"{prefix}policies", policies, read_policy, hear, metadata_only=True)
-        self._add("namespaces", paths.NAMESPACES, _labels, self.namespaces.take, metadata_only=True)
-        self._add("clusters", paths.CLUSTERS, clusters.read_cluster, self.members.take)
-        self._add("priority classes", paths.PRIORITY_CLASSES, lambda raw: raw.get("value", 0), self._classes)
-        self._add("interpreters", paths.CUSTOMIZATIONS, kinds.read_interpreter, self._interpreters)
-        self._add("interpreter hooks", paths.INTERPRETER_HOOKS, kinds.read_interpreter, self._interpreters)
-        self._add("definitions", paths.CRDS, lambda raw: True, self._definitions, metadata_only=True)
-        ours = f"metadata.name={registration.NAME}"
-        self._add("registration", paths.WEBHOOKS, registration.read, self._registration, fieldSelector=ours)
-
-    def start(self) -> None:
-        for feed in self._feeds.values():
-            feed.start()
-
-    def stop(self) -> None:
-        for feed in self._feeds.values():
-            feed.stop()
-
-    def resync(self) -> None:
-        for feed in self._feeds.values():
-            feed.resync()
+        self.namespaces = Namespaces(workloads, config.gate.scope)
+        self.members = MemberClusters(workloads, partial(cache.resync, "clusters"))
+        self.policies = Policies(reader, workloads)
+        self.catalog = KindCatalog(reader, workloads)
+        self._handlers: dict[str, Callable[[Update], None]] = {
+            "bindings": partial(self._on_bindings, cluster_scoped=False),
+            "cluster bindings": partial(self._on_bindings, cluster_scoped=True),
+            "policies": partial(self.policies.on_update, cluster_scoped=False),
+            "cluster policies": partial(self.policies.on_update, cluster_scoped=True),
+            "namespaces": self.namespaces.on_update,
+            "clusters": self.members.on_update,
+            "priority classes": self._on_priority_classes,
+            "interpreters": self._on_interpreters,
+            "interpreter hooks": self._on_interpreters,
+            "definitions": self._on_definitions,
+            "registration": self._on_registration,
+        }
 
     def take(self, message: Message) -> None:
-        self._answered.add(message.feed)
-        if not isinstance(message, Health):
-            self._hearers[message.feed](message)
-        elif message.error is None:
-            self.errors.pop(message.feed, None)
-        else:
-            self.errors[message.feed] = message.error
-            if message.feed == "clusters":
-                self.members.failed()
-            elif message.feed == "registration":
-                self._ledger.context.gate_known = False
+        name = message.collection
+        if isinstance(message, Health):
+            self._on_health(name, message.error)
+            return
+        # A list of bindings from before this term may lack the previous leader's last releases.
+        if isinstance(message, Listed) and not (name in BINDINGS and message.started < self._term_began):
+            self._listed.add(name)
+        if name in self._listed:
+            self._handlers[name](message)
 
-    def is_whole(self) -> bool:
-        silent = self._feeds.keys() - self._answered
-        if time.monotonic() > self._started + CLUSTERS_GRACE:
+    def has_synced(self) -> bool:
+        silent = self._handlers.keys() - self._listed - self.errors.keys()
+        if self._clock.monotonic() > self._term_began + CLUSTERS_GRACE:
             silent.discard("clusters")
         return not silent and not self.essential_error()
 
@@ -104,63 +73,63 @@ class Sync:
         return next((self.errors[name] for name in ESSENTIAL if name in self.errors), None)
 
     def catch_up(self) -> None:
-        """The work that waits for a pass."""
-        self.catalog.look_at_new()
-        self.members.check_strangers()
+        """Follow-up work that is done once in a pass, not once for each message."""
+        self.catalog.discover_new()
+        self.members.check_unknown()
         self.namespaces.finish_draining()
 
-    def _add(
-        self, name: str, path: str, read: Callable[[Json], Any], hear: Callable[[News], None], **query: Any
-    ) -> None:
-        self._feeds[name] = Reflector(self._client, name, path, read, self._post, **query)
-        self._hearers[name] = hear
+    def _on_health(self, name: str, error: ApiError | None) -> None:
+        if error is None:
+            self.errors.pop(name, None)
+            return
+        self.errors[name] = error
+        if name == "clusters":
+            self.members.on_error()
+        elif name == "registration":
+            self._workloads.context.gate_known = False
 
-    def _read_binding(self, raw: Json) -> binding.Binding:
-        return binding.read(raw, self._ledger.context.kinds)
-
-    def _bindings(self, news: News, *, cluster_scoped: bool) -> None:
-        if isinstance(news, Listed):
-            self._ledger.hear_list(news, cluster_scoped=cluster_scoped)
+    def _on_bindings(self, update: Update, *, cluster_scoped: bool) -> None:
+        if isinstance(update, Listed):
+            self._workloads.update_all(update, cluster_scoped=cluster_scoped)
             self.binding_lists += not cluster_scoped
-        elif news.item is None:
-            self._ledger.forget(news.key)
+        elif update.item is None:
+            self._workloads.delete(update.key, update.uid)
         else:
-            self._ledger.hear(news.item)
+            self._workloads.update(update.item)
 
-    def _mirror(self, news: News) -> dict[str, Any]:
-        """A small collection as it now is."""
-        items = self._mirrors.get(news.feed, {})
-        if isinstance(news, Listed):
-            items = {key: item for key, item in items.items() if key in news.skipped} | news.items
-        else:
-            items = items | {news.key: news.item}
-        self._mirrors[news.feed] = {key: item for key, item in items.items() if item is not None}
-        return self._mirrors[news.feed]
+    def _current(self, update: Update) -> dict[str, Any]:
+        """The whole of a small collection, after this update."""
+        before = self._small_collections.get(update.collection, {})
+        items = update.items if isinstance(update, Listed) else before | {update.key: update.item}
+        self._small_collections[update.collection] = {
+            k: item for k, item in items.items() if item is not None
+        }
+        return self._small_collections[update.collection]
 
-    def _classes(self, news: News) -> None:
-        context = self._ledger.context
+    def _on_priority_classes(self, update: Update) -> None:
+        context = self._workloads.context
         before = context.priority_classes
-        context.priority_classes = {key.partition("/")[2]: value for key, value in self._mirror(news).items()}
+        context.priority_classes = {
+            key.partition("/")[2]: value for key, value in self._current(update).items()
+        }
         if moved := {name for name, _ in before.items() ^ context.priority_classes.items()}:
-            self._ledger.reconsider(lambda entry: entry.template.priority_class in moved)
+            self._workloads.reconsider(lambda info: info.template.priority_class in moved)
 
-    def _interpreters(self, news: News) -> None:
-        self._mirror(news)
-        mirrors = (self._mirrors.get(name, {}) for name in ("interpreters", "interpreter hooks"))
-        self.catalog.set_interpreters([each for mirror in mirrors for each in mirror.values()])
+    def _on_interpreters(self, update: Update) -> None:
+        self._current(update)
+        both = (self._small_collections.get(name, {}) for name in ("interpreters", "interpreter hooks"))
+        self.catalog.set_interpreters([each for collection in both for each in collection.values()])
 
-    def _definitions(self, news: News) -> None:
+    def _on_definitions(self, update: Update) -> None:
         # A CRD is named <plural>.<group>.
-        self.catalog.definitions_changed(news.key.partition(".")[2] if isinstance(news, Changed) else None)
+        self.catalog.definitions_changed(
+            update.key.partition(".")[2] if isinstance(update, Changed) else None
+        )
 
-    def _registration(self, news: News) -> None:
-        context = self._ledger.context
+    def _on_registration(self, update: Update) -> None:
+        context = self._workloads.context
         before = context.gate, context.gate_known
-        context.gate, context.gate_known = next(iter(self._mirror(news).values()), None), True
+        context.gate, context.gate_known = next(iter(self._current(update).values()), None), True
         if before != (context.gate, True):
             self.namespaces.gate_changed()
-            self._ledger.reconsider(lambda entry: entry.binding.suspended or not entry.binding.replicas)
-
-
-def _labels(raw: Json) -> dict[str, str]:
-    return raw["metadata"].get("labels") or {}
+            self._workloads.reconsider(lambda info: info.binding.suspended or not info.binding.replicas)

@@ -1,6 +1,5 @@
-"""Reading the workloads of the bindings that are about to be judged."""
+"""Reading the workloads of the bindings that are about to be evaluated."""
 
-import time
 from dataclasses import replace
 from functools import partial
 
@@ -20,57 +19,58 @@ from queues.worker.state.workloads import WorkloadCache
 class Templates:
     """The reads are part of the pass, so that the order of release never depends on which came back first."""
 
-    def __init__(self, reader: Reader, ledger: WorkloadCache, policies: Policies, config: Config) -> None:
-        self._reader, self._ledger, self._policies = reader, ledger, policies
+    def __init__(self, reader: Reader, workloads: WorkloadCache, policies: Policies, config: Config) -> None:
+        self._reader, self._workloads, self._policies = reader, workloads, policies
         self._convert = partial(template.read, queue_keys=config.queue_keys)
 
     def read_changed(self) -> None:
-        entries = self._ledger.entries
-        stale = [entries[key] for key in self._ledger.changed if self._is_stale(entries[key])]
+        stale = [info for info in self._workloads.changed() if self._is_stale(info)]
         if not stale:
             return
-        found = self._reader.read({entry.binding.resource for entry in stale}, self._convert)
-        context = self._ledger.context
+        found = self._reader.read({info.binding.resource for info in stale}, self._convert)
+        context = self._workloads.context
         uncounted = {
-            entry.binding.resource
-            for entry in stale
-            if entry.binding.kind in context.kinds.scalable
-            and hides_its_size(entry.binding, evidence_for(entry.binding, context), context)
+            info.binding.resource
+            for info in stale
+            if info.binding.kind in context.kinds.scalable
+            and hides_its_size(info.binding, evidence_for(info.binding, context), context)
         }
         counts = self._reader.read(uncounted, lambda scale: int(scale["spec"].get("replicas", 0)), "/scale")
-        policy_errors = self._policies.confirm([entry for entry in stale if entry.binding.suspended])
-        for entry in stale:
-            result, count = found[entry.binding.resource] or ABSENT, counts.get(entry.binding.resource)
-            if entry.binding.suspended and entry.binding.policy in policy_errors:
-                self._failed(entry, policy_errors[entry.binding.policy])
+        policy_errors = self._policies.confirm([info for info in stale if info.binding.suspended])
+        for info in stale:
+            result, count = found[info.binding.resource] or ABSENT, counts.get(info.binding.resource)
+            if info.binding.suspended and info.binding.policy in policy_errors:
+                self._failed(info, policy_errors[info.binding.policy])
             elif isinstance(result, ApiError):
-                self._failed(entry, result)
+                self._failed(info, result)
             elif isinstance(count, ApiError):
-                self._failed(entry, count)
+                self._failed(info, count)
             else:
-                entry.template = result if count is None else replace(result, replicas=count)
-                entry.template_version = entry.binding.resource.version
+                read = result if count is None else replace(result, replicas=count)
+                self._workloads.set_template(info, read, info.binding.resource.version)
 
-    def _is_stale(self, entry: WorkloadInfo) -> bool:
-        binding, context = entry.binding, self._ledger.context
-        if entry.template_version == binding.resource.version or binding.unreadable:
+    def _is_stale(self, info: WorkloadInfo) -> bool:
+        binding, context = info.binding, self._workloads.context
+        if info.template_version == binding.resource.version or binding.unreadable:
             return False
-        if entry.template.error and entry.setback and entry.setback.until > time.monotonic():
+        if info.template.error and info.backoff and info.backoff.until > self._workloads.clock.monotonic():
             return False
         # Work that we released stays in its queue whatever its labels now say.
         settled = (
-            entry.template_version is not None
+            info.template_version is not None
             and binding.replicas
             and binding.released_to in context.router.queues
         )
         wanted = binding.suspended or (not settled and evidence_for(binding, context))
         return bool(wanted) and is_managed(binding, context)
 
-    def _failed(self, entry: WorkloadInfo, error: ApiError) -> None:
-        known = entry.template
-        if entry.template_version is None and not known.error and not entry.binding.suspended:
+    def _failed(self, info: WorkloadInfo, error: ApiError) -> None:
+        known = info.template
+        if info.template_version is None and not known.error and not info.binding.suspended:
             # Until it can be read, running work stays charged where the last leader charged it.
-            rows = models.Workload.objects.filter(key=entry.key)
+            rows = models.Workload.objects.filter(key=info.key)
             known = Template(queue=rows.values_list("queue", flat=True).first() or "")
-        entry.template = replace(known, error=names.printable(error, 500))
-        self._ledger.set_back(entry)
+        self._workloads.set_template(
+            info, replace(known, error=names.printable(error, 500)), info.template_version
+        )
+        self._workloads.back_off(info)

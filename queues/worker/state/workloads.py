@@ -1,225 +1,260 @@
-"""Every binding that there is, with its evaluation, kept in step with the scheduler."""
+"""Every binding, with its evaluation and its admission record, kept in step with the scheduler."""
 
 import heapq
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from queues import models
+from queues.clock import Clock
 from queues.config import Config
 from queues.core.admission import transitions
 from queues.core.admission.context import EvaluationContext
 from queues.core.admission.evaluation import Action, evaluate
 from queues.core.admission.reasons import PendingReason, Reason, State
-from queues.core.admission.record import NO_TICKET, Ticket
+from queues.core.admission.record import NO_RECORD, AdmissionRecord
 from queues.core.names import CLUSTER_SCOPE
 from queues.core.objects.binding import Binding
+from queues.core.objects.template import Template
 from queues.core.quota import resources
 from queues.core.quota.queues import Charge
 from queues.core.scheduler.jobs import Job
 from queues.core.scheduler.scheduler import Scheduler
 from queues.karmada.reflector import Listed
 from queues.worker.state.info import Backoff, WorkloadInfo
+from queues.worker.state.records import RecordStore
 
-# Keys, in the order that they were added.
+# A set of keys that remembers the order in which they were added.
 Keys = dict[str, None]
 
 
 class WorkloadCache:
-    def __init__(self, scheduler: Scheduler, config: Config) -> None:
-        self.scheduler = scheduler
+    """Others may read a `WorkloadInfo`, but change it only through the methods here."""
+
+    def __init__(self, scheduler: Scheduler, config: Config, clock: Clock) -> None:
+        self.scheduler, self.clock, self.records = scheduler, clock, RecordStore()
         self.context = EvaluationContext(
             observe_only=config.observe_only,
             holds_scale_ups=config.gate.scale_ups,
             parks=config.park_empty_workloads,
         )
-        self.entries: dict[str, WorkloadInfo] = {}
         self.is_open = False
-        # To be judged again.
-        self.changed: Keys = {}
-        # By what is to be done with them. Those that queue in the ordinary way are on the scheduler.
-        self.due: dict[Action, Keys] = {
-            action: {} for action in (Action.WAIT, Action.QUEUE_FIRST, Action.RELEASE, Action.PARK)
-        }
-        # Not yet in the database: the rows of these keys, and these tickets by uid.
-        self.unwritten: Keys = {}
-        self.unstored: dict[str, Ticket] = {}
-        # Clusters that suspended bindings are placed on, and that the last list does not have.
-        self.strange_clusters: set[str] = set()
+        self._infos: dict[str, WorkloadInfo] = {}
+        self._to_evaluate: Keys = {}
+        # Workloads whose row in the database may be out of date.
+        self._touched: Keys = {}
+        # Workloads that do not simply wait in the scheduler's line, grouped by what they need.
+        self._by_action: dict[Action, Keys] = {a: {} for a in Action if a not in (Action.NONE, Action.QUEUE)}
+        self._unknown_clusters: set[str] = set()
+        # A heap of monotonic times at which a workload must be evaluated again.
         self._timers: list[tuple[float, str]] = []
-        self._last_stamp = 0.0
 
-    def stamp(self) -> float:
-        """The time of day, never the same twice, so that it gives an order."""
-        self._last_stamp = max(round(time.time(), 6), round(self._last_stamp + 2e-6, 6))
-        return self._last_stamp
+    # Reading.
 
-    # Hearing from Karmada.
+    def __iter__(self) -> Iterator[WorkloadInfo]:
+        return iter(self._infos.values())
 
-    def hear(self, binding: Binding, *, may_be_new: bool = True) -> None:
+    def __getitem__(self, key: str) -> WorkloadInfo:
+        return self._infos[key]
+
+    def get(self, key: str) -> WorkloadInfo | None:
+        return self._infos.get(key)
+
+    def changed(self) -> Iterator[WorkloadInfo]:
+        return (self._infos[key] for key in self._to_evaluate)
+
+    def needing(self, action: Action) -> Iterator[WorkloadInfo]:
+        return (self._infos[key] for key in self._by_action[action])
+
+    def take_touched(self) -> Keys:
+        touched, self._touched = self._touched, {}
+        return touched
+
+    def take_unknown_clusters(self) -> set[str]:
+        """Clusters that suspended bindings are placed on, but that the last list of clusters lacks."""
+        unknown, self._unknown_clusters = self._unknown_clusters, set()
+        return unknown
+
+    def pending_reason(self, info: WorkloadInfo) -> PendingReason | None:
+        """Why it waits, as of the scheduler's last `explain`."""
+        if info.key in self.scheduler.jobs:
+            return self.scheduler.pending_reason(info.key)
+        reason = info.evaluation.decision.pending_reason
+        if info.evaluation.state != State.PENDING or (reason and not info.record.reservation):
+            return reason
+        refusal = info.backoff.refusal if info.backoff else ""
+        return PendingReason(Reason.RELEASE_REFUSED, refusal) if refusal else PendingReason(Reason.RELEASING)
+
+    # News from Karmada.
+
+    def update(self, binding: Binding, *, may_be_new: bool = True) -> None:
         """From the watch, or from the reply to a request. The two race, and the older must not undo the newer."""
-        entry = self.entries.get(binding.key)
-        if int(binding.version) > int(entry.binding.version) if entry else may_be_new:
-            self._update(entry, binding, watched=True)
+        info = self._infos.get(binding.key)
+        if int(binding.version) > int(info.binding.version) if info else may_be_new:
+            self._store(info, binding, watched=True)
 
-    def hear_list(self, listed: Listed[Binding], *, cluster_scoped: bool) -> None:
-        for key, binding in listed.items.items():
-            entry = self.entries.get(key)
+    def update_all(self, listed: Listed[Binding], *, cluster_scoped: bool) -> None:
+        def overtook_list(info: WorkloadInfo, version: int) -> bool:
             # A list that began after we last heard is right even if its versions are lower, as after a restore.
-            newer = (
-                not entry or entry.heard < listed.started or int(binding.version) > int(entry.binding.version)
-            )
-            if newer and not (entry and entry.binding == binding):
-                self._update(entry, binding, watched=False)
-        for key in self.entries.keys() - listed.items.keys() - listed.skipped:
-            if (self.entries[key].binding.namespace == CLUSTER_SCOPE) == cluster_scoped:
-                self.forget(key)
+            return info.heard >= listed.started and int(info.binding.version) >= version
 
-    def forget(self, key: str) -> None:
-        if entry := self.entries.pop(key, None):
-            self.set_ticket(entry, NO_TICKET)
-            self.changed.pop(key, None)
-            self._take_off(key)
+        for key, binding in listed.items.items():
+            info = self._infos.get(key)
+            if not info or not (info.binding == binding or overtook_list(info, int(binding.version))):
+                self._store(info, binding, watched=False)
+        for info in [self._infos[key] for key in self._infos.keys() - listed.items.keys()]:
+            in_scope = (info.binding.namespace == CLUSTER_SCOPE) == cluster_scoped
+            if in_scope and not overtook_list(info, listed.version + 1):
+                self.delete(info.key, info.binding.uid)
+
+    def delete(self, key: str, uid: str) -> None:
+        """A newer binding of the same name has another uid, and stays."""
+        if (info := self._infos.get(key)) and info.binding.uid == uid:
+            del self._infos[key]
+            self.set_record(info, NO_RECORD)
+            self._to_evaluate.pop(key, None)
+            self._file_under(key, Action.NONE)
             self.scheduler.remove(key)
             self.scheduler.charge(key, None)
-            self.unwritten[key] = None
-
-    def _update(self, entry: WorkloadInfo | None, binding: Binding, *, watched: bool) -> None:
-        if entry is None or entry.binding.uid != binding.uid:
-            self.forget(binding.key)
-            entry = WorkloadInfo(binding.key, binding, time.monotonic(), watched)
-            self.entries[entry.key] = entry
-        else:
-            if binding.generation != entry.binding.generation:
-                entry.setback = None
-            if self.is_open:
-                self.set_ticket(
-                    entry, transitions.after_change(entry.ticket, entry.binding.replicas, binding)
-                )
-            entry.binding, entry.heard, entry.watched = binding, time.monotonic(), watched
-        self.changed[entry.key] = None
+            self._touched[key] = None
 
     def open(self) -> None:
-        """Match the first full list with what the last leader stored."""
-        stored = {row.uid: row.as_core() for row in models.Ticket.objects.iterator()}
+        """Match the first full list with what the previous leader stored."""
+        stored = self.records.load()
         last_seen = models.Workload.objects.filter(replicas__gt=0).values_list("binding_uid", "replicas")
         counts = dict(last_seen.iterator())
-        for entry in self.entries.values():
-            entry.ticket = stored.pop(entry.binding.uid, NO_TICKET)
-            self.set_ticket(
-                entry, transitions.after_change(entry.ticket, counts.get(entry.binding.uid, 0), entry.binding)
-            )
-        self.unstored.update(dict.fromkeys(stored, NO_TICKET))
+        for info in self:
+            uid = info.binding.uid
+            info.record = stored.pop(uid, NO_RECORD)
+            self.set_record(info, transitions.after_change(info.record, counts.get(uid, 0), info.binding))
+        for uid in stored:
+            self.records.put(uid, NO_RECORD)
         self.is_open = True
 
-    # Judging.
+    # Changes to one workload.
+
+    def mark_changed(self, info: WorkloadInfo) -> None:
+        self._to_evaluate[info.key] = None
 
     def reconsider(self, affected: Callable[[WorkloadInfo], object]) -> None:
         """For changes outside the bindings, which are rare enough to afford a scan."""
-        self.changed.update((key, None) for key, entry in self.entries.items() if affected(entry))
+        self._to_evaluate.update((info.key, None) for info in self if affected(info))
 
-    def set_back(self, entry: WorkloadInfo, refusal: str = "") -> None:
-        entry.setback = entry.setback or Backoff()
-        entry.setback.note(time.monotonic(), refusal)
-        heapq.heappush(self._timers, (entry.setback.until, entry.key))
-        self.changed[entry.key] = None
+    def set_record(self, info: WorkloadInfo, record: AdmissionRecord) -> None:
+        if record != info.record:
+            info.record = record
+            self.records.put(info.binding.uid, record)
 
-    def wake_due(self) -> None:
-        while self._timers and self._timers[0][0] <= time.monotonic():
-            if (key := heapq.heappop(self._timers)[1]) in self.entries:
-                self.changed[key] = None
+    def set_template(self, info: WorkloadInfo, template: Template, version: str | None) -> None:
+        """With the version None, it is read again before the next evaluation."""
+        info.template, info.template_version = template, version
+        self.mark_changed(info)
 
-    def judge_changed(self) -> None:
-        changed, self.changed = self.changed, {}
-        for key in changed:
-            entry = self.entries[key]
-            binding, before = entry.binding, entry.evaluation
-            entry.evaluation = evaluate(binding, entry.template, entry.ticket, self.context)
-            if binding.unreadable and before.account.charged:
-                # What it ran is still running, so keep the last charge that could be read.
-                entry.evaluation = entry.evaluation._replace(account=before.account._replace(wants={}))
-            self.set_ticket(
-                entry,
-                transitions.after_evaluation(
-                    entry.ticket, binding, entry.evaluation, self.stamp, entry.watched
-                ),
-            )
-            self.place(entry)
-            if binding.suspended and self.context.members and entry.evaluation.account.wants:
-                known = self.context.members.by_name
-                self.strange_clusters.update(t.cluster for t in binding.targets if t.cluster not in known)
+    def back_off(self, info: WorkloadInfo, refusal: str = "") -> None:
+        info.backoff = (info.backoff or Backoff()).after_failure(self.clock.monotonic(), refusal)
+        heapq.heappush(self._timers, (info.backoff.until, info.key))
+        self.mark_changed(info)
 
-    def set_ticket(self, entry: WorkloadInfo, ticket: Ticket) -> None:
-        if ticket != entry.ticket:
-            entry.ticket = self.unstored[entry.binding.uid] = ticket
+    def show_refusal(self, info: WorkloadInfo, refusal: str) -> None:
+        """For a release that keeps failing, but keeps its reservation."""
+        info.backoff = Backoff(refusal=refusal)
+        self._touched[info.key] = None
 
-    def place(self, entry: WorkloadInfo) -> None:
-        """Put the entry where its evaluation and its ticket say that it belongs."""
-        key, evaluation, ticket = entry.key, entry.evaluation, entry.ticket
-        action = evaluation.decision.action
-        if ticket.reservation or self._refusal(entry):
-            action = Action.NONE
-        self._take_off(key, unless=action)
-        if action in self.due:
-            self.due[action][key] = None
+    def clear_backoff(self, info: WorkloadInfo) -> None:
+        info.backoff = None
+        self.mark_changed(info)
+
+    def place(self, info: WorkloadInfo) -> None:
+        """Tell the scheduler what the workload now waits for and is charged."""
+        key, evaluation, record, backoff = info.key, info.evaluation, info.record, info.backoff
+        backing_off = backoff and backoff.refusal and backoff.until > self.clock.monotonic()
+        action = Action.NONE if record.reservation or backing_off else evaluation.decision.action
+        self._file_under(key, action)
         if action in (Action.QUEUE, Action.QUEUE_FIRST):
-            account, since = evaluation.account, ticket.waiting_since or 0
+            wants, demand, since = (
+                evaluation.account.wants,
+                evaluation.account.demand,
+                record.waiting_since or 0,
+            )
             self.scheduler.put(
                 Job(
                     key,
                     evaluation.queue,
-                    account.wants,
-                    account.demand,
+                    wants,
+                    demand,
                     evaluation.priority,
                     since,
                     evaluation.service,
-                    ticket.turn,
+                    record.turn,
                 )
             )
         else:
             self.scheduler.remove(key)
-        self.scheduler.charge(key, self._charge(entry))
-        self.unwritten[key] = None
+        self.scheduler.charge(key, self._charge(info))
+        self._touched[key] = None
 
-    def collect_turns(self) -> list[WorkloadInfo]:
-        """Copy the turns that the scheduler has handed out to their tickets."""
-        turns, self.scheduler.new_turns = self.scheduler.new_turns, {}
-        given = [self.entries[key] for key in turns if key in self.entries]
-        for entry in given:
-            if entry.ticket.waiting_since is not None:
-                self.set_ticket(entry, entry.ticket._replace(turn=turns[entry.key]))
-        return given
+    # Steps of the leader's pass.
 
-    def pending_reason(self, entry: WorkloadInfo) -> PendingReason | None:
-        """Why it waits, as of the scheduler's last `explain`."""
-        if entry.key in self.scheduler.jobs:
-            return self.scheduler.pending_reason(entry.key)
-        decision = entry.evaluation.decision
-        if entry.evaluation.state != State.PENDING or (
-            decision.pending_reason and not entry.ticket.reservation
-        ):
-            return decision.pending_reason
-        refusal = entry.setback.refusal if entry.setback else ""
-        return PendingReason(Reason.RELEASE_REFUSED, refusal) if refusal else PendingReason(Reason.RELEASING)
+    def fire_timers(self) -> None:
+        while self._timers and self._timers[0][0] <= self.clock.monotonic():
+            if info := self._infos.get(heapq.heappop(self._timers)[1]):
+                self.mark_changed(info)
 
-    def _refusal(self, entry: WorkloadInfo) -> str:
-        return entry.setback.refusal if entry.setback and entry.setback.until > time.monotonic() else ""
+    def evaluate_changed(self) -> None:
+        changed, self._to_evaluate = list(self.changed()), {}
+        for info in changed:
+            binding, before = info.binding, info.evaluation
+            evaluation = evaluate(binding, info.template, info.record, self.context)
+            if binding.unreadable and before.account.charged:
+                # What it ran is still running, so keep the last charge that could be read.
+                evaluation = evaluation._replace(account=before.account._replace(wants={}))
+            info.evaluation = evaluation
+            record = transitions.after_evaluation(
+                info.record, binding, evaluation, self.clock.stamp, info.watched
+            )
+            self.set_record(info, record)
+            self.place(info)
+            if binding.suspended and self.context.members and evaluation.account.wants:
+                known = self.context.members.by_name
+                self._unknown_clusters.update(t.cluster for t in binding.targets if t.cluster not in known)
 
-    def _take_off(self, key: str, unless: Action | None = None) -> None:
-        for action, keys in self.due.items():
-            if action != unless:
+    def record_turns(self) -> set[str]:
+        """Copy the turns that the scheduler has handed out to the records. Returns those bindings' uids."""
+        uids = set()
+        for key, turn in self.scheduler.take_new_turns().items():
+            if (info := self._infos.get(key)) and info.record.waiting_since is not None:
+                self.set_record(info, info.record._replace(turn=turn))
+                uids.add(info.binding.uid)
+        return uids
+
+    def _store(self, info: WorkloadInfo | None, binding: Binding, *, watched: bool) -> None:
+        if info and info.binding.uid == binding.uid:
+            if binding.generation != info.binding.generation:
+                info.backoff = None
+            if self.is_open:
+                self.set_record(info, transitions.after_change(info.record, info.binding.replicas, binding))
+            info.binding, info.heard, info.watched = binding, self.clock.monotonic(), watched
+        else:
+            if info:
+                self.delete(info.key, info.binding.uid)
+            info = WorkloadInfo(binding.key, binding, self.clock.monotonic(), watched)
+            self._infos[info.key] = info
+        self.mark_changed(info)
+
+    def _file_under(self, key: str, action: Action) -> None:
+        for each, keys in self._by_action.items():
+            if each == action:
+                keys[key] = None
+            else:
                 keys.pop(key, None)
 
-    def _charge(self, entry: WorkloadInfo) -> Charge | None:
-        evaluation, reservation = entry.evaluation, entry.ticket.reservation
+    def _charge(self, info: WorkloadInfo) -> Charge | None:
+        evaluation, reservation = info.evaluation, info.record.reservation
         amount = evaluation.account.charged
         if reservation and reservation.wants:
             return Charge(reservation.queue, resources.larger(amount, reservation.amount), evaluation.service)
-        until = transitions.may_still_be_placed_until(entry.ticket, entry.binding, evaluation.account)
-        if until and (left := until - time.time()) > 0:
-            heapq.heappush(self._timers, (time.monotonic() + left, entry.key))
-            return Charge(entry.binding.released_to, resources.larger(amount, entry.ticket.granted))
-        return (
-            Charge(evaluation.queue, amount, evaluation.service or bool(evaluation.account.wants))
-            if amount
-            else None
-        )
+        until = transitions.may_still_be_placed_until(info.record, info.binding, evaluation.account)
+        if until and (left := until - self.clock.now()) > 0:
+            heapq.heappush(self._timers, (self.clock.monotonic() + left, info.key))
+            return Charge(info.binding.released_to, resources.larger(amount, info.record.granted))
+        # A job whose growth waits may not end until it has grown, so its room counts as a service's.
+        never_ends = evaluation.service or bool(evaluation.account.wants)
+        return Charge(evaluation.queue, amount, never_ends) if amount else None

@@ -2,7 +2,6 @@
 
 import logging
 import threading
-import time
 from collections import OrderedDict
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -24,7 +23,7 @@ MOST_WAITING = 2000
 DELAY = 0.5
 
 
-class Notice(NamedTuple):
+class PendingEvent(NamedTuple):
     about: Ref
     reason: str
     message: str
@@ -32,42 +31,44 @@ class Notice(NamedTuple):
 
 
 class EventRecorder:
-    """Sent from one thread at a fixed rate. Only a workload's newest is kept, and the oldest give way."""
+    """Sends at a fixed rate. A workload keeps only its newest Event, and past a limit the oldest are dropped."""
 
-    def __init__(self, client: Client, ledger: WorkloadCache, config: Config) -> None:
-        self._client, self._ledger = client, ledger
+    def __init__(self, client: Client, workloads: WorkloadCache, config: Config) -> None:
+        self._client, self._workloads = client, workloads
         self._per_second = 0 if config.observe_only else config.events_per_second
-        self._waiting: OrderedDict[str, Notice] = OrderedDict()
+        self._waiting: OrderedDict[str, PendingEvent] = OrderedDict()
         self._changed = threading.Condition()
         self._closed = threading.Event()
         if self._per_second:
-            threading.Thread(target=self._send_all, name="notices", daemon=True).start()
+            threading.Thread(target=self._send_all, name="recorder", daemon=True).start()
 
     def close(self) -> None:
         self._closed.set()
         with self._changed:
             self._changed.notify()
 
-    def waiting(self, entry: WorkloadInfo, row: Row) -> None:
-        quota = self._ledger.scheduler.quota
+    def waiting(self, info: WorkloadInfo, row: Row) -> None:
+        quota = self._workloads.scheduler.quota
         queue, federation = quota.scope(row["queue"]), quota.root
         # The job that room is saved for may be another tenant's.
         detail = "" if row["reason"] == "RoomSaved" else row["detail"]
         facts = Facts(queue, federation, row["namespace"], row["wants"], row["demand"], detail)
         self._add(
-            entry,
+            info,
             row["reason"],
             f"Waiting in the queue {row['queue']}: {messages.word(row['reason'], facts)}",
         )
 
-    def released(self, entry: WorkloadInfo, queue: str, text: str) -> None:
-        self._add(entry, "Released", f"Released by the queue {queue}: {text}")
+    def released(self, info: WorkloadInfo, queue: str, text: str) -> None:
+        self._add(info, "Released", f"Released by the queue {queue}: {text}")
 
-    def _add(self, entry: WorkloadInfo, reason: str, message: str) -> None:
-        if not self._per_second or not entry.binding.resource.name:
+    def _add(self, info: WorkloadInfo, reason: str, message: str) -> None:
+        if not self._per_second or not info.binding.resource.name:
             return
         with self._changed:
-            self._waiting[entry.key] = Notice(entry.binding.resource, reason, message[:1000], time.time())
+            self._waiting[info.key] = PendingEvent(
+                info.binding.resource, reason, message[:1000], self._workloads.clock.now()
+            )
             if len(self._waiting) > MOST_WAITING:
                 self._waiting.popitem(last=False)
             self._changed.notify()
@@ -77,23 +78,25 @@ class EventRecorder:
         while not self._closed.is_set():
             with self._changed:
                 self._changed.wait_for(lambda: self._waiting or self._closed.is_set())
-                notice = self._waiting.popitem(last=False)[1] if self._waiting else None
-            if notice is None or self._closed.wait(min(max(notice.at + DELAY - time.time(), 0), DELAY)):
+                event = self._waiting.popitem(last=False)[1] if self._waiting else None
+            if event is None or self._closed.wait(
+                min(max(event.at + DELAY - self._workloads.clock.now(), 0), DELAY)
+            ):
                 return
             try:
                 self._client.create(
-                    paths.collection("v1", "events", notice.about.namespace or "default"), _event(notice)
+                    paths.collection("v1", "events", event.about.namespace or "default"), _manifest(event)
                 )
                 failing = False
             except ApiError as error:
                 if not failing:
-                    log.warning("Could not write an Event for %s: %s", notice.about.name, error)
+                    log.warning("Could not write an Event for %s: %s", event.about.name, error)
                 failing = True
             self._closed.wait(1 / self._per_second)
 
 
-def _event(notice: Notice) -> Json:
-    about, when = notice.about, datetime.fromtimestamp(notice.at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+def _manifest(event: PendingEvent) -> Json:
+    about, when = event.about, datetime.fromtimestamp(event.at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
     return {
         "metadata": {"generateName": "karmada-queues-"},
         "involvedObject": {
@@ -104,8 +107,8 @@ def _event(notice: Notice) -> Json:
             "uid": about.uid,
         },
         "type": "Normal",
-        "reason": notice.reason,
-        "message": notice.message,
+        "reason": event.reason,
+        "message": event.message,
         "source": {"component": "karmada-queues"},
         "firstTimestamp": when,
         "lastTimestamp": when,

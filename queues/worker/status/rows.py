@@ -1,4 +1,4 @@
-"""A workload's row, from its entry."""
+"""A workload's row, from what the leader knows of it."""
 
 import hashlib
 from typing import Any
@@ -13,14 +13,14 @@ from queues.worker.state.workloads import WorkloadCache
 Row = dict[str, Any]
 
 
-def build(entry: WorkloadInfo, ledger: WorkloadCache) -> Row:
-    binding, evaluation, ticket, context = entry.binding, entry.evaluation, entry.ticket, ledger.context
-    pending_reason, charge = ledger.pending_reason(entry), ledger.scheduler.charges.get(entry.key)
+def build(info: WorkloadInfo, workloads: WorkloadCache) -> Row:
+    binding, evaluation, record, context = info.binding, info.evaluation, info.record, workloads.context
+    pending_reason, charge = workloads.pending_reason(info), workloads.scheduler.charges.get(info.key)
     one_replica = (
         binding.parts[0].each if len(binding.parts) == 1 else NOTHING if binding.parts else {"pods": 1}
     )
     row = {
-        "key": entry.key,
+        "key": info.key,
         "namespace": binding.namespace,
         "binding": binding.name,
         "binding_uid": binding.uid,
@@ -32,13 +32,13 @@ def build(entry: WorkloadInfo, ledger: WorkloadCache) -> Row:
         "queue": evaluation.queue,
         "home": context.router.by_namespace(binding.namespace) if evaluation.unroutable else evaluation.queue,
         "routed_queue": evaluation.routed_queue,
-        "asked_queue": entry.template.queue,
+        "asked_queue": info.template.queue,
         "asked_priority": evaluation.asked_priority,
         "priority": evaluation.priority,
         "state": str(evaluation.state),
         "reason": str(pending_reason.reason) if pending_reason else "",
         "detail": pending_reason.detail if pending_reason else "",
-        "held_by_annotation": entry.template.hold is not None,
+        "held_by_annotation": info.template.hold is not None,
         "flags": " ".join(evaluation.flags),
         "evidence": str(evaluation.evidence or ""),
         "service": evaluation.service,
@@ -47,27 +47,28 @@ def build(entry: WorkloadInfo, ledger: WorkloadCache) -> Row:
         "placed_replicas": binding.placed_replicas,
         "demand": _sorted(evaluation.account.demand),
         "charged": _sorted(charge.amount if charge else NOTHING),
-        "wants": _sorted(NOTHING if ticket.reservation else evaluation.account.wants),
+        "wants": _sorted(NOTHING if record.reservation else evaluation.account.wants),
         "replica_cost": _sorted(resources.scaled(one_replica, accounting.copies(binding, context.members))),
         "clusters": [{"name": t.cluster, "replicas": t.replicas, "ended": t.ended} for t in binding.targets],
         "created": binding.created,
-        "since": _since(entry),
+        "since": _since(info),
         "released_at": binding.released_at,
-        "expected_runtime": entry.template.expected_runtime,
-        "last_replicas": ticket.last_replicas,
+        "expected_runtime": info.template.expected_runtime,
+        "last_replicas": record.last_replicas,
+        "never_placed": record.never_placed,
     }
     row["digest"] = int.from_bytes(hashlib.blake2b(repr(row).encode(), digest_size=7).digest())
     return row
 
 
-def _since(entry: WorkloadInfo) -> float:
-    ticket, binding = entry.ticket, entry.binding
+def _since(info: WorkloadInfo) -> float:
+    record, binding = info.record, info.binding
     entered = {
-        State.PENDING: ticket.waiting_since,
-        State.ZERO: ticket.zero_since,
-        State.FINISHED: ticket.ended_at,
+        State.PENDING: record.waiting_since,
+        State.ZERO: record.zero_since,
+        State.FINISHED: record.ended_at,
     }
-    state = entry.evaluation.state
+    state = info.evaluation.state
     return (entered.get(state) if state else None) or binding.released_at or binding.created
 
 

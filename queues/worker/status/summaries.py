@@ -5,7 +5,6 @@ from dataclasses import asdict
 from itertools import islice
 
 from django.db.models import Model
-from django.utils import timezone
 
 from queues import models
 from queues.core import names
@@ -21,14 +20,14 @@ POLICIES_AT_ONCE = 2000
 
 
 class Summaries:
-    def __init__(self, ledger: WorkloadCache, sync: Sync, totals: Totals) -> None:
-        self._ledger, self._sync, self._totals = ledger, sync, totals
+    def __init__(self, workloads: WorkloadCache, sync: Sync, totals: Totals) -> None:
+        self._workloads, self._sync, self._totals = workloads, sync, totals
         self._peaks: dict[str, Resources] = dict(models.Namespace.objects.values_list("name", "peak"))
 
-    def distrust(self) -> None:
+    def rewrite_all(self) -> None:
         """Write every row again, and delete those that are left over."""
         self._totals.moved_queues.update(self._totals.queues, _keys(models.QueueStatus))
-        self._totals.moved_namespaces.update(self._ledger.context.namespaces, _keys(models.Namespace))
+        self._totals.moved_namespaces.update(self._workloads.context.namespaces, _keys(models.Namespace))
         policies = self._sync.policies
         stored = models.Policy.objects.values_list("key", "held_by_annotation", "why")
         known = ((key, each.hold is not None, each.hold or "") for key, each in policies.known.items())
@@ -50,7 +49,7 @@ class Summaries:
 
     def federation(self, *, counted: bool) -> Row:
         """The new values of the federation's status. Writes the clusters, if they have changed."""
-        sync, context, scheduler = self._sync, self._ledger.context, self._ledger.scheduler
+        sync, context, scheduler = self._sync, self._workloads.context, self._workloads.scheduler
         values: Row = {
             "sync_error": names.printable(sync.essential_error() or "", 1000),
             "clusters_error": names.printable(sync.errors.get("clusters", ""), 1000),
@@ -64,9 +63,9 @@ class Summaries:
                 "used": scheduler.quota.root.used,
                 "service_usage": scheduler.quota.root.service_usage,
             }
-        if counted and sync.is_whole():
+        if counted and sync.has_synced():
             values |= {
-                "synced_at": timezone.now(),
+                "synced_at": self._workloads.clock.moment(),
                 "gate_registered": bool(context.gate) if context.gate_known else None,
                 "gate_all_kinds": bool(context.gate and context.gate.all_kinds),
                 "gate_keeps_empty": bool(context.gate and context.gate.keep_empty),
@@ -83,30 +82,30 @@ class Summaries:
             del self._totals.queues[name]
             return None
         row = {"name": name, **self._totals.queues[name].values(), "head": "", "has_room": False}
-        if line := self._ledger.scheduler.queues.get(name):
-            head = line.head.key if line.head else ""
+        if state := self._workloads.scheduler.queues.get(name):
+            head = state.head.key if state.head else ""
             row |= {
-                "used": line.quota.used,
-                "service_usage": line.quota.service_usage,
+                "used": state.quota.used,
+                "service_usage": state.quota.service_usage,
                 "head": head,
-                "has_room": bool(line.candidates),
+                "has_room": bool(state.candidates),
             }
         return row
 
     def _namespace(self, name: str) -> Row | None:
-        standing, owned = self._ledger.context.namespaces.get(name), name in self._sync.namespaces.owned
+        known, owned = self._workloads.context.namespaces.get(name), name in self._sync.namespaces.owned
         total = self._totals.namespaces.get(name) or Total()
         unused_scope = name == names.CLUSTER_SCOPE and not total.counts.total()
-        if standing is None or not (standing.managed or owned) or unused_scope:
+        if known is None or not (known.managed or owned) or unused_scope:
             self._peaks.pop(name, None)
             return None
         self._peaks[name] = dict(resources.larger(self._peaks.get(name, {}), total.used))
         return {
             "name": name,
             **total.values(),
-            "managed": standing.managed,
+            "managed": known.managed,
             "owned": owned,
-            "passes_scale_ups": standing.passes_scale_ups,
+            "passes_scale_ups": known.passes_scale_ups,
             "peak": self._peaks[name],
         }
 

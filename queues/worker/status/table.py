@@ -1,56 +1,61 @@
-"""Keeping the workload rows equal to the ledger, by writing only those that differ."""
+"""Keeping the workload rows equal to what the leader knows, by writing only those that differ."""
 
-import time
 from itertools import islice
 
 from queues.models import Workload, bulk
 from queues.worker.state.workloads import Keys, WorkloadCache
 from queues.worker.status import rows
-from queues.worker.status.audit_log import AuditLog, phase
+from queues.worker.status.audit_log import AuditLog, milestone
 from queues.worker.status.totals import Totals
 
 
 class Table:
-    def __init__(self, ledger: WorkloadCache, journal: AuditLog, totals: Totals) -> None:
-        self._ledger, self._journal, self._totals = ledger, journal, totals
+    def __init__(self, workloads: WorkloadCache, audit_log: AuditLog, totals: Totals) -> None:
+        self._workloads, self._audit_log, self._totals = workloads, audit_log, totals
         self._digests: dict[str, int] = {}
-        self._phases: dict[str, str] = {}
-        # Rows in which only the reason may differ. One edit or ending can reword them all, and reword them
-        # back a moment later, so they wait until no release is under way.
-        self.reworded: Keys = {}
+        self._milestones: dict[str, str] = {}
+        self._to_build: Keys = {}
+        # Rows in which only the reason may differ. When a job ends, every reason in its queue can change and
+        # change back a moment later, so these rows wait until no release is under way.
+        self._reworded: Keys = {}
         # Until every row has been counted once, the totals are not fit to show.
         self.counted = False
         self._changed: list[rows.Row] = []
         self._gone: list[str] = []
+
+    def has_work(self, *, releasing: bool = False) -> bool:
+        self._to_build |= self._workloads.take_touched()
+        return bool(self._to_build or (self._reworded and not releasing))
 
     def check(self) -> None:
         """Find the stored rows that are missing, stale or left over."""
         believed, self._digests = self._digests, {}
         stored = Workload.objects.values_list("key", "digest", "state", "reason", "flags")
         for key, digest, *shown in stored.iterator():
-            entry = self._ledger.entries.get(key)
-            key = entry.key if entry else key
+            info = self._workloads.get(key)
+            key = info.key if info else key
             self._digests[key] = digest
-            self._phases.setdefault(key, phase(*shown))
+            self._milestones.setdefault(key, milestone(*shown))
             if believed.pop(key, None) != digest:
-                self._ledger.unwritten[key] = None
-        self._ledger.unwritten.update(dict.fromkeys(believed))
+                self._to_build[key] = None
+        self._to_build.update(dict.fromkeys(believed))
 
     def prepare(self, most: int, *, releasing: bool) -> None:
         """Build the next rows. It is done before the transaction, to leave SQLite's write lock mostly free."""
-        ledger = self._ledger
-        self.reworded.update(dict.fromkeys(ledger.scheduler.explain(time.time())))
-        keys = list(islice(ledger.unwritten, most))
+        workloads = self._workloads
+        self._to_build |= workloads.take_touched()
+        self._reworded.update(dict.fromkeys(workloads.scheduler.explain(workloads.clock.now())))
+        keys = list(islice(self._to_build, most))
         if not releasing:
-            keys += islice(self.reworded, most - len(keys))
+            keys += islice(self._reworded, most - len(keys))
         for key in dict.fromkeys(keys):
-            ledger.unwritten.pop(key, None)
-            self.reworded.pop(key, None)
+            self._to_build.pop(key, None)
+            self._reworded.pop(key, None)
             if releasing and self._is_on_its_way(key):
-                self.reworded[key] = None
+                self._reworded[key] = None
             else:
                 self._prepare(key)
-        self.counted |= not ledger.unwritten
+        self.counted |= not self._to_build
 
     def write(self) -> bool:
         """Write what was prepared, and say whether there was any."""
@@ -61,21 +66,21 @@ class Table:
 
     def _is_on_its_way(self, key: str) -> bool:
         """Its row is about to change again, so the one that is stored will do."""
-        entry = self._ledger.entries.get(key)
+        info = self._workloads.get(key)
         return bool(
-            entry and entry.ticket.reservation and not entry.setback and key in self._digests and self.counted
+            info and info.record.reservation and not info.backoff and key in self._digests and self.counted
         )
 
     def _prepare(self, key: str) -> None:
-        entry = self._ledger.entries.get(key)
-        row = rows.build(entry, self._ledger) if entry and entry.evaluation.state else None
+        info = self._workloads.get(key)
+        row = rows.build(info, self._workloads) if info and info.evaluation.state else None
         self._totals.count(key, row)
-        if entry and row:
-            self._phases[key] = self._journal.compare(entry, self._phases.get(key, ""), row)
+        if info and row:
+            self._milestones[key] = self._audit_log.compare(info, self._milestones.get(key, ""), row)
             if self._digests.get(key) != row["digest"]:
                 self._digests[key] = row["digest"]
                 self._changed.append(row)
         else:
-            self._phases.pop(key, None)
+            self._milestones.pop(key, None)
             if self._digests.pop(key, None) is not None:
                 self._gone.append(key)

@@ -3,7 +3,7 @@
 import pytest
 
 from queues.core.admission.context import GateSetup, Namespace, Override
-from queues.core.admission.record import Ticket
+from queues.core.admission.record import AdmissionRecord
 from queues.core.objects.template import ABSENT, Template
 from queues.core.quota.queues import Federation, Queue
 from tests.builders import DUPLICATED, binding, cluster, component
@@ -178,8 +178,8 @@ def test_growth_past_the_grant_is_flagged():
         annotations={"karmada-queues/queue": "default"},
     )
 
-    assert judged(raw, ticket=Ticket(granted={"cpu": 3000, "pods": 1})).flags == ()
-    assert judged(raw, ticket=Ticket(granted={"cpu": 1000, "pods": 1})).flags == ("Outgrew",)
+    assert judged(raw, record=AdmissionRecord(granted={"cpu": 3000, "pods": 1})).flags == ()
+    assert judged(raw, record=AdmissionRecord(granted={"cpu": 1000, "pods": 1})).flags == ("Outgrew",)
 
 
 @pytest.mark.parametrize(
@@ -193,7 +193,7 @@ def test_a_forced_release_holds_for_one_wait_and_for_no_more_than_was_wanted(wai
         )
     }
 
-    assert outcome(judged(raw, ticket=Ticket(waiting_since=5.0), overrides=forced)) == result
+    assert outcome(judged(raw, record=AdmissionRecord(waiting_since=5.0), overrides=forced)) == result
 
 
 @pytest.mark.parametrize("kind", ["DaemonSet", "CronJob", "PyTorchJob"])

@@ -124,7 +124,7 @@ def test_a_job_that_changes_keeps_its_turn():
     scheduler.refresh(10)
     scheduler.put(replace(job("a1"), priority=3))
     scheduler.refresh(99)
-    assert scheduler.turns == scheduler.new_turns == {"a1": Turn(10, 0)}
+    assert scheduler.turns == scheduler.take_new_turns() == {"a1": Turn(10, 0)}
     assert scheduler.next_alarm() == 610
 
 

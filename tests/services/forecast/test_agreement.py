@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 import pytest
 
 from queues.core.quota import resources
-from queues.models import Federation, Lease, Queue, Ticket, Workload
+from queues.models import AdmissionRecord, Federation, Lease, Queue, Workload
 from queues.services.access import COMMAND_LINE
 from queues.services.forecast import forecaster
 from queues.services.forecast.outlook import outlooks
@@ -59,7 +59,7 @@ def write_workloads(day):
         values |= {"queue": each.queue, "priority": each.priority, "service": each.service}
         row = rows.workload(key[5:-4], since=datetime.fromtimestamp(since, UTC), **values)
         if turn := scheduler.turns.get(key):
-            Ticket.objects.create(uid=row.binding_uid, turn_since=turn.since, turn_round=turn.round)
+            AdmissionRecord.objects.create(uid=row.binding_uid, turn_since=turn.since, turn_round=turn.round)
 
 
 @pytest.mark.parametrize("seed", range(15))

@@ -6,7 +6,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from queues.models import Federation, Lease, Role, Run, Ticket, Workload
+from queues.models import AdmissionRecord, Federation, Lease, Role, Run, Workload
 from queues.models.forecast import Forecaster, Prospect
 from queues.services.access import COMMAND_LINE, Actor
 from queues.services.forecast import forecaster
@@ -73,7 +73,9 @@ def test_positions_carry_on_the_stored_round(six_waiting):
 
 def test_positions_honour_a_stored_turn(six_waiting):
     Lease.objects.update(round=4)
-    Ticket.objects.create(uid=Workload.objects.get(name="c1").binding_uid, turn_since=0, turn_round=2)
+    AdmissionRecord.objects.create(
+        uid=Workload.objects.get(name="c1").binding_uid, turn_since=0, turn_round=2
+    )
     refresh()
     assert in_order()[0] == "c1"
 

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from queues.models import Federation, Hold, Ticket
+from queues.models import AdmissionRecord, Federation, Hold
 from queues.services.zero import at_zero
 from tests import rows
 from tests.services.support import ADMIN
@@ -19,7 +19,7 @@ def described(name="web", **values):
 
 def first_in_line(queue, cpu, *, waited, **status):
     job = rows.workload("big", queue=queue, wants={"cpu": cpu})
-    Ticket.objects.create(uid=job.binding_uid, turn_since=time.time() - waited, turn_round=0)
+    AdmissionRecord.objects.create(uid=job.binding_uid, turn_since=time.time() - waited, turn_round=0)
     rows.queue_status(queue, head=job.key, **status)
 
 

@@ -1,0 +1,18 @@
+"""Sending a patch to a binding."""
+
+from queues.core.admission.patches import Patch
+from queues.core.objects.binding import Binding
+from queues.karmada import paths
+from queues.karmada.client import Client, Json
+
+TIMEOUT = 15
+
+
+def apply(client: Client, binding: Binding, patch: Patch) -> Json:
+    """It lands on the version of the binding that it was decided for, or gets a 409."""
+    body: Json = {"metadata": {"resourceVersion": binding.version}}
+    if patch.annotations:
+        body["metadata"]["annotations"] = dict(patch.annotations)
+    if patch.suspended is not None:
+        body["spec"] = {"suspension": {"scheduling": patch.suspended}}
+    return client.patch(paths.binding(binding.namespace, binding.name), body, timeout=TIMEOUT)

@@ -1,0 +1,102 @@
+"""One reflector for each collection that the leader reads. They outlive any one term of leadership."""
+
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from queues.clock import Clock
+from queues.core.objects import binding, clusters, kinds, template
+from queues.karmada import paths, registration
+from queues.karmada.client import Client, Json
+from queues.karmada.reflector import Message, Reflector
+
+BINDINGS = ("bindings", "cluster bindings")
+
+
+class Policy(NamedTuple):
+    version: int
+    hold: str | None
+
+
+def read_policy(raw: Json) -> Policy:
+    return Policy(int(raw["metadata"]["resourceVersion"]), template.read_hold(raw))
+
+
+class InformerCache:
+    def __init__(self, client: Client, clock: Clock) -> None:
+        self.reflectors: dict[str, Reflector[Any]] = {}
+        self._kinds = kinds.Kinds()
+        self._listener: Callable[[Message], None] | None = None
+        self._lock = threading.Lock()
+        self._started = False
+
+        def add(name: str, path: str, read: Callable[[Json], Any], **query: Any) -> None:
+            self.reflectors[name] = Reflector(client, name, path, read, self._tell, clock, **query)
+
+        add("bindings", paths.BINDINGS, self.read_binding)
+        add("cluster bindings", paths.CLUSTER_BINDINGS, self.read_binding)
+        add("policies", paths.POLICIES, read_policy, metadata_only=True)
+        add("cluster policies", paths.CLUSTER_POLICIES, read_policy, metadata_only=True)
+        add(
+            "namespaces",
+            paths.NAMESPACES,
+            lambda raw: raw["metadata"].get("labels") or {},
+            metadata_only=True,
+        )
+        add("clusters", paths.CLUSTERS, clusters.read_cluster)
+        add("priority classes", paths.PRIORITY_CLASSES, lambda raw: raw.get("value", 0))
+        add("interpreters", paths.CUSTOMIZATIONS, kinds.read_interpreter)
+        add("interpreter hooks", paths.INTERPRETER_HOOKS, kinds.read_interpreter)
+        add("definitions", paths.CRDS, lambda raw: True, metadata_only=True)
+        add(
+            "registration",
+            paths.WEBHOOKS,
+            registration.read,
+            fieldSelector=f"metadata.name={registration.NAME}",
+        )
+
+    def start(self) -> None:
+        """Called as each term begins, so a worker that has only ever stood by watches nothing."""
+        if not self._started:
+            self._started = True
+            for reflector in self.reflectors.values():
+                reflector.start()
+
+    def stop(self) -> None:
+        for reflector in self.reflectors.values():
+            reflector.stop()
+
+    @contextmanager
+    def subscription(self, listener: Callable[[Message], None]) -> Iterator[None]:
+        """Bindings are listed again, because the watch may not yet show the previous leader's last releases."""
+        self._listener = listener
+        for name, reflector in self.reflectors.items():
+            reflector.replay()
+            if self._started and name in BINDINGS:
+                reflector.resync()
+        try:
+            yield
+        finally:
+            with self._lock:
+                # A leader that was stuck may leave after its successor has subscribed.
+                if self._listener == listener:
+                    self._listener = None
+
+    def resync(self, *names: str) -> None:
+        for name in names or self.reflectors:
+            self.reflectors[name].resync()
+
+    def use_rules(self, rules: Mapping[str, kinds.Rule]) -> None:
+        """A kind's rule says when its jobs have ended, which is worked out as each binding is read."""
+        if rules != self._kinds.rules:
+            self._kinds = kinds.Kinds(rules)
+            if self._started:
+                self.resync(*BINDINGS)
+
+    def read_binding(self, raw: Json) -> binding.Binding:
+        return binding.read(raw, self._kinds)
+
+    def _tell(self, message: Message) -> None:
+        if listener := self._listener:
+            listener(message)

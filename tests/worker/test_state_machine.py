@@ -1,0 +1,161 @@
+"""Random histories of the whole worker, checked against its promises after every step."""
+
+import random
+
+import pytest
+
+from queues.karmada import paths
+from queues.karmada.client import ApiError
+from queues.models import AdmissionRecord, QueueStatus
+from queues.services import holds
+from queues.services.queues import definitions
+from tests.services.support import ADMIN
+from tests.worker.stepped_worker import add_queue, row, shown
+
+CAPACITY = {"team": 5, "other": 4}
+FEDERATION = 7
+STEPS = 250
+
+
+class History:
+    """`steps` holds what may happen next, each with its weight."""
+
+    def __init__(self, worker, seed):
+        self.worker, self.karmada, self.random = worker, worker.karmada, random.Random(seed)
+        self.faults = True
+        self.karmada.on_patch = self._on_patch
+        self.steps = {
+            self.create: 6,
+            self.end: 3,
+            self.delete: 1,
+            self.recreate: 1,
+            self.scale: 4,
+            self.relabel: 2,
+            self.toggle_hold: 1,
+            self.toggle_lag: 1,
+            self.wait: 2,
+            self.send_one: 12,
+            worker.watch: 10,
+            worker.run_pass: 12,
+            lambda: worker.cache.resync(): 1,
+            worker.new_term: 0.5,
+            worker.restart: 0.5,
+            self.karmada.schedule: 8,
+        }
+
+    def step(self):
+        self.random.choices(list(self.steps), list(self.steps.values()))[0]()
+
+    def create(self, name=None):
+        self.karmada.submit(
+            name or f"w{self.karmada.version}",
+            self.random.randint(1, 3),
+            kind=self.random.choice(["Job", "Job", "Deployment"]),
+            namespace=self.random.choice(list(CAPACITY)),
+        )
+
+    def end(self):
+        for name in self._pick(lambda name: self._kind(name) == "Job" and self.karmada.pods(name)):
+            self.karmada.finish(name)
+
+    def delete(self):
+        for name in self._pick():
+            self.karmada.discard(name)
+
+    def recreate(self):
+        for name in self._pick():
+            self.karmada.discard(name)
+            self.create(name)
+
+    def scale(self):
+        for name in self._pick(lambda name: self._kind(name) == "Deployment"):
+            self.karmada.scale(name, self.random.randint(0, 6))
+
+    def relabel(self):
+        for name in self._pick():
+            priority = str(self.random.randint(0, 3))
+            self.karmada.edit(name, {"metadata": {"labels": {"karmada-queues/priority": priority}}})
+
+    def toggle_hold(self):
+        queue, held = self.random.choice(list(CAPACITY)), self.random.random() < 0.3
+        holds.set_held(actor=ADMIN, scope="queue", target=queue, held=held)
+
+    def toggle_lag(self):
+        self.karmada.lagging = {paths.BINDINGS} if self.random.random() < 0.4 else set()
+
+    def wait(self):
+        self.worker.clock.seconds += self.random.choice([0.1, 1, 10])
+
+    def send_one(self):
+        if unsent := self.worker.unsent:
+            unsent.pop(self.random.randrange(len(unsent)))()
+
+    def calm_down(self):
+        self.faults, self.karmada.lagging = False, set()
+        for queue in CAPACITY:
+            holds.resume(actor=ADMIN, scope="queue", target=queue)
+        self.worker.settle(61)
+        self.worker.settle(61)
+
+    def pods(self, queue):
+        names = (n for n in self.karmada.names() if self.karmada.binding(n)["metadata"]["namespace"] == queue)
+        return sum(map(self.karmada.pods, names))
+
+    def check_capacities(self):
+        used = {queue: self.pods(queue) for queue in CAPACITY}
+        assert all(used[queue] <= CAPACITY[queue] for queue in used) and sum(used.values()) <= FEDERATION, (
+            used
+        )
+
+    def check_at_rest(self):
+        for name in self.karmada.names():
+            reason, charged = shown(name)
+            assert charged == self.karmada.pods(name), name
+            assert reason not in ("pending", "released", "AwaitingTurn", "Releasing", "ReleaseRefused"), name
+            assert (row(name).state == "pending") == (row(name).replicas > row(name).placed_replicas), name
+        for status in QueueStatus.objects.all():
+            assert status.used.get("pods", 0) == self.pods(status.name)
+        assert not [each for each in AdmissionRecord.objects.all() if each.reservation]
+
+    def _on_patch(self, apply):
+        fault = self.random.random() if self.faults else 1
+        if fault < 0.06:
+            apply()
+        elif fault < 0.12:
+            self.worker.unsent.append(lambda: _late(apply))
+        elif fault < 0.2:
+            raise ApiError(self.random.choice([403, 429, 500]), "injected")
+        else:
+            return apply()
+        raise ApiError(0, "no reply")
+
+    def _kind(self, name):
+        return self.karmada.binding(name)["spec"]["resource"]["kind"]
+
+    def _pick(self, wanted=lambda name: True):
+        names = list(filter(wanted, self.karmada.names()))
+        return self.random.sample(names, min(len(names), 1))
+
+
+def _late(apply):
+    try:
+        apply()
+    except ApiError as error:
+        assert error.status in (404, 409)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_pods_stay_within_capacity_and_all_is_accounted_for_at_rest(worker, seed):
+    for name, cpu in CAPACITY.items():
+        add_queue(name, cpu)
+    definitions.update_federation(actor=ADMIN, values={"capacity": {"cpu": FEDERATION}})
+    history = History(worker, seed)
+    worker.settle()
+
+    for _ in range(STEPS):
+        history.step()
+        history.check_capacities()
+
+    history.calm_down()
+    history.check_capacities()
+    history.check_at_rest()
