@@ -1,6 +1,11 @@
+import gc
+
 import pytest
 
 from tests.cluster import plane_fixture
+
+# The tests keep many objects for the whole run, and frequent collections would spend a sixth of it rescanning them.
+gc.set_threshold(50_000)
 
 plane = plane_fixture("module")
 

@@ -20,3 +20,5 @@ if "sqlite" in DATABASES["default"]["ENGINE"]:  # noqa: F405
     DATABASES["default"]["TEST"] = {"NAME": f"{os.environ['KQ_DATA_DIR']}/test.sqlite3"}  # noqa: F405
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+# Otherwise every test client starts by scanning all the static files, which costs more than most tests.
+WHITENOISE_AUTOREFRESH = True
