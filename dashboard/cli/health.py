@@ -1,4 +1,4 @@
-"""/healthz for the two processes that serve nothing else. Asking costs no Python start-up."""
+"""/healthz for the worker and for beat, over HTTP, so that a probe need not start Python."""
 
 import threading
 import time
@@ -8,7 +8,7 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 
 BEAT_SILENCE = 60
 
-# Gives what is wrong, or "".
+# A check returns what is wrong, or "" if nothing is.
 Check = Callable[[], str]
 
 
@@ -31,8 +31,12 @@ def serve(host: str, port: int, check: Check) -> None:
 
 def worker() -> str:
     """A standby is healthy, and so is a worker whose database or broker is down: a restart would not help."""
-    competing = any(thread.name == "lease" for thread in threading.enumerate())
-    return "" if competing else "the worker is neither leading nor standing by"
+    from queues.worker.step import STALLED
+
+    threads = {thread.name for thread in threading.enumerate()}
+    if STALLED in threads:
+        return "the leader is stuck in a pass, and has given up its lease"
+    return "" if "lease" in threads else "the worker is neither leading nor standing by"
 
 
 def beat() -> Check:

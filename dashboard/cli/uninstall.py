@@ -58,16 +58,19 @@ def _list(client: Client, verb: str, bindings: list[Binding], *, only_held: bool
 
 def _summary(verb: str, bindings: list[Binding]) -> str:
     text = f"{verb} {len(bindings)} {'binding' if len(bindings) == 1 else 'bindings'}."
+    if woken := [binding.key for binding in bindings if installation.must_wake(binding)]:
+        text += (
+            " Our sleepers are woken first, as at zero Karmada would delete them and their volumes "
+            f"from the members: {', '.join(woken)}."
+        )
     if kept := sum(map(_leaves_its_members, bindings)):
         text += (
             f" Workloads kept at zero that leave their members when next rescheduled: {kept}, "
-            "unless Karmada's scheduler has --enable-empty-workload-propagation."
+            "unless Karmada's scheduler has --enable-empty-workload-propagation. Their propagated volumes go too."
         )
     return text
 
 
 def _leaves_its_members(binding: Binding) -> bool:
-    divided = binding.placement is not None and not binding.placement.duplicated
-    return bool(
-        divided and binding.parts and binding.targets and not (binding.replicas or binding.placed_replicas)
-    )
+    at_zero = not (binding.replicas or binding.placed_replicas)
+    return bool(at_zero and binding.parts and binding.targets and not binding.asleep)

@@ -15,6 +15,7 @@ from queues.core.objects.kinds import Kinds
 from queues.karmada import patching, paths, probe, registration
 from queues.karmada.client import ApiError, Client
 from queues.karmada.registration import Address
+from queues.karmada.scale import Scaler
 
 # Long enough for the API server to stop calling a gate that has just been removed.
 PAUSE_BETWEEN_LISTS = 1.0
@@ -61,21 +62,34 @@ def managed_namespaces(client: Client, scopes: Iterable[Scope]) -> list[str]:
 
 
 def suspended(client: Client, scopes: Iterable[Scope]) -> list[Binding]:
+    """The bindings that we hold back, whole or in part."""
     managed = set(managed_namespaces(client, scopes))
     listed = (raw for path in (paths.BINDINGS, paths.CLUSTER_BINDINGS) for raw in client.items(path))
-    held = (bindings.read(raw, Kinds()) for raw in listed if bindings.is_suspended(raw))
-    return [binding for binding in held if binding.namespace in managed]
+    found = (bindings.read(raw, Kinds()) for raw in listed)
+    return [each for each in found if (each.suspended or each.lowered_from) and each.namespace in managed]
+
+
+def must_wake(binding: Binding) -> bool:
+    """We put it to sleep, and if it were released at zero, Karmada would take it and its volumes off the members."""
+    return bool(binding.asleep and binding.parts)
 
 
 def release_all(client: Client, scopes: list[Scope], report: Callable[[list[Binding]], None]) -> None:
     """Release until two lists in a row find nothing suspended. `report` is given each batch that went."""
+    scaler = Scaler(client)
 
-    def release(binding: Binding) -> ApiError | None:
+    def release(binding: Binding) -> str:
+        """Returns why it is still suspended, or ""."""
         try:
-            patching.apply(client, binding, patches.RELEASE)
+            if binding.asleep and must_wake(binding):
+                if (scale := scaler.read(binding.resource)) and not scale.replicas:
+                    scaler.write(scale, binding.asleep.replicas)
+                if not (binding.replicas and (scale is None or scale.replicas)):
+                    return "it was woken, but Karmada has not yet updated its binding"
+            patching.apply(client, binding, patches.release(binding))
         except ApiError as error:
-            return error
-        return None
+            return str(error)
+        return ""
 
     clean_lists, problem = 0, ""
     for _ in range(MOST_ROUNDS):
@@ -85,7 +99,7 @@ def release_all(client: Client, scopes: list[Scope], report: Callable[[list[Bind
             return
         with ThreadPoolExecutor(8) as pool:
             outcomes = list(zip(held, pool.map(release, held), strict=True))
-        report([binding for binding, error in outcomes if error is None])
+        report([binding for binding, error in outcomes if not error])
         problem = next((f"{binding.key}: {error}" for binding, error in outcomes if error), problem)
         time.sleep(PAUSE_BETWEEN_LISTS)
     cause = problem or "something keeps suspending them"

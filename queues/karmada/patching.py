@@ -10,9 +10,16 @@ TIMEOUT = 15
 
 def apply(client: Client, binding: Binding, patch: Patch) -> Json:
     """It lands on the version of the binding that it was decided for, or gets a 409."""
-    body: Json = {"metadata": {"resourceVersion": binding.version}}
+    spec: Json = {}
+    body: Json = {"metadata": {"resourceVersion": binding.version}, "spec": spec}
     if patch.annotations:
         body["metadata"]["annotations"] = dict(patch.annotations)
     if patch.suspended is not None:
-        body["spec"] = {"suspension": {"scheduling": patch.suspended}}
+        spec["suspension"] = {"scheduling": patch.suspended}
+    if patch.replicas is not None:
+        spec["replicas"] = patch.replicas
+    if patch.clusters is not None:
+        spec["clusters"] = [
+            {"name": t.cluster, **({"replicas": t.replicas} if t.replicas else {})} for t in patch.clusters
+        ]
     return client.patch(paths.binding(binding.namespace, binding.name), body, timeout=TIMEOUT)

@@ -20,12 +20,12 @@ class Scaler:
     """Remembers where kinds are served, so make one for each request or batch."""
 
     def __init__(self, client: Client) -> None:
-        self._client = client
+        self.client = client
         self._served: dict[str, dict[str, Served]] = {}
 
     def can_scale(self, ref: Ref) -> bool:
         if ref.api_version not in self._served:
-            self._served[ref.api_version] = discover(self._client, ref.api_version)
+            self._served[ref.api_version] = discover(self.client, ref.api_version)
         served = self._served[ref.api_version].get(ref.kind)
         return bool(served and served.scalable)
 
@@ -34,7 +34,7 @@ class Scaler:
         if not self.can_scale(ref):
             return None
         path = f"{self._served[ref.api_version][ref.kind].path(ref)}/scale"
-        if (raw := self._client.find(path, timeout=TIMEOUT)) is None:
+        if (raw := self.client.find(path, timeout=TIMEOUT)) is None:
             return None
         meta = raw["metadata"]
         return Scale(path, meta["uid"], meta["resourceVersion"], (raw.get("spec") or {}).get("replicas", 0))
@@ -42,4 +42,4 @@ class Scaler:
     def write(self, scale: Scale, replicas: int) -> None:
         """Refused with 409 if the object has changed since `scale` was read."""
         body = {"metadata": {"resourceVersion": scale.version}, "spec": {"replicas": replicas}}
-        self._client.patch(scale.path, body, timeout=TIMEOUT, fieldManager="karmada-queues")
+        self.client.patch(scale.path, body, timeout=TIMEOUT, fieldManager="karmada-queues")

@@ -14,4 +14,5 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField("admissionrecord", "format", models.PositiveSmallIntegerField(db_default=1)),
         migrations.AddField("admissionrecord", "never_placed", models.BooleanField(db_default=False)),
+        migrations.AddField("admissionrecord", "placed_replicas", models.BigIntegerField(db_default=0)),
     ]

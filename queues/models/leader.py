@@ -43,6 +43,7 @@ class AdmissionRecord(models.Model):
     last_replicas = models.BigIntegerField(null=True)
     ended_at = models.FloatField(null=True)
     never_placed = models.BooleanField(db_default=False)
+    placed_replicas = models.BigIntegerField(db_default=0)
 
     class Meta:
         db_table = "queues_ticket"
@@ -68,6 +69,7 @@ class AdmissionRecord(models.Model):
             "last_replicas": source.last_replicas,
             "ended_at": source.ended_at,
             "never_placed": source.never_placed,
+            "placed_replicas": source.placed_replicas,
         }
 
     def as_core(self) -> record.AdmissionRecord:
@@ -84,6 +86,7 @@ class AdmissionRecord(models.Model):
             last_replicas=self.last_replicas,
             ended_at=self.ended_at,
             never_placed=self.never_placed if self.format > 1 else self.last_replicas == 0,
+            placed_replicas=self.placed_replicas,
         )
 
 

@@ -20,7 +20,7 @@ OWNER_LABELS = (
 class Scheduler:
     def __init__(self, client: Client, world: World) -> None:
         self._client, self._world = client, world
-        # Karmada retries a failure without looking at the suspension again. Keys, with the binding's uid.
+        # Karmada retries a lack of room without looking at the suspension again. Keys, with the binding's uid.
         self._retrying: dict[str, str] = {}
         self.work = WorkQueue("scheduler", self._reconcile)
         world.on_binding(self.work.add)
@@ -39,7 +39,7 @@ class Scheduler:
             # A member that joined just before the release may not have come through the watch yet.
             outcome = place(binding, self._client.items(paths.CLUSTERS))
             self._write(binding, outcome)
-        if outcome.succeeded:
+        if outcome.reason != "Unschedulable":
             self._retrying.pop(key, None)
         else:
             self._retrying[key] = uid

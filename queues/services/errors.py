@@ -12,3 +12,7 @@ class HasWork(Conflict):
 
 class Unavailable(Exception):
     """Karmada could not be reached, or refused us."""
+
+
+class Contended(Conflict):
+    """Trying again may work."""

@@ -97,8 +97,8 @@ class Leader:
 
     def _take_over(self) -> None:
         """Runs once, when the first full list is in."""
-        self._edits.guard_new_database()
         self._workloads.open()
+        self._edits.guard_stale_database()
         self._admissions.take_over()
 
     def _evaluate_changed(self) -> None:

@@ -3,6 +3,7 @@
 import gc
 import logging
 import threading
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -20,6 +21,7 @@ log = logging.getLogger(__name__)
 
 STANDBY_POLL = 0.25
 PAUSE_AFTER_FAILURE = 1.0
+STALLED = "stalled leader"
 
 
 class Candidate:
@@ -44,8 +46,7 @@ class Candidate:
             pause = STANDBY_POLL
             try:
                 if term := Term.begin(settings.KQ.lease_seconds):
-                    pause = PAUSE_AFTER_FAILURE
-                    self._hold(term)
+                    pause = self._hold(term)
             except LeaseLost:
                 log.warning("Another worker has taken over; standing by")
             except (DatabaseError, InterfaceError) as error:
@@ -55,14 +56,26 @@ class Candidate:
             self._stopping.wait(pause)
         connection.close()
 
-    def _hold(self, term: Term) -> None:
+    def _hold(self, term: Term) -> float:
+        """Lead, renewing the lease for as long as passes go on. Returns how long to stand by afterwards."""
         log.info("Leading, in epoch %d", term.epoch)
-        over = threading.Event()
-        leading = threading.Thread(target=self._lead, args=(term, over), name="leader", daemon=True)
+        over, last_pass = threading.Event(), self._clock.monotonic()
+
+        def keep_going() -> bool:
+            nonlocal last_pass
+            last_pass = self._clock.monotonic()
+            return not over.is_set()
+
+        leading = threading.Thread(target=self._lead, args=(term, keep_going), name="leader", daemon=True)
         leading.start()
         try:
             renewed = self._clock.monotonic()
             while not self._stopping.wait(min(term.seconds / 5, 1)) and leading.is_alive():
+                if (stuck_for := self._clock.monotonic() - last_pass) > settings.KQ.stall_seconds:
+                    # /healthz fails for as long as a thread has this name.
+                    leading.name = STALLED
+                    log.error("The leader has finished no pass for %d s, so it gives up its lease", stuck_for)
+                    return term.seconds
                 if self._clock.monotonic() - renewed >= term.seconds / 5:
                     term.renew()
                     renewed = self._clock.monotonic()
@@ -71,13 +84,12 @@ class Candidate:
             leading.join(timeout=3)
             with suppress(DatabaseError, InterfaceError):
                 term.end()
+        return PAUSE_AFTER_FAILURE
 
-    def _lead(self, term: Term, over: threading.Event) -> None:
+    def _lead(self, term: Term, keep_going: Callable[[], bool]) -> None:
         pool = ThreadPoolExecutor(settings.KQ.release_concurrency, thread_name_prefix="patch")
         try:
-            Leader(self._client, self._cache, term, settings.KQ, self._clock, pool).run(
-                lambda: not over.is_set()
-            )
+            Leader(self._client, self._cache, term, settings.KQ, self._clock, pool).run(keep_going)
         except LeaseLost:
             log.warning("Another worker has taken over; standing by")
         except (DatabaseError, InterfaceError) as error:

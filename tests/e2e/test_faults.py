@@ -275,7 +275,7 @@ def test_while_the_cluster_list_fails_no_cluster_is_lost_and_other_work_goes(
     tenant.waits(held_scale_up, "QueueHeld")
 
     failing.lift()
-    tenant.runs(held_scale_up, flags=["Failover"])
+    tenant.waits(held_scale_up, "QueueHeld", flags=["Failover"], placed_replicas=3)
 
 
 def test_a_cluster_that_the_watch_has_not_shown_yet_is_not_lost(proxy, tenant, held_scale_up, karmada):

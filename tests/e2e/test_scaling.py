@@ -88,15 +88,16 @@ def test_with_scale_ups_ungated_growth_is_charged_and_not_held(web, stack, tenan
     tenant.runs(web, charged=cpus(9), flags=["ScaleUpPassed"])
 
 
-def test_a_held_scale_up_that_loses_a_cluster_is_released_past_a_hold(web, stack, tenant, karmada):
+def test_a_held_scale_up_that_loses_a_cluster_gets_back_what_ran_past_a_hold(web, stack, tenant, karmada):
     stack.api("PATCH", "queues/research/", {"held": True})
     tenant.scale(web, 5)
-    lost = tenant.waits(web, "QueueHeld")["clusters"][0]["name"]
+    held = tenant.waits(web, "QueueHeld")
+    lost, before = held["clusters"][0]["name"], held["charged"]
 
     members.leave(karmada, lost)
 
-    tenant.runs(web, charged=cpus(5), flags=["Failover"])
     eventually(lambda: lost not in str(tenant.binding(web)["spec"]["clusters"]))
+    tenant.waits(web, "QueueHeld", charged=before, flags=["Failover"], replicas=5)
 
 
 def test_a_duplicated_workload_is_charged_for_every_cluster_and_for_one_that_joins(stack, tenant, karmada):

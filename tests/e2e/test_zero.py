@@ -145,4 +145,7 @@ def test_a_custom_kind_is_recognised_by_each_test_in_turn(stack, tenant, karmada
     request.addfinalizer(lambda: stack.api("DELETE", "kinds/Gadget.zero.example.com/"))
     zero(tenant, binding, evidence="rule")
     stack.api("PATCH", "kinds/Gadget.zero.example.com/", {"workload": False})
+    # With requests, Karmada would delete it from the members if it were unparked.
+    zero(tenant, binding, evidence="binding", parked=True)
+    karmada.patch(paths.binding(tenant.name, binding), {"spec": {"replicaRequirements": None}})
     eventually(lambda: stack.api.request("GET", route).status == 404 and binding not in tenant.suspended())

@@ -13,6 +13,8 @@ def karmada():
 @pytest.fixture
 def worker(db, karmada, monkeypatch):
     monkeypatch.setattr(Reflector, "start", lambda reflector: None)
+    monkeypatch.setattr("queues.services.karmada._client", lambda kubeconfig: karmada)
+    monkeypatch.setattr("queues.services.zero.keeping.PAUSE", 0)
     worker = SteppedWorker(karmada)
     yield worker
     worker.end_term()

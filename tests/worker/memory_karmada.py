@@ -52,7 +52,8 @@ class MemoryApiServer(Client):
         if raw == (old := self.objects.get(key)):
             return raw
         created = datetime.fromtimestamp(self.clock.now(), UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-        raw["metadata"] = {"uid": str(uuid.uuid4()), "creationTimestamp": created, **raw["metadata"]}
+        uid = old["metadata"]["uid"] if old else str(uuid.uuid4())
+        raw["metadata"] = {"uid": uid, "creationTimestamp": created, **raw["metadata"]}
         generation = old["metadata"]["generation"] + (old.get("spec") != raw.get("spec")) if old else 1
         raw["metadata"]["generation"] = generation
         self.objects[key] = self._announce("MODIFIED" if old else "ADDED", collection, raw)
@@ -83,6 +84,7 @@ class MemoryApiServer(Client):
         if method == "PATCH":
             return self.on_patch(lambda: self._patch(key, body))
         if method == "DELETE":
+            self._stored(key)
             return self.remove(*key)
         raw = self._stored(key)
         return {"metadata": raw["metadata"], "spec": {"replicas": raw["spec"]["replicas"]}} if scale else raw
@@ -195,10 +197,15 @@ class MemoryKarmada(MemoryApiServer):
                 self.edit_binding(name, {"spec": {"resource": {"resourceVersion": version}, **count}})
 
     def schedule(self):
-        """Karmada's scheduler. It retries a lack of room even while the binding is suspended."""
+        """Karmada's scheduler. It retries a lack of room even while the binding is suspended.
+
+        Unlike the real one, it leaves a finished job alone when its cluster goes.
+        """
         for name in self._workloads:
             raw = self.binding(name)
             if self.is_suspended(name) and raw["metadata"]["uid"] not in self._retrying:
+                continue
+            if raw.get("status", {}).get("aggregatedStatus"):
                 continue
             outcome = place(raw, self.all(paths.CLUSTERS))
             retry = self._retrying.add if outcome.reason == "Unschedulable" else self._retrying.discard

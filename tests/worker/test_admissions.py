@@ -40,6 +40,23 @@ def test_a_job_waits_until_the_one_before_it_ends(worker, karmada):
     assert (shown("first"), shown("second")) == (("finished", 0), ("running", 1))
 
 
+def test_the_example_in_the_concepts(worker, karmada):
+    add_queue(cpu=8)
+    for minutes, name, pods, each in (
+        (0, "train", 3, 2),
+        (5, "sweep", 4, 1),
+        (5, "test", 1, 1),
+        (10, "demo", 1, 1),
+    ):
+        worker.settle(60 * minutes)
+        karmada.submit(name, pods, cpu=each)
+    worker.settle()
+    assert (shown("sweep"), shown("demo")) == (("QueueFull", 0), ("RoomSaved", 0))
+    karmada.finish("train")
+    worker.settle()
+    assert released() == ["train", "test", "sweep", "demo"]
+
+
 def test_queues_take_turns_and_a_restart_keeps_the_round(worker, karmada):
     add_queue("team")
     add_queue("other")
@@ -84,6 +101,21 @@ def test_a_refused_release_gives_its_room_to_the_next_and_is_tried_again(worker,
     karmada.finish("second")
     worker.settle(2)
     assert released() == ["second", "first"]
+
+
+def test_room_that_was_given_back_is_not_revived_by_the_next_leader(worker, karmada):
+    add_queue(cpu=1)
+    karmada.submit("first")
+    karmada.submit("second")
+    worker.decide()
+    karmada.on_patch = fail(403)
+    worker.send()
+    karmada.on_patch = works
+    worker.run_pass()
+    worker.send()
+    worker.restart()
+    worker.settle()
+    assert (karmada.pods("first"), karmada.pods("second")) == (0, 1)
 
 
 def test_a_workload_that_grows_before_the_patch_lands_is_evaluated_again(worker, karmada):

@@ -1,14 +1,20 @@
 """Random histories of the whole worker, checked against its promises after every step."""
 
 import random
+from contextlib import suppress
 
 import pytest
+from django.db.models import F
 
 from queues.karmada import paths
 from queues.karmada.client import ApiError
-from queues.models import AdmissionRecord, QueueStatus
+from queues.models import AdmissionRecord, QueueStatus, Workload
+from queues.models.zero import Sleep
 from queues.services import holds
+from queues.services.errors import Conflict, Unavailable
 from queues.services.queues import definitions
+from queues.services.zero import sleep, sleep_upkeep
+from tests import builders
 from tests.services.support import ADMIN
 from tests.worker.stepped_worker import add_queue, row, shown
 
@@ -23,6 +29,8 @@ class History:
     def __init__(self, worker, seed):
         self.worker, self.karmada, self.random = worker, worker.karmada, random.Random(seed)
         self.faults = True
+        # The clusters that each of our sleepers was on, and so has its volumes on.
+        self.sleepers = {}
         self.karmada.on_patch = self._on_patch
         self.steps = {
             self.create: 6,
@@ -31,6 +39,10 @@ class History:
             self.recreate: 1,
             self.scale: 4,
             self.relabel: 2,
+            self.put_to_sleep: 3,
+            self.wake: 2,
+            self.replace_cluster: 0.5,
+            self.karmada.detect: 4,
             self.toggle_hold: 1,
             self.toggle_lag: 1,
             self.wait: 2,
@@ -61,15 +73,34 @@ class History:
     def delete(self):
         for name in self._pick():
             self.karmada.discard(name)
+            self.sleepers.pop(name, None)
 
     def recreate(self):
         for name in self._pick():
             self.karmada.discard(name)
+            self.sleepers.pop(name, None)
             self.create(name)
 
     def scale(self):
         for name in self._pick(lambda name: self._kind(name) == "Deployment"):
             self.karmada.scale(name, self.random.randint(0, 6))
+            self.sleepers.pop(name, None)
+
+    def put_to_sleep(self):
+        for name in self._pick(lambda name: self._kind(name) == "Deployment" and self.karmada.pods(name)):
+            clusters = set(self.karmada.placed(name))
+            if self._request(sleep.sleep, name):
+                self.sleepers[name] = clusters
+
+    def wake(self):
+        for name in self._pick(lambda name: name in self.sleepers):
+            del self.sleepers[name]
+            self._request(sleep.wake, name)
+
+    def replace_cluster(self):
+        leaving = self.random.choice(self.karmada.all(paths.CLUSTERS))["metadata"]["name"]
+        self.karmada.put(paths.CLUSTERS, builders.cluster(f"member{self.karmada.version}"))
+        self.karmada.remove(paths.CLUSTERS, "", leaving)
 
     def relabel(self):
         for name in self._pick():
@@ -94,7 +125,11 @@ class History:
         self.faults, self.karmada.lagging = False, set()
         for queue in CAPACITY:
             holds.resume(actor=ADMIN, scope="queue", target=queue)
+        while self.worker.unsent:
+            self.send_one()
         self.worker.settle(61)
+        Sleep.objects.update(changed=F("changed") - sleep_upkeep.IN_FLIGHT)
+        sleep_upkeep.notice_wakes()
         self.worker.settle(61)
 
     def pods(self, queue):
@@ -107,11 +142,23 @@ class History:
             used
         )
 
+    def check_volumes(self):
+        for name, clusters in self.sleepers.items():
+            assert set(self.karmada.placed(name)) == clusters, name
+
     def check_at_rest(self):
         for name in self.karmada.names():
             reason, charged = shown(name)
+            assert row(name).replicas == self.karmada.workload(name)["spec"]["replicas"], name
             assert charged == self.karmada.pods(name), name
-            assert reason not in ("pending", "released", "AwaitingTurn", "Releasing", "ReleaseRefused"), name
+            assert reason not in (
+                "pending",
+                "released",
+                "AwaitingTurn",
+                "Releasing",
+                "ReleaseRefused",
+                "WorkloadHeld",
+            ), name
             assert (row(name).state == "pending") == (row(name).replicas > row(name).placed_replicas), name
         for status in QueueStatus.objects.all():
             assert status.used.get("pods", 0) == self.pods(status.name)
@@ -128,6 +175,12 @@ class History:
         else:
             return apply()
         raise ApiError(0, "no reply")
+
+    def _request(self, action, name):
+        """A person's request, which is may be refused or fail."""
+        workload = Workload.objects.filter(name=name).first()
+        with suppress(Conflict, Unavailable):
+            return workload and action(actor=ADMIN, workload=workload)
 
     def _kind(self, name):
         return self.karmada.binding(name)["spec"]["resource"]["kind"]
@@ -155,7 +208,9 @@ def test_pods_stay_within_capacity_and_all_is_accounted_for_at_rest(worker, seed
     for _ in range(STEPS):
         history.step()
         history.check_capacities()
+        history.check_volumes()
 
     history.calm_down()
     history.check_capacities()
+    history.check_volumes()
     history.check_at_rest()

@@ -21,15 +21,15 @@ def one_copy(binding: Binding) -> Resources:
     return resources.total(resources.scaled(part.each, part.replicas) for part in binding.parts)
 
 
-def is_duplicated(binding: Binding) -> bool:
-    return binding.placement is not None and binding.placement.duplicated
-
-
 def copies(binding: Binding, members: Members | None) -> int:
     """How many clusters would each run all of the replicas."""
     if not (binding.placement and binding.placement.duplicated):
         return 1
     return max(members.choices(binding.placement) if members else 0, len(binding.targets), 1)
+
+
+def demand(binding: Binding, members: Members | None) -> Resources:
+    return resources.scaled(one_copy(binding), copies(binding, members))
 
 
 def placed(binding: Binding) -> Resources:
@@ -43,15 +43,13 @@ def placed(binding: Binding) -> Resources:
 
 def account(binding: Binding, members: Members | None, *, holdable: bool = True) -> Account:
     """`holdable` is False for a kind whose new size reaches the members in spite of a suspension."""
-    demand = resources.scaled(one_copy(binding), copies(binding, members))
+    whole = demand(binding, members)
     if binding.ended:
-        return Account(demand)
+        return Account(whole)
     running = placed(binding)
     if binding.deleting:
-        return Account(demand, running)
-    # The scheduler retries a failure without end, and does not look at the suspension when it does.
-    retrying = binding.unschedulable is not None
-    on_its_way = retrying or not (binding.suspended or binding.scheduled)
+        return Account(whole, running)
+    on_its_way = binding.retried or not (binding.suspended or binding.scheduled)
     if (binding.schedulable and on_its_way) or (binding.targets and not holdable):
-        return Account(demand, resources.larger(running, demand))
-    return Account(demand, running, resources.excess(demand, running) if binding.suspended else NOTHING)
+        return Account(whole, resources.larger(running, whole))
+    return Account(whole, running, resources.excess(whole, running) if binding.suspended else NOTHING)

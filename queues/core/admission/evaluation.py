@@ -3,10 +3,9 @@
 from enum import Enum, auto
 from typing import NamedTuple
 
-from queues.core.admission import accounting, patches
+from queues.core.admission import accounting, partial, patches
 from queues.core.admission.accounting import Account
 from queues.core.admission.context import EvaluationContext, Namespace, Override
-from queues.core.admission.patches import Patch
 from queues.core.admission.reasons import Flag, PendingReason, Reason, State
 from queues.core.admission.record import AdmissionRecord
 from queues.core.objects.binding import Binding
@@ -29,6 +28,8 @@ class Action(Enum):
     # Release at once, whatever room there is.
     RELEASE = auto()
     PARK = auto()
+    # Send a patch that takes no room.
+    ADJUST = auto()
 
 
 class Decision(NamedTuple):
@@ -37,7 +38,7 @@ class Decision(NamedTuple):
     # Why a RELEASE may pass capacity.
     exception: Flag | None = None
     # What to send when its time comes.
-    patch: Patch = patches.RELEASE
+    patch: patches.Patch = patches.RELEASE
 
 
 class Evaluation(NamedTuple):
@@ -67,7 +68,9 @@ def evidence_for(binding: Binding, context: EvaluationContext) -> Evidence | Non
     # What has replicas is charged whatever a rule says, or a rule would be a way around every queue.
     sized = bool(binding.parts) or binding.placed_replicas > 0
     found = context.kinds.evidence(binding.kind, sized=sized)
-    return found or (Evidence.BINDING if binding.replicas or binding.placed_replicas else None)
+    # Nor may a rule unpark a zero that Karmada would then take off its members.
+    kept = binding.asleep or (binding.suspended and binding.parts and binding.targets)
+    return found or (Evidence.BINDING if binding.replicas or binding.placed_replicas or kept else None)
 
 
 def hides_its_size(binding: Binding, evidence: Evidence | None, context: EvaluationContext) -> bool:
@@ -85,12 +88,28 @@ def evaluate(
 ) -> Evaluation:
     namespace = context.namespaces.get(binding.namespace, UNSEEN_NAMESPACE)
     if not namespace.managed:
-        ours = namespace.draining and binding.suspended and not context.observe_only
-        return Evaluation(LET_GO) if ours else IGNORED
+        ours = namespace.draining and (binding.suspended or binding.lowered_from) and not context.observe_only
+        let_go = Decision(Action.RELEASE, patch=patches.release(binding))
+        return Evaluation(_decide_asleep(binding) or let_go) if ours else IGNORED
     evidence = evidence_for(binding, context)
     if not (evidence or binding.suspended or binding.unreadable):
         return IGNORED
     return _Case(binding, template, record, context, namespace, evidence).evaluation()
+
+
+def _decide_asleep(binding: Binding) -> Decision | None:
+    """None unless we have put it to sleep, or are about to. A release then would cost it its volumes."""
+    if not (binding.asleep and binding.suspended):
+        return None
+    if not binding.replicas:
+        return (
+            Decision(Action.ADJUST, patch=patches.stop_in_place(binding))
+            if binding.placed_replicas
+            else LEAVE
+        )
+    # Until the binding shows a later version of the workload, our scale-down may still be on its way.
+    version = binding.resource.version
+    return LEAVE if version.isdigit() and int(version) <= binding.asleep.version else None
 
 
 class _Case:
@@ -117,10 +136,13 @@ class _Case:
         self.at_zero = bool(evidence) and not (
             binding.replicas or binding.placed_replicas or self.unmetered or binding.unreadable
         )
+        self.lost = context.members.lost if context.members else frozenset()
         self.queue, self.unroutable = self._route()
 
     def evaluation(self) -> Evaluation:
         decision = self._decide_suspended() if self.binding.suspended else self._decide_unsuspended()
+        if self.binding.asleep and decision.patch is patches.RELEASE:
+            decision = decision._replace(patch=patches.release(self.binding, self.lost))
         if self.context.observe_only and decision.action != Action.NONE:
             decision = (
                 Decision(Action.WAIT, PendingReason(Reason.OBSERVE_ONLY)) if self.binding.suspended else LEAVE
@@ -176,6 +198,8 @@ class _Case:
         binding = self.binding
         if binding.unreadable:
             return Decision(Action.NONE, PendingReason(Reason.UNREADABLE, binding.unreadable))
+        if binding.lowered_from and binding.observed:
+            return Decision(Action.ADJUST, patch=patches.hold_the_rest(binding))
         if self.at_zero:
             ready = binding.scheduled and binding.schedulable and not (binding.deleting or binding.ended)
             return PARK if ready and self.context.parks and self.context.gate else LEAVE
@@ -189,15 +213,29 @@ class _Case:
             return LEAVE
         if binding.unreadable:
             return _wait(Reason.UNREADABLE, binding.unreadable)
+        if asleep := _decide_asleep(binding):
+            being_slept = PendingReason(Reason.WORKLOAD_HELD, "while it is being put to sleep")
+            return asleep._replace(pending_reason=being_slept) if self._awaits_growth() else asleep
+        if binding.lowered_from:
+            return Decision(Action.ADJUST, patch=patches.hold_the_rest(binding))
         if self.at_zero and self._stays_parked():
             return LEAVE
         if not self.account.wants:
             return self._decide_free()
-        if self._is_failover():
-            return self._decide_failover()
         if self.passes_growth and not binding.is_new and not self.unroutable:
             return Decision(Action.RELEASE, exception=Flag.SCALE_UP_PASSED)
+        if self._is_forced():
+            return self._decide_growth()
+        if binding.schedulable and (part := partial.failover(binding, self.record, self.context.members)):
+            self.account = part.account
+            return Decision(Action.RELEASE, exception=Flag.FAILOVER, patch=part.patch)
+        if part := partial.wake(binding, self.lost):
+            self.account = part.account
+            return self._decide_growth()._replace(patch=part.patch)
         return self._decide_growth()
+
+    def _awaits_growth(self) -> bool:
+        return bool(self.account.wants and self.binding.placed_replicas)
 
     def _stays_parked(self) -> bool:
         gate = self.context.gate
@@ -212,7 +250,7 @@ class _Case:
         """What costs nothing waits only if it is new and someone holds it."""
         if not self.binding.is_new:
             return LET_GO
-        if self._asked_to_release() and self.override.force:
+        if self._is_forced():
             return LET_GO
         queue = self.context.router.queues.get(self.queue)
         if self.template.error:
@@ -223,20 +261,6 @@ class _Case:
             return _wait(Reason.QUEUE_HELD)
         return self._hold() or LET_GO
 
-    def _is_failover(self) -> bool:
-        binding, members = self.binding, self.context.members
-        lost = members is not None and any(target.cluster in members.lost for target in binding.targets)
-        return binding.evicting or (lost and binding.placed_replicas > 0)
-
-    def _decide_failover(self) -> Decision:
-        capacities = (self.context.router.queues[self.queue].capacity, self.context.federation.capacity)
-        if all(resources.fits(self.account.demand, capacity) for capacity in capacities):
-            return Decision(Action.RELEASE, exception=Flag.FAILOVER)
-        if self._asked_to_release() and self.override.force:
-            return Decision(Action.RELEASE, exception=Flag.FORCED)
-        self.flags.append(Flag.FAILOVER_BLOCKED)
-        return _wait(Reason.NEVER_FITS)
-
     def _decide_growth(self) -> Decision:
         binding, context = self.binding, self.context
         if not binding.schedulable:
@@ -245,7 +269,7 @@ class _Case:
             return _wait(Reason.READ_FAILED, self.template.error)
         if self.unroutable:
             return Decision(Action.WAIT, self.unroutable)
-        if self._asked_to_release() and self.override.force:
+        if self._is_forced():
             return Decision(Action.RELEASE, exception=Flag.FORCED)
         if context.members is None and (context.follows_clusters or self._depends_on_clusters()):
             return _wait(Reason.CLUSTERS_UNKNOWN)
@@ -254,6 +278,9 @@ class _Case:
     def _depends_on_clusters(self) -> bool:
         placement = self.binding.placement
         return placement is not None and placement.duplicated and placement.most_clusters != 1
+
+    def _is_forced(self) -> bool:
+        return self.override.force and self._asked_to_release()
 
     def _asked_to_release(self) -> bool:
         asked, since = self.override.release_wait, self.record.waiting_since
@@ -281,9 +308,11 @@ class _Case:
             return None
         if self.at_zero and not (decision.action == Action.WAIT and binding.is_new):
             return State.ZERO
-        if binding.suspended and not binding.deleting:
+        if binding.asleep and decision.action in (Action.NONE, Action.ADJUST) and not decision.pending_reason:
+            return State.RUNNING
+        if (binding.suspended or binding.lowered_from) and not binding.deleting:
             return State.PENDING
-        wanted = binding.replicas * (len(binding.targets) if accounting.is_duplicated(binding) else 1)
+        wanted = binding.replicas * (len(binding.targets) if binding.duplicated else 1)
         placed = binding.targets and (binding.scheduled or binding.placed_replicas >= wanted)
         return State.RUNNING if placed or binding.unreadable else State.RELEASED
 

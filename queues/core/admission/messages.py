@@ -44,10 +44,9 @@ def _needs(amount: Resources, short: list[str]) -> str:
 
 
 def _figures(short: list[str], *amounts: Resources) -> str:
-    """Such as "1 of 8 and 2Gi of 4Gi", in the order that `_needs` names the resources."""
-    return " and ".join(
-        " of ".join(to_words(name, max(each.get(name, 0), 0)) for each in amounts) for name in short
-    )
+    """Such as "1 of 8" for one resource, or "1 of 8 cpu and 2Gi of 4Gi memory" for several."""
+    figures = [" of ".join(to_words(name, max(each.get(name, 0), 0)) for each in amounts) for name in short]
+    return figures[0] if len(short) == 1 else " and ".join(map(" ".join, zip(figures, short, strict=True)))
 
 
 def _full(facts: Facts, scope: QuotaScope) -> str:
@@ -122,7 +121,7 @@ FLAGS = {
     Flag.FORCED: "An operator released it whatever the capacity.",
     Flag.SCALE_UP_PASSED: "It grew without waiting, as scale-ups are let through here.",
     Flag.OUTGREW: "It uses more than was released, by growth that a suspension cannot hold.",
-    Flag.FAILOVER: "It was released whatever the capacity, to replace a cluster that it lost.",
+    Flag.FAILOVER: "The replicas that it lost with a cluster were replaced without waiting.",
     Flag.FAILOVER_BLOCKED: "It lost a cluster but is too large to release: shrink it or raise the capacity.",
     Flag.ROUTED_BY_NAMESPACE: "Its own choice of queue could not be read or used, so its namespace decided.",
     Flag.CHARGED_ELSEWHERE: "It is charged to the queue that released it, but new work like it goes to another.",

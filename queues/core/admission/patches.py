@@ -1,11 +1,15 @@
 """The changes that we make to bindings, as data. `queues.karmada.patching` sends them."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import UTC, datetime
 from types import MappingProxyType
 from typing import NamedTuple
 
 from queues.core import names
+from queues.core.objects import marks
+from queues.core.objects.binding import Binding, Target
+
+_UNMARKED = MappingProxyType({names.ASLEEP: None, names.LOWERED: None})
 
 
 class Patch(NamedTuple):
@@ -13,10 +17,22 @@ class Patch(NamedTuple):
 
     suspended: bool | None = None
     annotations: Mapping[str, str | None] = MappingProxyType({})
+    replicas: int | None = None
+    # While a binding is suspended, the members follow these counts in place.
+    clusters: tuple[Target, ...] | None = None
 
 
-RELEASE = Patch(suspended=False)
+RELEASE = Patch(suspended=False, annotations=_UNMARKED)
 PARK = Patch(suspended=True)
+# For a sleep that never happened. The worker then releases the binding, or queues it.
+NOT_ASLEEP = Patch(annotations={names.ASLEEP: None})
+
+
+def release(binding: Binding, lost: Collection[str] = ()) -> Patch:
+    """Hand the binding back to Karmada's scheduler, with all that we changed undone."""
+    if not (binding.asleep or binding.lowered_from):
+        return RELEASE
+    return RELEASE._replace(replicas=binding.lowered_from, clusters=targets_before_sleep(binding, lost))
 
 
 def released_to(patch: Patch, queue: str, at: float) -> Patch:
@@ -29,6 +45,58 @@ def released_to(patch: Patch, queue: str, at: float) -> Patch:
 def cancellation(at: float) -> Patch:
     """Changes the binding's version, so that a release that is still on its way can no longer land."""
     return Patch(annotations={names.CANCELLED_AT: _stamp(at)})
+
+
+def before_sleep(binding: Binding, version: int, replicas: int) -> Patch:
+    """Keep the scheduler from seeing the zero. It would take the workload, and its volumes, off the members."""
+    placed = {target.cluster: target.replicas for target in binding.targets if target.replicas}
+    ran = placed or (binding.asleep.clusters if binding.asleep else {})
+    return Patch(True, {names.ASLEEP: marks.encode(marks.SleepMark(version, replicas, ran))})
+
+
+def sleep_refused(binding: Binding, before: Binding) -> Patch:
+    """Undo `before_sleep`. If the workload has grown meanwhile, its queue decides when it is released."""
+    unchanged = not before.suspended and binding.replicas <= before.replicas
+    return Patch(False if unchanged else None, {names.ASLEEP: before.asleep and marks.encode(before.asleep)})
+
+
+def stop_in_place(binding: Binding) -> Patch:
+    return Patch(clusters=tuple(target._replace(replicas=0) for target in binding.targets))
+
+
+def resume_in_place(targets: tuple[Target, ...]) -> Patch:
+    return Patch(annotations=_UNMARKED, clusters=targets)
+
+
+def release_only(binding: Binding, replicas: int) -> Patch:
+    mark = marks.LoweredMark(binding.resource.version, binding.replicas)
+    return Patch(False, {**_UNMARKED, names.LOWERED: marks.encode(mark)}, replicas)
+
+
+def hold_the_rest(binding: Binding) -> Patch:
+    """Follows `release_only`, once the scheduler has placed those replicas."""
+    return Patch(True, {names.LOWERED: None}, binding.lowered_from)
+
+
+def targets_before_sleep(binding: Binding, lost: Collection[str] = ()) -> tuple[Target, ...] | None:
+    """Where a woken workload's replicas were, up to its count now. Left to itself, Karmada might move them."""
+    if not binding.asleep or binding.multi_part or binding.placed_replicas or not binding.targets:
+        return None
+    counts = {
+        t.cluster: binding.asleep.clusters.get(t.cluster, 0) * (t.cluster not in lost)
+        for t in binding.targets
+    }
+    if binding.duplicated:
+        counts = {name: min(count, binding.replicas) for name, count in counts.items()}
+    elif (ran := sum(counts.values())) > binding.replicas:
+        # One replica for each cluster comes first, because a cluster that gets none loses its volumes.
+        room, kept = binding.replicas, dict.fromkeys(counts, 0)
+        for most in (1, ran):
+            for name, count in counts.items():
+                more = min(min(count, most) - kept[name], room)
+                kept[name], room = kept[name] + more, room - more
+        counts = kept
+    return tuple(target._replace(replicas=counts[target.cluster]) for target in binding.targets)
 
 
 def _stamp(at: float) -> str:

@@ -45,6 +45,7 @@ class Flag(StrEnum):
     SCALE_UP_PASSED = "ScaleUpPassed"
     OUTGREW = "Outgrew"
     FAILOVER = "Failover"
+    # No longer set, but found in rows that an earlier version wrote.
     FAILOVER_BLOCKED = "FailoverBlocked"
     UNMETERED = "Unmetered"
     ROUTED_BY_NAMESPACE = "RoutedByNamespace"

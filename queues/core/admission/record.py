@@ -47,6 +47,8 @@ class AdmissionRecord(NamedTuple):
     ended_at: float | None = None
     # We saw it before the scheduler did, and it has had no cluster since.
     never_placed: bool = False
+    # The most replicas that it has had placed during this wait. A failover may bring that many back.
+    placed_replicas: int = 0
 
     @property
     def phase(self) -> Phase:
@@ -56,13 +58,11 @@ class AdmissionRecord(NamedTuple):
             return Phase.PENDING
         return Phase.ADMITTED if self.granted else Phase.NONE
 
-    def reserved(self, reservation: Reservation | None) -> "AdmissionRecord":
-        """None gives the room back, and it waits again in its old place."""
-        return self._replace(reservation=reservation)
-
-    def admitted(self) -> "AdmissionRecord":
+    def admitted(self, *, rest_waits: bool = False) -> "AdmissionRecord":
         """Karmada took the release, so the reservation becomes the grant."""
-        reservation, after = self.reservation, self._replace(reservation=None, waiting_since=None, turn=None)
+        reservation, after = self.reservation, self._replace(reservation=None, placed_replicas=0)
+        if not rest_waits:
+            after = after._replace(waiting_since=None, turn=None)
         if reservation and reservation.wants:
             return after._replace(granted=reservation.amount, exception=reservation.exception)
         return after

@@ -1,17 +1,29 @@
 """How an admission record follows its binding."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 from queues.core.admission.accounting import Account
 from queues.core.admission.evaluation import Evaluation
 from queues.core.admission.reasons import State
-from queues.core.admission.record import NO_RECORD, AdmissionRecord
+from queues.core.admission.record import AdmissionRecord
 from queues.core.objects.binding import Binding
 from queues.core.quota import resources
-from queues.core.quota.resources import NOTHING
+from queues.core.quota.resources import NOTHING, Resources
 
 # How long after a release the scheduler may still act on it, though the binding is suspended again.
 SCHEDULER_LAG = 5.0
+
+
+class Seen(NamedTuple):
+    """What the worker saw of a workload that its binding does not show."""
+
+    # This version of the binding came through the watch, so now is when it was made.
+    arriving: bool = False
+    # When first seen, it had never been let through to the scheduler.
+    new: bool = False
+    # Its count, if Karmada cannot tell.
+    own_count: int | None = None
 
 
 def after_change(record: AdmissionRecord, replicas_before: int, binding: Binding) -> AdmissionRecord:
@@ -22,44 +34,48 @@ def after_change(record: AdmissionRecord, replicas_before: int, binding: Binding
 
 
 def after_evaluation(
-    record: AdmissionRecord,
-    binding: Binding,
-    evaluation: Evaluation,
-    clock: Callable[[], float],
-    watched: bool,
+    record: AdmissionRecord, binding: Binding, evaluation: Evaluation, seen: Seen, stamp: Callable[[], float]
 ) -> AdmissionRecord:
-    """`watched` says that we saw this version arrive, so that now is when it happened."""
     if record.reservation:
         return record
     state, account = evaluation.state, evaluation.account
+    last_replicas = seen.own_count or (None if binding.replicas else record.last_replicas)
     if state is None:
-        return NO_RECORD
-    waits, at_zero = state == State.PENDING, state == State.ZERO
-    never_ran = binding.is_new and not binding.released_to
-    last_replicas = None if binding.replicas else record.last_replicas
-    if at_zero and last_replicas is None and never_ran:
-        last_replicas = 0
-    granted = record.granted
-    if binding.scheduled and not binding.suspended:
-        # After a scale-down, growing back into the old grant is growth again.
-        granted = resources.excess(
-            granted, resources.excess(granted, resources.larger(account.charged, account.demand))
+        # A rule may have made its kind a non-workload. Keep the count, in case the rule is undone.
+        return AdmissionRecord(
+            last_replicas=last_replicas, zero_since=record.zero_since if last_replicas else None
         )
     after = AdmissionRecord(
-        waiting_since=(record.waiting_since or _wait_began(binding, clock(), watched or not never_ran))
-        if waits
-        else None,
-        turn=record.turn if waits else None,
-        granted=granted if granted != record.granted else record.granted,
+        granted=_grant_left(record.granted, binding, account),
         exception=record.exception if account.charged else None,
-        zero_since=(record.zero_since or (binding.created if last_replicas == 0 else clock()))
-        if at_zero
-        else None,
         last_replicas=last_replicas,
-        never_placed=(record.never_placed or never_ran) and not binding.targets,
-        ended_at=(record.ended_at or clock()) if state == State.FINISHED else None,
+        never_placed=(record.never_placed or binding.never_released) and not binding.targets,
     )
-    return after._replace(granted=NOTHING) if state in (State.ZERO, State.FINISHED) else after
+    if state == State.PENDING:
+        since = record.waiting_since or _wait_began(
+            binding, stamp(), seen.arriving or not binding.never_released
+        )
+        placed = (
+            0
+            if binding.asleep or binding.lowered_from
+            else max(record.placed_replicas, binding.placed_replicas)
+        )
+        return after._replace(waiting_since=since, turn=record.turn, placed_replicas=placed)
+    if state == State.ZERO:
+        born = last_replicas == 0 or (last_replicas is None and (binding.never_released or seen.new))
+        since = record.zero_since or (binding.created if born else stamp())
+        return after._replace(granted=NOTHING, zero_since=since, last_replicas=0 if born else last_replicas)
+    if state == State.FINISHED:
+        return after._replace(granted=NOTHING, ended_at=record.ended_at or stamp())
+    return after
+
+
+def _grant_left(granted: Resources, binding: Binding, account: Account) -> Resources:
+    """A scale-down shrinks the grant, so that growing back counts as growth again."""
+    if binding.scheduled and not binding.suspended:
+        unused = resources.excess(granted, resources.larger(account.charged, account.demand))
+        return resources.excess(granted, unused)
+    return granted
 
 
 def _wait_began(binding: Binding, now: float, is_now: bool) -> float:
@@ -68,7 +84,9 @@ def _wait_began(binding: Binding, now: float, is_now: bool) -> float:
 
 
 def may_still_be_placed_until(record: AdmissionRecord, binding: Binding, account: Account) -> float | None:
-    """A workload that grows again before its release was placed is suspended, but the scheduler may have it
-    in hand already. Its room must not go to another just yet."""
+    """Until when to keep charging a release that was suspended again, by more growth, before it was placed.
+
+    Karmada's scheduler may already have queued the binding, and would then place it in spite of the suspension.
+    """
     unplaced = account.wants and resources.excess(record.granted, account.charged)
     return binding.released_at + SCHEDULER_LAG if unplaced and binding.released_at else None

@@ -2,12 +2,13 @@
 
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import MISSING, dataclass, fields, replace
 from datetime import datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from queues.core import names
+from queues.core.objects import marks
 from queues.core.objects.clusters import Placement, read_placement
 from queues.core.objects.kinds import Kinds, kind_id
 from queues.core.quota import resources
@@ -22,6 +23,8 @@ POLICY_LABELS = (
     "binding.karmada.io/managed-by",
 )
 INT32 = 2**31
+# Each name becomes a series in the metrics and a row on the pages.
+MOST_RESOURCES = 64
 
 
 class Ref(NamedTuple):
@@ -69,12 +72,18 @@ class Binding:
     multi_part: bool = False
     placement: Placement | None = None
     targets: tuple[Target, ...] = ()
-    evicting: bool = False
+    # The replicas under its graceful eviction tasks. None if it has no such task.
+    evicted: int | None = None
     priority: int | None = None
     observed_generation: int = 0
     # Karmada's explanation, while its condition is Scheduled=False.
     unschedulable: str | None = None
+    # The scheduler failed in a way that it retries without end, even while the binding is suspended.
+    retried: bool = False
     was_scheduled: bool = False
+    asleep: marks.SleepMark | None = None
+    # The workload's real count, while we have lowered the binding's.
+    lowered_from: int | None = None
     unreadable: str = ""
 
     @property
@@ -96,14 +105,31 @@ class Binding:
         return sum(target.replicas for target in self.targets)
 
     @property
+    def duplicated(self) -> bool:
+        """Each of its clusters runs all of the replicas."""
+        return self.placement is not None and self.placement.duplicated
+
+    @property
+    def evicting(self) -> bool:
+        return self.evicted is not None
+
+    @property
+    def observed(self) -> bool:
+        """The scheduler has finished with this very generation."""
+        return self.observed_generation >= self.generation
+
+    @property
     def scheduled(self) -> bool:
-        """The scheduler has placed this very generation."""
-        return self.was_scheduled and self.observed_generation >= self.generation
+        return self.was_scheduled and self.observed
 
     @property
     def is_new(self) -> bool:
         """It has never been let through to the scheduler, as far as the binding shows."""
         return not (self.targets or self.evicting or self.was_scheduled or self.unschedulable is not None)
+
+    @property
+    def never_released(self) -> bool:
+        return self.is_new and not self.released_to
 
     @property
     def ended(self) -> bool:
@@ -130,6 +156,12 @@ def read(raw: Json, kinds: Kinds) -> Binding:
         return replace(binding, unreadable=names.printable(error, 500))
     except (TypeError, KeyError, AttributeError) as error:
         return replace(binding, unreadable=names.printable(f"a field has the wrong shape ({error!r})", 500))
+
+
+def as_unreadable(binding: Binding, why: str) -> Binding:
+    """The same binding with only the fields that are always there."""
+    always = {each.name: getattr(binding, each.name) for each in fields(Binding) if each.default is MISSING}
+    return Binding(**always, unreadable=names.printable(why, 500))
 
 
 def _identity(raw: Json) -> Binding:
@@ -174,21 +206,37 @@ def _with_size(binding: Binding, raw: Json, kinds: Kinds) -> Binding:
     priority = (spec.get("schedulePriority") or {}).get("priority")
     if priority is not None and (type(priority) is not int or not -INT32 <= priority < INT32):
         raise ValueError(f"spec.schedulePriority.priority is {priority!r}, not a 32-bit integer")
+    parts, tasks = _parts(spec), spec.get("gracefulEvictionTasks")
+    if (count := len({name for part in parts for name in part.each}) - 1) > MOST_RESOURCES:
+        raise ValueError(f"it requests {count} kinds of resource, and the limit is {MOST_RESOURCES}")
+    annotations = raw["metadata"].get("annotations") or {}
+    asleep = marks.read_sleep(annotations[names.ASLEEP]) if names.ASLEEP in annotations else None
+    failed = scheduled.get("status") == "False"
     return replace(
         binding,
-        parts=_parts(spec),
+        parts=parts,
         multi_part=bool(spec.get("components")),
         placement=None if spec.get("placement") is None else read_placement(spec["placement"]),
         targets=_targets(spec, status, binding.kind, kinds),
-        evicting=bool(spec.get("gracefulEvictionTasks")),
+        evicted=sum(_count(task.get("replicas"), "evicted replicas") for task in tasks) if tasks else None,
         priority=priority,
         observed_generation=int(status.get("schedulerObservedGeneration", 0)),
         was_scheduled=scheduled.get("status") == "True",
         unschedulable=(
-            names.printable(scheduled.get("message") or scheduled.get("reason", ""), 500)
-            if scheduled.get("status") == "False"
-            else None
+            names.printable(scheduled.get("message") or scheduled.get("reason", ""), 500) if failed else None
         ),
+        # We put nothing to sleep while it is being retried, so a failure that a sleeper shows is an old one.
+        retried=failed and scheduled.get("reason") != "NoClusterFit" and not asleep,
+        asleep=asleep,
+        lowered_from=_lowered_from(annotations.get(names.LOWERED), binding.resource.version, spec),
+    )
+
+
+def _lowered_from(text: str | None, version: str, spec: Json) -> int | None:
+    """None also once Karmada has set the count again, which leaves the mark behind."""
+    mark = marks.read_lowered(text) if text else None
+    return (
+        mark.replicas if mark and mark.version == version and total_replicas(spec) < mark.replicas else None
     )
 
 

@@ -161,8 +161,10 @@ class Kinds:
         return Evidence.SCALE if kind in self.scalable else None
 
     def may_go_uncounted(self, kind: str) -> bool:
-        counted = kind in NATIVE or _named(self.interpreted.counted, kind)
-        return not counted and (kind in UNMETERED or kind in self.scalable)
+        """Whether a binding of this kind that has no size may still run pods."""
+        # Karmada counts a ReplicaSet's replicas only from 1.16.
+        counted = (kind in NATIVE and kind != "ReplicaSet.apps") or _named(self.interpreted.counted, kind)
+        return not counted and self.evidence(kind, sized=False) is not None
 
     def can_hold_growth(self, kind: str) -> bool:
         """A suspension holds a scale-up only if Karmada can write the old count into the members' copies."""

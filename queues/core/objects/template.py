@@ -24,7 +24,7 @@ class Template:
     hold: str | None = None
     gates: tuple[str, ...] = ()
     expected_runtime: float | None = None
-    # Its own count, read only for a kind that can be scaled though its binding has no size.
+    # Its own count, read only if its binding has no size and Karmada may be unable to count it.
     replicas: int | None = None
     bad_priority: bool = False
     bad_runtime: bool = False
@@ -67,6 +67,11 @@ def read_hold(raw: Mapping[str, Any]) -> str | None:
     if text is None or text.strip().lower() == "false":
         return None
     return "" if text.strip().lower() == "true" else names.printable(text.strip(), 500)
+
+
+def read_replicas(raw: Mapping[str, Any]) -> int | None:
+    count = spec.get("replicas") if isinstance(spec := raw.get("spec"), dict) else None
+    return count if type(count) is int and 0 <= count < INT32 else None
 
 
 def read_duration(text: str) -> float | None:

@@ -35,7 +35,6 @@ class Item(NamedTuple):
 
 
 _BY_CODE = {
-    Flag.FAILOVER_BLOCKED: (True, "Failover is blocked", "Too large to release: raise the capacity."),
     Reason.RELEASE_REFUSED: (True, "Releases refused", "Karmada did not take them. They are tried again."),
     Reason.UNSCHEDULABLE: (True, "Unschedulable", "Released and charged, but no cluster takes them."),
     Reason.NEVER_FITS: (True, "Never fits", "Larger than a whole capacity: shrink them, or raise it."),

@@ -74,13 +74,13 @@ def _compare(before: KindRule, after: KindRule, is_served: bool | None) -> Previ
         warnings.append(_not_served(kind))
     if unlisted:
         warnings.append(
-            f"{_workloads(unlisted)} at zero {would} no longer be listed, so no page, schedule or idle rule "
-            "could wake them. Their counts are kept."
+            f"{_workloads(unlisted)} at zero {would} no longer be listed, except those that we put to sleep. "
+            "Their counts are kept."
         )
     if unparked:
         warnings.append(
-            f"{_workloads(unparked)} {would} be unparked. Karmada then copies those with no requests to each "
-            "cluster that joins, and deletes the others from the members, with their propagated volumes."
+            f"{_workloads(unparked)} {would} be unparked, and Karmada then copies them to each cluster that "
+            "joins. Those that Karmada would delete from the members stay parked and listed."
         )
     if drops and counts.unmetered:
         effects.append(f"{_workloads(counts.unmetered)} with no size {would} no longer be listed.")

@@ -14,7 +14,7 @@ from queues.karmada.client import ApiError
 from queues.karmada.scale import Scaler
 from queues.models import Workload
 from queues.models.zero import Schedule, Sleep
-from queues.services.errors import Conflict
+from queues.services.errors import Conflict, Contended
 from queues.services.history import pruning
 from queues.services.zero import schedules, sleep
 
@@ -111,7 +111,7 @@ class _ClaimedSchedule:
         try:
             if schedule.scope == Schedule.Scope.WORKLOAD or scaler.can_scale(sleep.ref_of(workload)):
                 act(scaler, workload, sleep.Cause(Why.SCHEDULE, "", f", by {schedule}", schedule))
-        except (ApiError, sleep.Contended) as error:
+        except (ApiError, Contended) as error:
             schedule.problem = f"{key}: {sleep.in_words(error).rstrip('.')}. It will be tried again."
             return False
         except (Conflict, ValidationError) as error:

@@ -20,15 +20,12 @@ from queues.models.zero import IdleRule, Schedule, Sleep
 from queues.services import fields
 from queues.services.access import Actor
 from queues.services.edits import record
-from queues.services.errors import Conflict
+from queues.services.errors import Conflict, Contended
 from queues.services.karmada import connected
+from queues.services.zero.keeping import Keeper
 
 # Each write of a workload's status is a change that our write can lose a race with.
 ATTEMPTS = 6
-
-
-class Contended(Conflict):
-    """Trying again may work."""
 
 
 class Cause(NamedTuple):
@@ -121,6 +118,7 @@ def _change(
     before, now = Sleep.objects.filter(uid=workload.uid).first(), timezone.now()
     # Matches only while nobody has written the row after us.
     ours = Sleep.objects.filter(uid=workload.uid, changed=now)
+    keeper = Keeper(scaler.client, workload)
     try:
         for _ in range(ATTEMPTS):
             scale = live_scale(scaler, workload)
@@ -132,17 +130,20 @@ def _change(
                 Sleep.objects.filter(uid=workload.uid).update(confirmed=False, changed=now)
             else:
                 _save(workload, cause, scale.replicas, now, asleep=True, confirmed=False)
+                keeper.before_scaling(scale)
             if _write(scaler, scale, replicas):
                 break
         else:
             raise Contended(f"Something else kept changing {workload.key} just now.")
     except (ApiError, Conflict) as error:
         if not (isinstance(error, ApiError) and error.outcome_unknown):
+            keeper.after_refusal()
             with transaction.atomic():
                 if ours.delete()[0] and before:
                     before.save()
         raise
     _landed(workload, cause, scale.replicas, replicas, now)
+    keeper.after_scaling()
     return True
 
 

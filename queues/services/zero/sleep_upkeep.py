@@ -18,6 +18,7 @@ from queues.services.errors import Unavailable
 from queues.services.history import pruning
 from queues.services.karmada import connected
 from queues.services.zero import sleep
+from queues.services.zero.keeping import Keeper
 
 BATCH = 100
 # An unconfirmed write to Karmada that is older than this has either landed or been lost.
@@ -25,7 +26,7 @@ IN_FLIGHT = timedelta(minutes=2)
 
 
 def notice_wakes() -> None:
-    """Find sleepers that someone else has scaled up. Nothing is written to Karmada: their wake stands."""
+    """Find sleepers that someone else has scaled up. Their wake stands."""
     if not Sleep.objects.exists():
         return
     settled = Q(confirmed=True) | Q(changed__lt=timezone.now() - IN_FLIGHT)
@@ -38,13 +39,15 @@ def notice_wakes() -> None:
     with suppress(Unavailable), connected() as client:
         scaler = Scaler(client)
         for row in rows:
-            if row.uid in saved and (replicas := _count(scaler, row)):
+            if row.uid in saved and (replicas := _count(scaler, row, saved[row.uid])):
                 _woken(row, saved[row.uid], replicas)
 
 
-def _count(scaler: Scaler, workload: Workload) -> int:
+def _count(scaler: Scaler, workload: Workload, saved: Sleep) -> int:
     try:
         scale = scaler.read(sleep.ref_of(workload))
+        if scale and scale.replicas and not saved.confirmed:
+            Keeper(scaler.client, workload).withdraw(scale)
     except ApiError as error:
         if not error.status:
             raise

@@ -71,7 +71,7 @@ class Admissions:
         for admission in sorted(reserved, key=lambda each: each.reservation.at):
             info = admission.info
             if self._workloads.context.observe_only:
-                self._workloads.set_record(info, info.record.reserved(None))
+                self._workloads.set_reservation(info, None)
             else:
                 self._in_flight[info.binding.uid] = admission
                 self._to_settle[info.binding.uid] = 0
@@ -121,7 +121,7 @@ class Admissions:
             round=round,
             exception=evaluation.decision.exception,
         )
-        self._workloads.set_record(info, info.record.reserved(reservation))
+        self._workloads.set_reservation(info, reservation)
         self._workloads.place(info)
         self._in_flight[info.binding.uid] = InFlightAdmission(info)
         self._to_send.append(self._in_flight[info.binding.uid])
@@ -136,7 +136,8 @@ class Admissions:
         sent_for, error = outcome.operation.binding, outcome.error
         admission, pause = self._in_flight[sent_for.uid], 0.0
         if error is None and not admission.cancelling:
-            admission.landed = not (outcome.binding and outcome.binding.suspended)
+            lifts_suspension = outcome.operation.patch.suspended is False
+            admission.landed = not (lifts_suspension and outcome.binding and outcome.binding.suspended)
             admission.refusal = "" if admission.landed else "another admission webhook suspended it again"
         elif error and not (error.status == 409 and admission.info.binding.version != sent_for.version):
             pause = self._note_failure(admission, error)
@@ -162,7 +163,7 @@ class Admissions:
         reservation = admission.reservation
         # A release whose reply was lost leaves its annotation, even if the workload has grown and is held again.
         marked = abs((info.binding.released_at or 0) - reservation.at) < 1e-6 and not admission.refusal
-        if admission.landed or marked or not info.binding.suspended:
+        if admission.landed or marked or not (info.binding.suspended or info.binding.lowered_from):
             self._confirm(info, reservation)
             return False
         # A patch for an older version can never land.
@@ -172,9 +173,7 @@ class Admissions:
             self._give_back(info, reservation, admission.refusal)
             return False
         # The new version is committed before it is used, so a leader that has been replaced never sends it.
-        self._workloads.set_record(
-            info, info.record.reserved(reservation._replace(version=info.binding.version))
-        )
+        self._workloads.set_reservation(info, reservation._replace(version=info.binding.version))
         self._to_send.append(admission)
         return True
 
@@ -191,13 +190,13 @@ class Admissions:
     def _confirm(self, info: WorkloadInfo, reservation: Reservation) -> None:
         if reservation.wants:
             self._audit_log.released(info, reservation)
-        self._workloads.set_record(info, info.record.admitted())
+        self._workloads.set_record(info, info.record.admitted(rest_waits=bool(info.binding.lowered_from)))
         self._workloads.clear_backoff(info)
 
     def _give_back(self, info: WorkloadInfo, reservation: Reservation, refusal: str) -> None:
         if reservation.round is not None:
             self._workloads.scheduler.give_back(reservation.queue, reservation.round)
-        self._workloads.set_record(info, info.record.reserved(None))
+        self._workloads.set_reservation(info, None)
         self._workloads.mark_changed(info)
         if refusal:
             if not (info.backoff and info.backoff.refusal):

@@ -45,10 +45,10 @@ class Executor:
         self._pool, self._read, self._post = pool, read, post
 
     def commit_and_send(self, operations: list[Operation]) -> None:
-        """The commit stores these bindings' admission records, the round, and any new turns."""
-        uids = {each.binding.uid for each in operations} | self._workloads.record_turns()
+        """The commit stores the round, new turns, and every reservation that was made or given back."""
+        self._workloads.record_turns()
         with self._term.transaction(self._workloads.scheduler.round):
-            self._workloads.records.write(uids)
+            self._workloads.records.write()
         for operation in operations:
             self._pool.submit(self._send, operation)
 

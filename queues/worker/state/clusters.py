@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import fields
 
 from queues import models
-from queues.core.admission import accounting
 from queues.core.objects.clusters import Cluster, Members
 from queues.karmada.reflector import Changed, Listed
 from queues.worker.state.workloads import WorkloadCache
@@ -59,10 +58,7 @@ class MemberClusters:
             self._workloads.reconsider(lambda info: True)
         elif _placement_facts(before) != _placement_facts(context.members):
             self._workloads.reconsider(
-                lambda info: (
-                    accounting.is_duplicated(info.binding)
-                    or (info.binding.suspended and info.binding.targets)
-                )
+                lambda info: info.binding.duplicated or (info.binding.suspended and info.binding.targets)
             )
 
 

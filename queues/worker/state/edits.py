@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from django.db import connection
 
-from queues.core.admission.evaluation import Action
+from queues.core.admission.evaluation import Action, is_managed
 from queues.core.admission.routing import Router
 from queues.core.objects.clusters import Members
-from queues.models import Federation, FederationStatus, Hold, KindRule, Override, Queue
+from queues.models import Event, Federation, FederationStatus, Hold, KindRule, Override, Queue
 from queues.services import holds
 from queues.services.access import WORKER
 from queues.worker.cache.informers import InformerCache
@@ -17,6 +17,10 @@ from queues.worker.state.workloads import WorkloadCache
 NEW_DATABASE = (
     "this database is new, but Karmada has work that was released before. "
     "Restore or recreate the queues, then resume the federation"
+)
+STALE_DATABASE = (
+    "this database is older than what Karmada shows, as after a restore. "
+    "Check the queues and their holds, then resume the federation"
 )
 
 
@@ -28,6 +32,7 @@ class Edits:
         self._settings = Federation()
         self._holds: list[Hold] = []
         self._members: Members | None = None
+        self._unmanaged: dict[str, int] = {}
 
     def follow(self) -> bool:
         """Apply what has changed, and say whether anything has."""
@@ -36,24 +41,43 @@ class Edits:
         changed = False
         # Load again if an edit came while loading, so that the tables are read as of one revision.
         while (counters := _counters())[0] != self.revision:
+            if counters[0] < self.revision:
+                self._hold_federation(STALE_DATABASE)
+                self.revision, self._workloads.context.overrides = -1, {}
+                self._workloads.reconsider(lambda info: True)
+                continue
             self._load()
             self.revision, changed = counters[0], True
         if counters[1] != self._resyncs:
             self._resyncs = counters[1]
             self._cache.resync()
-        if changed or self._members is not self._workloads.context.members:
+        room_moved = self._settings.follow_clusters and self._unmanaged != self._workloads.unmanaged
+        if changed or room_moved or self._members is not self._workloads.context.members:
             self._configure_scheduler()
             return True
         return False
 
-    def guard_new_database(self) -> None:
-        """A lost database has lost its queues, and all that waits would flood out through `default`."""
-        context = self._workloads.context
-        if not FederationStatus.load().has_listed:
-            namespaces = {info.binding.namespace for info in self._workloads if info.binding.released_at}
-            if any(name in context.namespaces and context.namespaces[name].managed for name in namespaces):
-                holds.hold(actor=WORKER, scope=Hold.Scope.FEDERATION, why=NEW_DATABASE)
-            FederationStatus.objects.update(has_listed=True)
+    def guard_stale_database(self) -> None:
+        """A lost or restored database lacks queues, so the work that waits in them would leave through `default`.
+
+        Each release is stored before it is sent. So a binding released after all that is stored gives it away.
+        """
+        status, context = FederationStatus.load(), self._workloads.context
+        last_event = (
+            Event.objects.filter(action="released").order_by("-at").values_list("at", flat=True).first()
+        )
+        stored = [moment.timestamp() for moment in (status.synced_at, last_event) if moment]
+        stored += [info.record.reservation.at for info in self._workloads if info.record.reservation]
+        known = max(stored, default=0) + 1e-3
+        if any(
+            (i.binding.released_at or 0) > known and is_managed(i.binding, context) for i in self._workloads
+        ):
+            self._hold_federation(STALE_DATABASE if status.has_listed else NEW_DATABASE)
+        FederationStatus.objects.update(has_listed=True)
+
+    def _hold_federation(self, why: str) -> None:
+        if not Hold.objects.filter(scope=Hold.Scope.FEDERATION, until=None).exists():
+            holds.hold(actor=WORKER, scope=Hold.Scope.FEDERATION, why=why)
 
     def _load(self) -> None:
         self._settings, self._holds = Federation.load(), list(Hold.objects.all())
@@ -100,10 +124,11 @@ class Edits:
 
     def _configure_scheduler(self) -> None:
         context = self._workloads.context
-        self._members = context.members
+        self._members, self._unmanaged = context.members, dict(self._workloads.unmanaged)
         offered = context.members.allocatable() if context.members else {}
         context.federation = self._settings.as_core(
-            held=bool(self._held(Hold.Scope.FEDERATION)), status=FederationStatus(offered=offered)
+            held=bool(self._held(Hold.Scope.FEDERATION)),
+            status=FederationStatus(offered=offered, unmanaged=self._unmanaged),
         )
         follows, context.follows_clusters = context.follows_clusters, self._settings.follow_clusters
         if follows != context.follows_clusters and context.members is None:

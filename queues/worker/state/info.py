@@ -5,6 +5,7 @@ from queues.core.admission.evaluation import IGNORED, Evaluation
 from queues.core.admission.record import NO_RECORD, AdmissionRecord
 from queues.core.objects.binding import Binding
 from queues.core.objects.template import BLANK, Template
+from queues.core.quota.resources import Resources
 
 LONGEST_PAUSE = 60.0
 
@@ -31,9 +32,13 @@ class WorkloadInfo:
     heard: float
     # False if we learnt of it from a list, and so cannot tell when it was made.
     watched: bool
+    # We first saw it before it had been let through to the scheduler.
+    seen_new: bool
     record: AdmissionRecord = NO_RECORD
     evaluation: Evaluation = IGNORED
     template: Template = BLANK
     # The workload's version, as the binding gave it, when `template` was read.
     template_version: str | None = None
     backoff: Backoff | None = None
+    # What it has on the clusters, if its namespace is not managed.
+    unmanaged: Resources | None = None

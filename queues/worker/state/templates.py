@@ -8,6 +8,7 @@ from queues.config import Config
 from queues.core import names
 from queues.core.admission.evaluation import evidence_for, hides_its_size, is_managed
 from queues.core.objects import template
+from queues.core.objects.binding import Ref
 from queues.core.objects.template import ABSENT, Template
 from queues.karmada.client import ApiError
 from queues.karmada.objects import Reader
@@ -28,14 +29,7 @@ class Templates:
         if not stale:
             return
         found = self._reader.read({info.binding.resource for info in stale}, self._convert)
-        context = self._workloads.context
-        uncounted = {
-            info.binding.resource
-            for info in stale
-            if info.binding.kind in context.kinds.scalable
-            and hides_its_size(info.binding, evidence_for(info.binding, context), context)
-        }
-        counts = self._reader.read(uncounted, lambda scale: int(scale["spec"].get("replicas", 0)), "/scale")
+        counts = self._own_counts(stale)
         policy_errors = self._policies.confirm([info for info in stale if info.binding.suspended])
         for info in stale:
             result, count = found[info.binding.resource] or ABSENT, counts.get(info.binding.resource)
@@ -48,6 +42,17 @@ class Templates:
             else:
                 read = result if count is None else replace(result, replicas=count)
                 self._workloads.set_template(info, read, info.binding.resource.version)
+
+    def _own_counts(self, infos: list[WorkloadInfo]) -> dict[Ref, int | ApiError | None]:
+        """The counts of workloads that Karmada may be unable to count. Only these can prove a zero."""
+        context = self._workloads.context
+        unsized = [
+            i.binding for i in infos if hides_its_size(i.binding, evidence_for(i.binding, context), context)
+        ]
+        scalable = {binding.resource for binding in unsized if binding.kind in context.kinds.scalable}
+        ruled = {binding.resource for binding in unsized if binding.kind in context.kinds.rules} - scalable
+        by_scale = self._reader.read(scalable, lambda scale: int(scale["spec"].get("replicas", 0)), "/scale")
+        return {**by_scale, **self._reader.read(ruled, template.read_replicas)}
 
     def _is_stale(self, info: WorkloadInfo) -> bool:
         binding, context = info.binding, self._workloads.context

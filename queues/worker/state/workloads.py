@@ -1,19 +1,22 @@
 """Every binding, with its evaluation and its admission record, kept in step with the scheduler."""
 
 import heapq
+import logging
 from collections.abc import Callable, Iterator
+
+from django.db import DatabaseError
 
 from queues import models
 from queues.clock import Clock
 from queues.config import Config
-from queues.core.admission import transitions
+from queues.core.admission import accounting, transitions
 from queues.core.admission.context import EvaluationContext
-from queues.core.admission.evaluation import Action, evaluate
+from queues.core.admission.evaluation import Action, Evaluation, evaluate, is_managed
 from queues.core.admission.reasons import PendingReason, Reason, State
-from queues.core.admission.record import NO_RECORD, AdmissionRecord
+from queues.core.admission.record import NO_RECORD, AdmissionRecord, Reservation
 from queues.core.names import CLUSTER_SCOPE
-from queues.core.objects.binding import Binding
-from queues.core.objects.template import Template
+from queues.core.objects.binding import Binding, as_unreadable
+from queues.core.objects.template import BLANK, Template
 from queues.core.quota import resources
 from queues.core.quota.queues import Charge
 from queues.core.scheduler.jobs import Job
@@ -21,6 +24,8 @@ from queues.core.scheduler.scheduler import Scheduler
 from queues.karmada.reflector import Listed
 from queues.worker.state.info import Backoff, WorkloadInfo
 from queues.worker.state.records import RecordStore
+
+log = logging.getLogger(__name__)
 
 # A set of keys that remembers the order in which they were added.
 Keys = dict[str, None]
@@ -37,6 +42,8 @@ class WorkloadCache:
             parks=config.park_empty_workloads,
         )
         self.is_open = False
+        # What the namespaces that we do not manage have on the clusters.
+        self.unmanaged: dict[str, int] = {}
         self._infos: dict[str, WorkloadInfo] = {}
         self._to_evaluate: Keys = {}
         # Workloads whose row in the database may be out of date.
@@ -109,6 +116,7 @@ class WorkloadCache:
         """A newer binding of the same name has another uid, and stays."""
         if (info := self._infos.get(key)) and info.binding.uid == uid:
             del self._infos[key]
+            self._count_unmanaged(info, None)
             self.set_record(info, NO_RECORD)
             self._to_evaluate.pop(key, None)
             self._file_under(key, Action.NONE)
@@ -138,10 +146,14 @@ class WorkloadCache:
         """For changes outside the bindings, which are rare enough to afford a scan."""
         self._to_evaluate.update((info.key, None) for info in self if affected(info))
 
-    def set_record(self, info: WorkloadInfo, record: AdmissionRecord) -> None:
+    def set_record(self, info: WorkloadInfo, record: AdmissionRecord, *, urgent: bool = False) -> None:
         if record != info.record:
             info.record = record
-            self.records.put(info.binding.uid, record)
+            self.records.put(info.binding.uid, record, urgent=urgent)
+
+    def set_reservation(self, info: WorkloadInfo, reservation: Reservation | None) -> None:
+        """None gives the room back. That too is urgent, or the next leader would revive the reservation."""
+        self.set_record(info, info.record._replace(reservation=reservation), urgent=True)
 
     def set_template(self, info: WorkloadInfo, template: Template, version: str | None) -> None:
         """With the version None, it is read again before the next evaluation."""
@@ -201,29 +213,45 @@ class WorkloadCache:
     def evaluate_changed(self) -> None:
         changed, self._to_evaluate = list(self.changed()), {}
         for info in changed:
-            binding, before = info.binding, info.evaluation
-            evaluation = evaluate(binding, info.template, info.record, self.context)
-            if binding.unreadable and before.account.charged:
-                # What it ran is still running, so keep the last charge that could be read.
-                evaluation = evaluation._replace(account=before.account._replace(wants={}))
-            info.evaluation = evaluation
-            record = transitions.after_evaluation(
-                info.record, binding, evaluation, self.clock.stamp, info.watched
-            )
-            self.set_record(info, record)
-            self.place(info)
-            if binding.suspended and self.context.members and evaluation.account.wants:
-                known = self.context.members.by_name
-                self._unknown_clusters.update(t.cluster for t in binding.targets if t.cluster not in known)
+            try:
+                self._evaluate(info)
+            except DatabaseError:
+                raise
+            except (
+                Exception
+            ) as error:  # One binding must not stop the rest. It is tried again when it changes.
+                log.exception("Could not evaluate %s", info.key)
+                info.binding, info.template = (
+                    as_unreadable(info.binding, f"evaluating it raised {error!r}"),
+                    BLANK,
+                )
+                self._evaluate(info)
 
-    def record_turns(self) -> set[str]:
-        """Copy the turns that the scheduler has handed out to the records. Returns those bindings' uids."""
-        uids = set()
+    def record_turns(self) -> None:
+        """Copy the turns that the scheduler has handed out to the records."""
         for key, turn in self.scheduler.take_new_turns().items():
             if (info := self._infos.get(key)) and info.record.waiting_since is not None:
-                self.set_record(info, info.record._replace(turn=turn))
-                uids.add(info.binding.uid)
-        return uids
+                self.set_record(info, info.record._replace(turn=turn), urgent=True)
+
+    def _evaluate(self, info: WorkloadInfo) -> None:
+        binding, context = info.binding, self.context
+        evaluation = evaluate(binding, info.template, info.record, context)
+        info.evaluation = _with_last_charge(evaluation, info) if binding.unreadable else evaluation
+        seen = transitions.Seen(info.watched, info.seen_new, info.template.replicas)
+        self.set_record(
+            info, transitions.after_evaluation(info.record, binding, info.evaluation, seen, self.clock.stamp)
+        )
+        self.place(info)
+        self._count_unmanaged(info, None if is_managed(binding, context) else accounting.placed(binding))
+        if binding.suspended and context.members and evaluation.account.wants:
+            known = context.members.by_name
+            self._unknown_clusters.update(t.cluster for t in binding.targets if t.cluster not in known)
+
+    def _count_unmanaged(self, info: WorkloadInfo, amount: resources.Resources | None) -> None:
+        if amount != info.unmanaged:
+            resources.add_into(self.unmanaged, info.unmanaged or {}, -1)
+            resources.add_into(self.unmanaged, amount or {})
+            info.unmanaged = amount
 
     def _store(self, info: WorkloadInfo | None, binding: Binding, *, watched: bool) -> None:
         if info and info.binding.uid == binding.uid:
@@ -235,7 +263,7 @@ class WorkloadCache:
         else:
             if info:
                 self.delete(info.key, info.binding.uid)
-            info = WorkloadInfo(binding.key, binding, self.clock.monotonic(), watched)
+            info = WorkloadInfo(binding.key, binding, self.clock.monotonic(), watched, binding.never_released)
             self._infos[info.key] = info
         self.mark_changed(info)
 
@@ -258,3 +286,14 @@ class WorkloadCache:
         # A job whose growth waits may not end until it has grown, so its room counts as a service's.
         never_ends = evaluation.service or bool(evaluation.account.wants)
         return Charge(evaluation.queue, amount, never_ends) if amount else None
+
+
+def _with_last_charge(evaluation: Evaluation, info: WorkloadInfo) -> Evaluation:
+    """The pods of a binding that cannot be read go on running, so it keeps the charge that it had."""
+    queue, charged = info.evaluation.queue, info.evaluation.account.charged
+    if evaluation.state and not info.evaluation.state:
+        stored = models.Workload.objects.filter(key=info.key, binding_uid=info.binding.uid)
+        queue, charged = stored.values_list("queue", "charged").first() or (queue, charged)
+    if not (evaluation.state and charged):
+        return evaluation
+    return evaluation._replace(queue=queue, unroutable=False, account=accounting.Account(charged, charged))

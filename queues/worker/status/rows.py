@@ -43,7 +43,7 @@ def build(info: WorkloadInfo, workloads: WorkloadCache) -> Row:
         "evidence": str(evaluation.evidence or ""),
         "service": evaluation.service,
         "scalable": binding.kind in context.kinds.scalable,
-        "replicas": binding.replicas,
+        "replicas": binding.lowered_from or binding.replicas or info.template.replicas or 0,
         "placed_replicas": binding.placed_replicas,
         "demand": _sorted(evaluation.account.demand),
         "charged": _sorted(charge.amount if charge else NOTHING),

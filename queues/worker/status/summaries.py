@@ -8,6 +8,7 @@ from django.db.models import Model
 
 from queues import models
 from queues.core import names
+from queues.core.objects.binding import MOST_RESOURCES
 from queues.core.quota import resources
 from queues.core.quota.resources import Resources
 from queues.models import bulk
@@ -62,6 +63,7 @@ class Summaries:
             values |= self._totals.federation.values() | {
                 "used": scheduler.quota.root.used,
                 "service_usage": scheduler.quota.root.service_usage,
+                "unmanaged": self._workloads.unmanaged,
             }
         if counted and sync.has_synced():
             values |= {
@@ -99,7 +101,9 @@ class Summaries:
         if known is None or not (known.managed or owned) or unused_scope:
             self._peaks.pop(name, None)
             return None
-        self._peaks[name] = dict(resources.larger(self._peaks.get(name, {}), total.used))
+        peak = resources.larger(self._peaks.get(name, {}), total.placed)
+        in_use_first = sorted(resources.in_order(peak), key=lambda each: each not in total.placed)
+        self._peaks[name] = {each: peak[each] for each in in_use_first[: MOST_RESOURCES + 1]}
         return {
             "name": name,
             **total.values(),

@@ -18,17 +18,21 @@ class Share(NamedTuple):
     codes: tuple[str, ...]
     charged: Resources
     wants: Resources
+    # The part of its charge that is on clusters.
+    placed: Resources
 
 
 @dataclass(slots=True)
 class Total:
     used: dict[str, int] = field(default_factory=dict)
     wanted: dict[str, int] = field(default_factory=dict)
+    placed: dict[str, int] = field(default_factory=dict)
     counts: Counter[str] = field(default_factory=Counter)
 
     def add(self, share: Share, sign: int) -> None:
         resources.add_into(self.used, share.charged, sign)
         resources.add_into(self.wanted, share.wants, sign)
+        resources.add_into(self.placed, share.placed, sign)
         for code in share.codes:
             self.counts[code] += sign
 
@@ -47,8 +51,8 @@ class Totals:
         # Most workloads are like many others, so equal shares are stored once.
         self._alike: dict[object, Share] = {}
 
-    def count(self, key: str, row: Row | None) -> None:
-        before, after = self._shares.pop(key, None), self._share(row) if row else None
+    def count(self, key: str, row: Row | None, placed: Resources = NOTHING) -> None:
+        before, after = self._shares.pop(key, None), self._share(row, placed) if row else None
         if after:
             self._shares[key] = after
         if before == after:
@@ -60,7 +64,7 @@ class Totals:
                 self.moved_queues.add(share.queue)
                 self.moved_namespaces.add(share.namespace)
 
-    def _share(self, row: Row) -> Share:
+    def _share(self, row: Row, placed: Resources) -> Share:
         codes = [row["state"], row["reason"], *row["flags"].split()]
         if row["state"] == State.PENDING and row["placed_replicas"] and row["reason"] != Reason.RELEASING:
             codes.append(HELD_SCALE_UP)
@@ -70,7 +74,8 @@ class Totals:
             tuple(filter(None, codes)),
             row["charged"] or NOTHING,
             row["wants"] or NOTHING,
+            placed,
         )
         if len(self._alike) > 10_000:
             self._alike.clear()
-        return self._alike.setdefault((*share[:3], *share.charged.items(), None, *share.wants.items()), share)
+        return self._alike.setdefault((*share[:3], *(tuple(amount.items()) for amount in share[3:])), share)

@@ -50,7 +50,7 @@ class StatusWriter:
             status = self._summaries.federation(counted=table.counted)
             if table.write():
                 status["row_changes"] = F("row_changes") + 1
-            workloads.records.write_oldest(BATCH)
+            workloads.records.write(others=BATCH)
             self._audit_log.write()
             if table.counted:
                 self._summaries.write_parts(every_queue=revision != self._revision)

@@ -106,18 +106,22 @@ LOST = members("member1", gone=["member2"])
 LEAVING = members("member1", cluster("member2", terminating=True))
 
 
-@pytest.mark.parametrize(
-    ("raw", "fleet"),
-    [
-        (scale_up(), LOST),
-        (scale_up(), LEAVING),
-        (scale_up(gracefulEvictionTasks=[{"fromCluster": "member3"}]), None),
-    ],
-)
-def test_failover_is_released_past_holds(raw, fleet):
-    evaluation = judged(raw, members=fleet, federation=Federation(held=True), template=Template(hold="wait"))
+@pytest.mark.parametrize("fleet", [LOST, LEAVING])
+def test_failover_is_released_past_holds(fleet):
+    evaluation = judged(
+        scale_up(), members=fleet, federation=Federation(held=True), template=Template(hold="wait")
+    )
 
     assert (outcome(evaluation), evaluation.decision.exception) == ("RELEASE", "Failover")
+
+
+@pytest.mark.parametrize(("had", "expected"), [(6, ("RELEASE", 6)), (4, ("QUEUE", None))])
+def test_an_eviction_is_a_failover_only_while_replicas_are_missing(had, expected):
+    raw = scale_up(gracefulEvictionTasks=[{"fromCluster": "member3", "replicas": 2}])
+
+    evaluation = judged(raw, record=AdmissionRecord(placed_replicas=had))
+
+    assert (outcome(evaluation), evaluation.decision.patch.replicas) == expected
 
 
 @pytest.mark.parametrize("gone", [None, ()])
@@ -125,11 +129,10 @@ def test_a_cluster_is_not_lost_until_a_good_list_says_so(gone):
     assert outcome(judged(scale_up(), members=members("member1", gone=gone))) == "QUEUE"
 
 
-def test_a_failover_that_can_never_fit_stays_and_is_flagged():
+def test_a_failover_releases_only_what_ran_even_if_the_rest_can_never_fit():
     evaluation = judged(scale_up(), Queue("default", capacity={"cpu": 8000}), members=LOST)
 
-    assert outcome(evaluation) == "NeverFits"
-    assert "FailoverBlocked" in evaluation.flags
+    assert (outcome(evaluation), evaluation.decision.patch.replicas) == ("RELEASE", 4)
 
 
 def test_a_parked_workload_does_not_fail_over():

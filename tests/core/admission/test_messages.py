@@ -32,7 +32,10 @@ def test_several_short_resources_share_one_sentence():
 
     message = messages.word("QueueFull", FACTS._replace(queue=queue))
 
-    assert message == "needs 1.5 cpu and 4 nvidia.com/gpu; research has 1 of 2 and 1 of 8 free"
+    assert (
+        message
+        == "needs 1.5 cpu and 4 nvidia.com/gpu; research has 1 of 2 cpu and 1 of 8 nvidia.com/gpu free"
+    )
 
 
 def test_every_reason_and_flag_has_words_even_when_the_figures_have_moved_on():

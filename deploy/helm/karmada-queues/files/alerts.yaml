@@ -50,12 +50,6 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Workloads in {{ $labels.queue }} run below the size that they ask for. Make room, or release them.
-      - alert: KarmadaQueuesFailoverBlocked
-        expr: max by (queue) (karmada_queues_flagged{flag="FailoverBlocked"}) > 0
-        for: 1m
-        labels: {severity: critical}
-        annotations:
-          summary: A workload in {{ $labels.queue }} lost a cluster and is too large to release. Raise the capacity.
       - alert: KarmadaQueuesWorkStuck
         expr: >-
           max by (queue, reason)
