@@ -50,7 +50,7 @@ def test_the_example_in_the_concepts(worker, karmada):
     ):
         worker.settle(60 * minutes)
         karmada.submit(name, pods, cpu=each)
-    worker.settle()
+        worker.settle()
     assert (shown("sweep"), shown("demo")) == (("QueueFull", 0), ("RoomSaved", 0))
     karmada.finish("train")
     worker.settle()
