@@ -59,15 +59,15 @@ def test_sleep_keeps_the_deployment_and_its_claim_on_the_members(stack, tenant, 
     db.is_intact()
 
 
-def test_uninstalling_keeps_the_claim_of_a_workload_that_sleeps(stack, tenant):
+def test_uninstalling_wakes_a_sleeper_where_it_was_with_its_claim(stack, tenant):
     db = Database(tenant, DIVIDED)
     db.sleep()
 
     stack.command("uninstall")
     stack.stop("worker")
 
+    tenant.runs("db", db.pods)
     stays(db.is_intact)
-    tenant.runs("db", 0)
 
 
 def test_sleep_is_refused_where_the_members_keep_their_own_count(stack, tenant):
