@@ -51,3 +51,33 @@ def volume(name):
     )
     claim["metadata"]["annotations"] = {"pv.kubernetes.io/bind-completed": "yes"}
     return manifest("v1", "PersistentVolume", name, source), claim
+
+
+def job(name, parallelism=1, pod=None, **spec):
+    """It needs one completion for each pod, unless `spec` says otherwise."""
+    pods = template(name, restartPolicy="Never", **pod or {})
+    spec = {"parallelism": parallelism, "completions": parallelism, "template": pods, **spec}
+    return manifest("batch/v1", "Job", name, spec)
+
+
+def crd(api_version, kind):
+    """A definition with no schema, for a kind whose operator is absent."""
+    (group, version), plural = api_version.split("/"), f"{kind.lower()}s"
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    served = {
+        "name": version,
+        "served": True,
+        "storage": True,
+        "schema": schema,
+        "subresources": {"status": {}},
+    }
+    spec = {
+        "group": group,
+        "scope": "Namespaced",
+        "names": {"kind": kind, "plural": plural},
+        "versions": [served],
+    }
+    definition = manifest("apiextensions.k8s.io/v1", "CustomResourceDefinition", f"{plural}.{group}", spec)
+    # Required in a group that ends with k8s.io, as Spark's does.
+    definition["metadata"]["annotations"] = {"api-approved.kubernetes.io": "unapproved, for tests"}
+    return definition

@@ -139,3 +139,47 @@ class Tenant:
             finally:
                 done.set()
                 assert watcher.result() <= limit, f"{watcher.result()} pods existed at once, not {limit}"
+
+    def finish(self, name):
+        """End the workload's present pods with success, as their kubelet would."""
+        for member, pod in self.pods(name):
+            path = f"{paths.collection('v1', 'pods', self.name)}/{pod['metadata']['name']}/status"
+            self.members[member].patch(path, {"status": {"phase": "Succeeded"}})
+
+    def reaches(self, name, members):
+        """Wait until the workload's own object is on just these members."""
+
+        def check():
+            assert set(self.on_members(self.paths[name])) == set(members)
+
+        eventually(check)
+
+    def specs(self, name):
+        return {member: raw["spec"] for member, raw in self.on_members(self.paths[name]).items()}
+
+    def waits(self, name, uids=(), specs=None, **expected):
+        """It waits in its queue. Meanwhile it has just these pods and, if given, these specs on the members."""
+
+        def unchanged():
+            return {pod["metadata"]["uid"] for _, pod in self.pods(name)} == set(uids) and (
+                specs is None or self.specs(name) == specs
+            )
+
+        def decided():
+            return self.stack.api.get(self.route(name))["reason"] not in ("", "AwaitingTurn", "Releasing")
+
+        def check():
+            assert unchanged(), f"{name} went ahead: {len(self.pods(name))} pods, on {list(self.specs(name))}"
+
+        eventually(lambda: not unchanged() or decided())
+        stays(check)
+        return self.shows(name, state="pending", **expected)
+
+    def is_charged(self, name, amounts):
+        """Wait until its charge has these amounts, whatever other resources it has."""
+
+        def check():
+            charged = self.stack.api.get(self.route(name))["charged"]
+            assert amounts.items() <= charged.items(), f"{name} is charged {charged}, not {amounts}"
+
+        eventually(check)
