@@ -5,12 +5,22 @@ from collections.abc import Iterator
 from dashboard import storage
 from dashboard.cli import options
 from dashboard.cli.django import database
-from dashboard.doctor import gate, karmada, pitfalls
+from dashboard.doctor import endings, gate, karmada, pitfalls
 from dashboard.doctor.finding import Finding, Level, failed, unchecked
 from queues import config
 from queues.core.errors import UserError
+from queues.core.objects.kinds import Kinds
 
-KARMADA_CHECKS = ("karmada", "permissions", "registration", "certificate", "gate", "volumes", "gpus")
+KARMADA_CHECKS = (
+    "karmada",
+    "permissions",
+    "registration",
+    "certificate",
+    "gate",
+    "volumes",
+    "gpus",
+    "endings",
+)
 REMEDY = "Check that Karmada's API server runs, and that the kubeconfig is for it and has our RBAC."
 
 
@@ -25,14 +35,14 @@ def run(arguments: Namespace) -> None:
         from dashboard.doctor import own
 
         found = [_show(each) for each in own.findings(missing)]
-        found += map(_show, _in_karmada(arguments, own.kinds_routed_blind()))
+        found += map(_show, _in_karmada(arguments, own.kinds_routed_blind(), own.kind_rules()))
     if failures := [each.check for each in found if each.level == Level.FAILED]:
         print(f"\nFailed: {', '.join(failures)}.")
         sys.exit(1)
     print("\nNo check failed.")
 
 
-def _in_karmada(arguments: Namespace, kinds: list[tuple[str, str]]) -> Iterator[Finding]:
+def _in_karmada(arguments: Namespace, kinds: list[tuple[str, str]], known: Kinds) -> Iterator[Finding]:
     settings, due = config.load(), list(KARMADA_CHECKS)
     try:
         with options.karmada(arguments) as client:
@@ -44,6 +54,7 @@ def _in_karmada(arguments: Namespace, kinds: list[tuple[str, str]]) -> Iterator[
                 due.remove(finding.check)
                 yield finding
             yield from pitfalls.findings(client)
+            yield from endings.findings(client, known)
     except UserError as error:
         yield failed(due[0], str(error), REMEDY)
         yield from unchecked("Karmada", *due[1:])

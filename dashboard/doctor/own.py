@@ -16,8 +16,8 @@ from dashboard import storage
 from dashboard.doctor.finding import Finding, Level, failed, ok, unchecked, warning
 from queues import data_folder
 from queues.core.admission.reasons import Flag
-from queues.core.objects.kinds import kind_id, remedy_for_unmetered
-from queues.models import Federation, FederationStatus, Hold, Lease, Workload
+from queues.core.objects.kinds import Kinds, kind_id, remedy_for_unmetered
+from queues.models import Federation, FederationStatus, Hold, KindRule, Lease, Workload
 from queues.models.operations import Heartbeat
 from queues.tasks.periodic import TICK
 
@@ -118,6 +118,13 @@ def _kinds() -> list[Finding]:
         )
         for kind, count in sorted(found)
     ] or [ok("kinds", "no workload is unmetered")]
+
+
+def kind_rules() -> Kinds:
+    try:
+        return Kinds({rule.kind: rule.as_core() for rule in KindRule.objects.all()})
+    except Error:  # The "database" check reports this.
+        return Kinds()
 
 
 def kinds_routed_blind() -> list[tuple[str, str]]:

@@ -65,14 +65,16 @@ rules:
       - apps.kruise.io
       - batch.volcano.sh
       - flink.apache.org
+      - jobset.x-k8s.io
       - kubeflow.org
+      - leaderworkerset.x-k8s.io
       - ray.io
       - sparkoperator.k8s.io
       - trainer.kubeflow.org
     resources: ["*"]
     verbs: [get, list]
   - apiGroups: [argoproj.io]
-    resources: [workflows, rollouts]
+    resources: [workflows, workflowtemplates, clusterworkflowtemplates, rollouts]
     verbs: [get, list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -22,6 +22,11 @@ class Ending:
     path: str = ""
     values: tuple[str, ...] = ()
 
+    @property
+    def status_fields(self) -> frozenset[str]:
+        """The top-level fields of the status that it reads."""
+        return frozenset({"conditions" if self.conditions else "", self.path.partition(".")[0]} - {""})
+
     def met(self, status: Mapping[str, Any]) -> bool:
         conditions = status.get("conditions") or ()
         if any(c.get("type") in self.conditions and c.get("status") == "True" for c in conditions):
@@ -32,9 +37,10 @@ class Ending:
         return found in self.values
 
 
+_FLINK = "FlinkDeployment.flink.apache.org"
 _KUBEFLOW = [f"{name}Job.kubeflow.org" for name in ("PyTorch", "TF", "MPI", "XGBoost", "Paddle", "JAX", "MX")]
 
-# Each reads only what Karmada's interpreter for the kind copies into aggregatedStatus.
+# Each reads only what Karmada copies into aggregatedStatus by default. `reflection` lists what that is.
 ENDINGS: Mapping[str, Ending] = {
     "Job.batch": Ending(conditions=("Complete", "Failed")),
     "Pod": Ending(path="phase", values=("Succeeded", "Failed")),
@@ -48,13 +54,19 @@ ENDINGS: Mapping[str, Ending] = {
         path="applicationState.state", values=("COMPLETED", "FAILED")
     ),
     "Workflow.argoproj.io": Ending(path="phase", values=("Succeeded", "Failed", "Error")),
+    "JobSet.jobset.x-k8s.io": Ending(conditions=("Completed", "Failed")),
+    "BroadcastJob.apps.kruise.io": Ending(("Complete", "Failed"), "phase", ("completed", "failed")),
+    _FLINK: Ending(path="jobStatus.state", values=("FINISHED", "FAILED")),
 }
+
+# These end only as batch runs. A streaming Flink job also passes through FINISHED, whenever it is upgraded.
+BATCH_ONLY = frozenset({_FLINK})
 
 # Karmada counts these kinds' replicas with no configuration.
 NATIVE = frozenset({"Deployment.apps", "ReplicaSet.apps", "StatefulSet.apps", "Job.batch", "Pod"})
 
 # Karmada's bundled interpreters count these kinds' replicas, but cannot rewrite them.
-_NOT_REVISED = frozenset({"Notebook.kubeflow.org", "FlinkDeployment.flink.apache.org"})
+_NOT_REVISED = frozenset({"Notebook.kubeflow.org", _FLINK})
 
 _COMPONENTS = "turn on Karmada's feature gate MultiplePodTemplatesScheduling"
 _INTERPRETER = "give Karmada a ResourceInterpreterCustomization that reports its replicas"
@@ -141,9 +153,10 @@ class Kinds:
     # Those with a `scale` subresource.
     scalable: frozenset[str] = frozenset()
 
-    def ending(self, kind: str) -> Ending | None:
+    def ending(self, kind: str, *, batch: bool = False) -> Ending | None:
+        """None for a service. `batch` is the workload's `Size.batch`."""
         rule = self.rules.get(kind)
-        return (rule and rule.ending) or ENDINGS.get(kind)
+        return (rule and rule.ending) or (ENDINGS.get(kind) if batch or kind not in BATCH_ONLY else None)
 
     def evidence(self, kind: str, *, sized: bool) -> Evidence | None:
         """Why this is a workload, or None if it is not. `sized`: its binding has a size or requests."""
