@@ -85,7 +85,9 @@ def read_amounts(amounts: Field) -> Resources:
 
 
 def read_resources(requirements: Field, name: str = "") -> Container:
-    return Container(name, *(read_amounts(requirements.key(side)) for side in ("requests", "limits")))
+    return Container(
+        name, read_amounts(requirements.key("requests")), read_amounts(requirements.key("limits"))
+    )
 
 
 def read_container(container: Field) -> Container:

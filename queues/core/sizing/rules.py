@@ -10,6 +10,7 @@ from queues.core import names
 MAX_PARTS = 16
 MAX_TERMS = 8
 MAX_DEPTH = 4
+MAX_TERMS_IN_ALL = 32
 MAX_PATH = 200
 
 OPERATORS = ("first", "min", "max", "sum", "product")
@@ -101,7 +102,14 @@ def _count(raw: object, place: str, depth: int) -> Count:
         raise RuleError(place, f"Operations can be nested {MAX_DEPTH} deep at most.")
     [(operator, terms)] = _object(raw, place, OPERATORS).items()
     listed = _listed(terms, f"{place}.{operator}", MAX_TERMS)
-    return Operation(operator, tuple(_count(term, where, depth - 1) for where, term in listed.items()))
+    operation = Operation(operator, tuple(_count(term, where, depth - 1) for where, term in listed.items()))
+    if _terms(operation) > MAX_TERMS_IN_ALL:
+        raise RuleError(place, f"A count has at most {MAX_TERMS_IN_ALL} numbers and paths in all.")
+    return operation
+
+
+def _terms(count: Count) -> int:
+    return sum(map(_terms, count.terms)) if isinstance(count, Operation) else 1
 
 
 def _object(raw: object, place: str, keys: Collection[str]) -> Mapping[str, Any]:

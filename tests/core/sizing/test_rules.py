@@ -78,6 +78,7 @@ def test_an_admins_rule_replaces_the_shipped_one():
         (rule(count={"mean": [1]}), "parts[0].count"),
         (rule(count={"sum": [1] * 9}), "parts[0].count.sum"),
         (rule(count=nested(5)), "parts[0].count" + ".max[0]" * 4),
+        (rule(count={"sum": [{"sum": [1] * 8}] * 5}), "parts[0].count"),
         (rule(only="Worker"), "parts[0]"),
         (rule(name="a b"), "parts[0].name"),
         ({**rule(), "per_node": "yes"}, "per_node"),

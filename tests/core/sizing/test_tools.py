@@ -153,6 +153,11 @@ def test_flink_task_managers(raw, task_managers, estimate):
     )
 
 
+def test_flinks_units_apply_under_the_newer_resources_too():
+    raw = flink(tasks={"resources": {"requests": {"cpu": 1, "memory": "2048m"}}})
+    assert each(raw)["taskmanager"] == {"cpu": "1", "memory": "2Gi"}
+
+
 def test_flink_pods_have_their_templates_other_containers_and_devices():
     common = {"spec": {"containers": [container(9, name="flink-main-container"), container(1, name="logs")]}}
     conf = {
@@ -258,6 +263,8 @@ DIAMOND = [
         ({"steps": [[step(withSequence={"start": "3", "end": "7"})]]}, 5),
         ({"steps": [[step()], [step(template="main")]]}, 1),
         ({"dag": {"tasks": DIAMOND}}, 2),
+        ({"steps": [[step(withParam='["a", "b"]')]]}, 2),
+        ({"steps": [[step(withParam="{{steps.list.outputs.result}}")]], "parallelism": 3}, 3),
     ],
 )
 def test_with_no_parallelism_a_workflow_counts_the_steps_that_can_overlap(main, width):

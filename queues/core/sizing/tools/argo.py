@@ -2,12 +2,14 @@
 
 import re
 from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
-import yaml
+import orjson
 
 from queues.core.quota import resources
 from queues.core.quota.resources import NOTHING, Resources
+from queues.core.sizing import short_yaml
 from queues.core.sizing.fields import MAX_COUNT, Field, Lookup, Reference
 from queues.core.sizing.pods import Pod, read_containers, read_pod_spec, read_resources
 from queues.core.sizing.size import Estimate, Part, Size
@@ -15,9 +17,11 @@ from queues.core.sizing.size import Estimate, Part, Size
 API_VERSION = "argoproj.io/v1alpha1"
 MAX_DEPTH = 32
 MAX_REFERENCES = 32
-MAX_PATCH = 16_384
+MAX_PARAMETERS = 32
 # The width of a loop whose length is known only at run time.
 UNBOUNDED = MAX_COUNT
+
+_PARAMETER = re.compile(r"\{\{\s*workflow\.parameters\.([-\w]+)\s*\}\}")
 
 
 class Scope(NamedTuple):
@@ -50,6 +54,7 @@ class Walk:
         self._lookup, self._namespace = lookup, root.at("metadata.namespace").text()
         self._scopes: dict[Reference, Scope] = {}
         self._widths: dict[str, int] = {}
+        self._patches: dict[str, Pod] = {}
         self._spec = root.key("spec")
         base = self._spec.key("workflowTemplateRef")
         self._scope = self._referenced(base) if base else Scope.of(self._spec)
@@ -96,7 +101,13 @@ class Walk:
         self._widths[template.path] = 0
         groups = [group.elements() for group in template.key("steps").elements()]
         widths = [sum(self._step(step, scope, depth + 1) for step in group) for group in groups]
-        widths.append(self._dag(template.at("dag.tasks").elements(), scope, depth + 1))
+        tasks = template.at("dag.tasks").elements()
+        widths.append(self._dag(tasks, scope, depth + 1))
+        if limit := template.key("parallelism").number(0):
+            # It limits the template's own steps, each of which may be several pods wide.
+            steps = chain(tasks, *groups)
+            widest = max((self._call(step, scope, depth + 1) for step in steps), default=0)
+            widths = [min(max(widths), limit * widest)]
         if pod := self._pod(template):
             self.largest = resources.larger(self.largest, pod.requests())
             widths.append(1)
@@ -121,8 +132,7 @@ class Walk:
     def _step(self, step: Field, scope: Scope, depth: int) -> int:
         handlers = self._handlers(step.key("onExit"), step.key("hooks"), scope, depth)
         width = max(self._call(step, scope, depth), handlers)
-        turns = _turns(step)
-        return min(width * turns, UNBOUNDED)
+        return min(width * self._turns(step), UNBOUNDED)
 
     def _handlers(self, on_exit: Field, hooks: Field, scope: Scope, depth: int) -> int:
         widths = [self._call(hook, scope, depth) for hook in hooks.entries().values()]
@@ -154,31 +164,34 @@ class Walk:
         own_patch = template.key("podSpecPatch") or self.setting("templateDefaults").key("podSpecPatch")
         return pod.patched(self._patch(self.setting("podSpecPatch"))).patched(self._patch(own_patch))
 
+    def _filled(self, text: str) -> str:
+        """With the workflow's own parameters put in. Others are known only at run time."""
+        return _PARAMETER.sub(lambda match: self._parameters.get(match[1], match[0]), text, MAX_PARAMETERS)
+
+    def _turns(self, step: Field) -> int:
+        if listed := self._filled(step.key("withParam").text()):
+            try:
+                items = orjson.loads(listed)
+            except orjson.JSONDecodeError:
+                return UNBOUNDED
+            return len(items) if isinstance(items, list) else UNBOUNDED
+        sequence = step.key("withSequence")
+        bounds = {name: Field(self._filled(f.text()), f.path) for name, f in sequence.entries().items() if f}
+        if any("{{" in each.text() for each in bounds.values()):
+            return UNBOUNDED
+        if "count" in bounds:
+            return bounds["count"].number()
+        if sequence:
+            start, end = (bounds[name].number() if name in bounds else 0 for name in ("start", "end"))
+            return abs(end - start) + 1
+        return len(step.key("withItems").elements()) or 1
+
     def _patch(self, patch: Field) -> Pod:
-        if "resources" not in (text := patch.text()):
-            return Pod()
-        if len(text) <= MAX_PATCH:
-            text = re.sub(
-                r"\{\{\s*workflow\.parameters\.([-\w]+)\s*\}\}",
-                lambda match: self._parameters.get(match[1], match[0])[:100],
-                text,
-            )
-        if len(text) > MAX_PATCH:
-            patch.fail(f"it is longer than {MAX_PATCH} characters")
-        try:
-            # This loader makes only strings, lists and maps, and does not expand merge keys.
-            parsed = yaml.load(text, yaml.BaseLoader)
-        except (yaml.YAMLError, RecursionError):
-            patch.fail("it sets resources, but is not YAML or JSON until the workflow runs")
-        return read_pod_spec(Field(parsed, patch.path))
-
-
-def _turns(step: Field) -> int:
-    sequence = step.key("withSequence")
-    if step.key("withParam").text() or any("{{" in each.text() for each in sequence.entries().values()):
-        return UNBOUNDED
-    if sequence.key("count"):
-        return sequence.key("count").number()
-    if sequence:
-        return abs(sequence.key("end").number(0) - sequence.key("start").number(0)) + 1
-    return len(step.key("withItems").elements()) or 1
+        """One that does not mention resources is passed over, as it may not parse until the workflow runs."""
+        if patch.path not in self._patches and "resources" in (text := patch.text()):
+            try:
+                parsed = short_yaml.load(self._filled(text))
+            except ValueError as error:
+                patch.fail(f"it sets resources, but {error}")
+            self._patches[patch.path] = read_pod_spec(Field(parsed, patch.path))
+        return self._patches.get(patch.path, Pod())

@@ -111,14 +111,21 @@ def _by_position(common: tuple[Container, ...], own: tuple[Container, ...]) -> t
 
 def _main_requests(own: Field, settings: Settings, role: str, default_cpus: int) -> Resources:
     # The newer `resources`, if it has anything, replaces `resource` altogether.
-    requests = dict(read_resources(own.key("resources")).effective)
+    newer = own.key("resources")
+    requests = dict(read_resources(newer).effective)
     older = Field(None, f"{own.path}.resource") if requests else own.key("resource")
     if "cpu" not in requests:
         cpu = older.key("cpu") or settings.get(f"kubernetes.{role}.cpu.amount", f"kubernetes.{role}.cpu")
         requests["cpu"] = cpu.quantity("cpu") if cpu else default_cpus * 1000
-    if "memory" not in requests:
-        memory = older.key("memory") or settings.get(f"{role}.memory.process.size") or older.key("memory")
-        requests["memory"] = _memory(memory.required())
+    # The operator reads memory in Flink's units even under `resources`, where `2048m` looks like a quantity.
+    memory = (
+        newer.at("requests.memory")
+        or newer.at("limits.memory")
+        or older.key("memory")
+        or settings.get(f"{role}.memory.process.size")
+        or older.key("memory")
+    )
+    requests["memory"] = _memory(memory.required())
     if storage := older.key("ephemeralStorage"):
         requests["ephemeral-storage"] = storage.quantity("ephemeral-storage")
     return {**requests, **_devices(settings)} if role == "taskmanager" else requests
