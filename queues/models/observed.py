@@ -208,6 +208,9 @@ class Cluster(models.Model):
     labels = models.JSONField()
     topology = models.JSONField()
     taints = models.JSONField()
+    nodes = models.PositiveIntegerField(null=True)
+    ready_nodes = models.PositiveIntegerField(null=True)
+    apis = models.JSONField(null=True)
 
     class Meta:
         ordering = ["name"]

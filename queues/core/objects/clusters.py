@@ -1,10 +1,11 @@
-"""Member clusters, and how many of them a placement could choose."""
+"""Member clusters, and which of them Karmada's scheduler could choose for a placement."""
 
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
 
@@ -26,6 +27,23 @@ class Cluster:
     topology: Mapping[str, list[str]] = field(default_factory=dict)
     # Those that keep new work away, as [key, value, effect].
     taints: list[list[str]] = field(default_factory=list)
+    # None where the cluster has not reported them.
+    nodes: int | None = None
+    ready_nodes: int | None = None
+    # The kinds that it serves, by API version.
+    apis: Mapping[str, list[str]] | None = None
+
+    def serves(self, api_version: str, kind: str) -> bool:
+        """One that has not reported its APIs may do so at any moment, so it is taken to serve everything."""
+        return self.apis is None or kind in self.apis.get(api_version, ())
+
+    def usable(self) -> Resources:
+        """Karmada sums all nodes and says only how many are ready, so the unready ones count as average."""
+        if not self.ready or self.terminating or self.taints:
+            return NOTHING
+        if not self.nodes or self.ready_nodes is None:
+            return self.allocatable
+        return {name: amount * self.ready_nodes // self.nodes for name, amount in self.allocatable.items()}
 
 
 def read_cluster(raw: Mapping[str, Any]) -> Cluster:
@@ -33,6 +51,8 @@ def read_cluster(raw: Mapping[str, Any]) -> Cluster:
     allocatable = NOTHING
     with suppress(QuantityError):
         allocatable = resources.read((status.get("resourceSummary") or {}).get("allocatable") or {})
+    nodes, enabled = status.get("nodeSummary"), status.get("apiEnablements") or ()
+    apis = {api["groupVersion"]: [each["kind"] for each in api.get("resources") or ()] for api in enabled}
     return Cluster(
         name=meta["name"],
         ready=any(c["type"] == "Ready" and c["status"] == "True" for c in status.get("conditions") or ()),
@@ -48,6 +68,10 @@ def read_cluster(raw: Mapping[str, Any]) -> Cluster:
             for taint in spec.get("taints") or ()
             if taint["effect"] in ("NoSchedule", "NoExecute")
         ],
+        # Karmada leaves out a count of zero.
+        nodes=None if nodes is None else nodes.get("totalNum", 0),
+        ready_nodes=None if nodes is None else nodes.get("readyNum", 0),
+        apis=apis or None,
     )
 
 
@@ -77,13 +101,46 @@ class Toleration:
         return self.key in ("", key) and self.value in (None, value) and self.effect in ("", effect)
 
 
+class Spread(NamedTuple):
+    """How many clusters, or regions, to choose. `most` is None for no limit."""
+
+    least: int = 0
+    most: int | None = None
+
+
 @dataclass(frozen=True, slots=True)
 class Placement:
     duplicated: bool
     # The scheduler settles on one group: an affinity and those that it overflows into.
     groups: tuple[tuple[Affinity, ...], ...]
     tolerations: tuple[Toleration, ...]
-    most_clusters: int | None
+    by_cluster: Spread = field(default_factory=Spread)
+    by_region: Spread | None = None
+    # A cluster must have each field that the placement spreads by: provider, region or zone.
+    needs: frozenset[str] = frozenset()
+
+    @property
+    def most_clusters(self) -> int | None:
+        """Each chosen region gets a cluster, even if that passes the limit on clusters."""
+        return self.by_cluster.most and max(
+            self.by_cluster.most, self.by_region.least if self.by_region else 0
+        )
+
+    def chooses(self, candidates: Sequence[Cluster]) -> int:
+        """The most of these that the spread constraints let the scheduler take. 0 if they cannot be met."""
+        if len(candidates) < self.by_cluster.least:
+            return 0
+        if self.by_region is None:
+            return min(len(candidates), self.by_cluster.most or len(candidates))
+        sizes = sorted(Counter(cluster.topology["region"][0] for cluster in candidates).values())
+        # The scheduler takes its minimum of regions, and adds more only to reach its minimum of clusters.
+        regions, most = max(self.by_region.least, 1), min(len(sizes), self.by_region.most or len(sizes))
+        while regions < most and sum(sizes[:regions]) < self.by_cluster.least:
+            regions += 1
+        available = sum(sizes[-regions:])
+        if regions > most or available < self.by_cluster.least:
+            return 0
+        return max(regions, min(available, self.by_cluster.most or 0))
 
     def tolerates(self, cluster: Cluster) -> bool:
         return all(any(t.covers(*taint) for t in self.tolerations) for taint in cluster.taints)
@@ -99,11 +156,13 @@ def _placement(encoded: bytes) -> Placement:
     raw = orjson.loads(encoded)
     scheduling = raw.get("replicaScheduling")
     terms = raw.get("clusterAffinities") or [raw.get("clusterAffinity") or {}]
-    spreads = [
-        int(spread["maxGroups"])
-        for spread in raw.get("spreadConstraints") or ()
-        if spread.get("maxGroups") and spread.get("spreadByField") == "cluster"
-    ]
+    spreads = {
+        each.get("spreadByField"): Spread(
+            int(each.get("minGroups") or 0), int(each.get("maxGroups") or 0) or None
+        )
+        for each in raw.get("spreadConstraints") or ()
+    }
+    limits = {} if _has_static_weights(scheduling or {}) else spreads
     return Placement(
         duplicated=scheduling is None or scheduling.get("replicaSchedulingType") == "Duplicated",
         groups=tuple(
@@ -111,7 +170,19 @@ def _placement(encoded: bytes) -> Placement:
             for term in terms
         ),
         tolerations=tuple(_toleration(each) for each in raw.get("clusterTolerations") or ()),
-        most_clusters=min(spreads, default=None),
+        by_cluster=limits.get("cluster", Spread()),
+        by_region=limits.get("region"),
+        needs=frozenset(spreads.keys() & {"provider", "region", "zone"}),
+    )
+
+
+def _has_static_weights(scheduling: Mapping[str, Any]) -> bool:
+    """With those, or with equal weights, the scheduler ignores the numbers in spread constraints."""
+    weights = scheduling.get("weightPreference")
+    return (
+        scheduling.get("replicaSchedulingType") == "Divided"
+        and scheduling.get("replicaDivisionPreference") == "Weighted"
+        and (weights is None or (bool(weights.get("staticWeightList")) and not weights.get("dynamicWeight")))
     )
 
 
@@ -129,6 +200,15 @@ def _toleration(raw: Mapping[str, Any]) -> Toleration:
     return Toleration(str(raw.get("key", "")), value, str(raw.get("effect", "")))
 
 
+class Reach(NamedTuple):
+    """Where a placement could put a workload. Which of the clusters it takes depends on their scores."""
+
+    clusters: frozenset[str]
+    # The most clusters that it could be on at once, and the most nodes that those could have.
+    most: int
+    nodes: int
+
+
 class Members:
     """The last Cluster list that was read.
 
@@ -140,18 +220,59 @@ class Members:
         self.by_name = {cluster.name: cluster for cluster in clusters}
         leaving = [cluster.name for cluster in self.by_name.values() if cluster.terminating]
         self.lost = frozenset(() if gone is None else (*gone, *leaving))
-        self._choices: dict[Placement, int] = {}
+        self._barred: dict[tuple[Placement, tuple[str, str] | None], frozenset[str]] = {}
+        self._reaches: dict[tuple[Placement, frozenset[str]], Reach] = {}
+
+    def reach(
+        self,
+        placement: Placement,
+        *,
+        api: tuple[str, str] | None = None,
+        placed: Collection[str] = (),
+        evicting: Collection[str] = (),
+    ) -> Reach:
+        """`api` is the workload's API version and kind. It is on `placed`, and being evicted from `evicting`.
+
+        A cluster that it is already on stays a candidate, whatever its taints and APIs.
+        """
+        if (placement, api) not in self._barred:
+            self._barred[placement, api] = frozenset(
+                c.name
+                for c in self.by_name.values()
+                if not placement.tolerates(c) or (api and not c.serves(*api))
+            )
+        key = placement, self._barred[placement, api].difference(placed).union(evicting)
+        if key not in self._reaches:
+            self._reaches[key] = self._reach(*key)
+        return self._reaches[key]
+
+    def _reach(self, placement: Placement, barred: frozenset[str]) -> Reach:
+        feasible = [
+            c
+            for c in self.by_name.values()
+            if not c.terminating and c.name not in barred and all(map(c.topology.get, placement.needs))
+        ]
+        clusters: set[str] = set()
+        most = nodes = 0
+        for group in placement.groups:
+            candidates = [c for c in feasible if any(affinity.matches(c) for affinity in group)]
+            if chosen := placement.chooses(candidates):
+                clusters.update(c.name for c in candidates)
+                largest = sorted((self.nodes(c.name) for c in candidates), reverse=True)[:chosen]
+                most, nodes = max(most, chosen), max(nodes, sum(largest))
+        return Reach(frozenset(clusters), most, nodes)
 
     def choices(self, placement: Placement) -> int:
-        """The most clusters that the scheduler could pick for this placement now."""
-        if placement not in self._choices:
-            usable = [c for c in self.by_name.values() if not c.terminating and placement.tolerates(c)]
-            largest = max(sum(any(a.matches(c) for a in group) for c in usable) for group in placement.groups)
-            self._choices[placement] = min(largest, placement.most_clusters or largest)
-        return self._choices[placement]
+        """The most clusters that the scheduler could pick for new work of any kind."""
+        return self.reach(placement).most
+
+    def nodes(self, name: str) -> int:
+        """A cluster's nodes, ready or not. One is assumed where the count is unknown, so that nothing is free."""
+        cluster = self.by_name.get(name)
+        return 1 if cluster is None or cluster.nodes is None else cluster.nodes
 
     def allocatable(self) -> Resources:
-        """What the ready clusters offer. A resource that only unready ones have is zero, not unlimited."""
+        """The room that new work can use. A resource that only unusable clusters have is zero, not unlimited."""
         offered = dict.fromkeys((name for c in self.by_name.values() for name in c.allocatable), 0)
-        ready = (c.allocatable for c in self.by_name.values() if c.ready and not c.terminating)
-        return {"cpu": 0, "memory": 0, "pods": 0, **offered, **resources.total(ready)}
+        usable = resources.total(cluster.usable() for cluster in self.by_name.values())
+        return {"cpu": 0, "memory": 0, "pods": 0, **offered, **usable}

@@ -85,7 +85,7 @@ def where(key, operator, *values):
             2,
         ),
         ({"spreadConstraints": [{"spreadByField": "cluster", "maxGroups": 2}]}, 2),
-        ({"spreadConstraints": [{"spreadByField": "region", "maxGroups": 1}]}, 3),
+        ({"spreadConstraints": [{"spreadByField": "region", "maxGroups": 1}]}, 1),
         ({"clusterTolerations": [{"key": "spot", "operator": "Exists"}]}, 4),
         ({"clusterTolerations": [{"key": "spot", "value": "no"}]}, 3),
     ],
