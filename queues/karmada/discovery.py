@@ -40,9 +40,15 @@ def discover(client: Client, api_version: str) -> dict[str, Served]:
 
 def serves(client: Client, kinds: Collection[str]) -> dict[str, bool]:
     """Whether each kind, written as `Deployment.apps`, is served in any version of its group."""
+    found = locate(client, kinds)
+    return {kind: kind in found for kind in kinds}
+
+
+def locate(client: Client, kinds: Collection[str]) -> dict[str, Served]:
+    """Those of the kinds that are served, each in the version that its group prefers."""
     wanted = {kind.partition(".")[2] for kind in kinds}
     groups = (client.get("/apis", timeout=TIMEOUT).get("groups") or ()) if wanted - {""} else ()
     versions = [each["groupVersion"] for g in groups if g["name"] in wanted for each in g["versions"]]
     versions += ["v1"] if "" in wanted else []
-    found = {kind_id(version, name) for version in versions for name in discover(client, version)}
-    return {kind: kind in found for kind in kinds}
+    found = {kind_id(v, name): each for v in reversed(versions) for name, each in discover(client, v).items()}
+    return {kind: found[kind] for kind in kinds if kind in found}

@@ -5,6 +5,7 @@ from django.db import models
 from queues.core.objects import kinds
 from queues.core.quota import queues, resources
 from queues.core.quota.resources import Resources
+from queues.core.sizing import rules
 from queues.models.observed import FederationStatus
 from queues.models.singleton import Singleton
 
@@ -75,6 +76,8 @@ class KindRule(models.Model):
     ended_conditions = models.JSONField(default=list, blank=True)
     ended_path = models.CharField(max_length=200, blank=True)
     ended_values = models.JSONField(default=list, blank=True)
+    # Where its pod templates and counts are. See `queues.core.sizing.rules`.
+    size = models.JSONField(null=True, blank=True)
 
     class Meta:
         ordering = ["kind"]
@@ -84,4 +87,5 @@ class KindRule(models.Model):
 
     def as_core(self) -> kinds.Rule:
         ending = kinds.Ending(tuple(self.ended_conditions), self.ended_path, tuple(self.ended_values))
-        return kinds.Rule(self.workload, ending if ending.conditions or ending.values else None)
+        size = rules.parse(self.size) if self.size else None
+        return kinds.Rule(self.workload, ending if ending.conditions or ending.values else None, size)

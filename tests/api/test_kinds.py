@@ -14,7 +14,14 @@ def test_shipped_rules_can_be_read(api):
 def test_a_rule_is_added_changed_and_deleted(api):
     reply = api.post("kinds/", WIDGET)
     assert reply.status_code == 201
-    assert reply.json() == {**WIDGET, "ended_conditions": [], "custom": True, "shipped": None}
+    assert reply.json() == {
+        **WIDGET,
+        "ended_conditions": [],
+        "size": None,
+        "sized": False,
+        "custom": True,
+        "shipped": None,
+    }
     path = "kinds/Widget.example.com/"
     assert api.put(path, reply.json() | {"workload": False}).json() == reply.json() | {"workload": False}
     assert api.delete(path).status_code == 204

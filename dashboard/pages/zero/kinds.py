@@ -1,5 +1,6 @@
 from typing import Any
 
+import yaml
 from django import forms
 from django.contrib import messages
 from django.core.exceptions import ValidationError
@@ -11,6 +12,8 @@ from dashboard.pages.forms import posted, text
 from dashboard.pages.frame import page
 from dashboard.pages.paging import paged
 from dashboard.pages.zero.editing import editor, switch
+from queues.core.objects.kinds import BATCH_ONLY
+from queues.core.sizing.reading import SIZED_KINDS
 from queues.models import KindRule
 from queues.services.access import Actor
 from queues.services.workloads import kind_preview, kinds
@@ -28,6 +31,15 @@ class KindForm(forms.Form):
     ended_values = text(
         "has one of these values", "With no ending here, a shipped one applies; else it is a service."
     )
+    size = text(
+        "Its pod templates and counts",
+        "By path, in YAML. With none here, a shipped rule applies; else Karmada's figure.",
+        rows=7,
+        placeholder="parts:\n- name: workers\n  template: spec.template\n  count: spec.replicas",
+    )
+    try_on = text(
+        "Try it on", "An object of this kind. If empty, the first is used.", placeholder="namespace/name"
+    )
 
 
 @page
@@ -38,7 +50,8 @@ def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
         shipped = kinds.shipped(rule.kind) or KindRule()
         workload = shipped.workload if rule.workload is None else rule.workload
         rows.append((rule, workload, rule if rule.as_core().ending else shipped, served.get(rule.kind)))
-    return render(request, "zero/kinds.html", {"page": found, "rows": rows})
+    context = {"page": found, "rows": rows, "sized": SIZED_KINDS, "batch_only": BATCH_ONLY}
+    return render(request, "zero/kinds.html", context)
 
 
 @page
@@ -47,7 +60,8 @@ def edit(request: HttpRequest, actor: Actor, kind: str = "") -> HttpResponse:
     rule = next((each for each in kinds.every() if each.kind == kind), None) if kind else KindRule()
     if rule is None:
         raise Http404
-    initial = {name: getattr(rule, name) for name in KindForm.base_fields}
+    initial = {name: getattr(rule, name) for name in KindForm.base_fields if name != "try_on"}
+    initial["size"] = yaml.safe_dump(rule.size, sort_keys=False) if rule.size else ""
     form = KindForm(
         posted(request),
         initial={
@@ -58,8 +72,9 @@ def edit(request: HttpRequest, actor: Actor, kind: str = "") -> HttpResponse:
     form.fields["workload"].widget.choices = ANSWERS
 
     def save(values: dict[str, Any]) -> None:
-        changes = kind_preview.preview(actor=actor, values=values)
-        if changes.unlisted and "confirmed" not in request.POST:
+        try_on = values.pop("try_on")
+        changes = kind_preview.preview(actor=actor, values=values, try_on=try_on)
+        if changes.needs_confirming and "confirmed" not in request.POST:
             form.fields["confirmed"] = switch("Save it anyway")
             raise ValidationError({"confirmed": changes.warnings})
         kinds.save(actor=actor, values=values, new=not kind)
@@ -88,8 +103,9 @@ def preview(request: HttpRequest, actor: Actor) -> HttpResponse:
     form = KindForm(request.POST)
     form.is_valid()
     values = {**form.cleaned_data, "kind": request.GET.get("kind") or form.cleaned_data.get("kind")}
+    try_on = values.pop("try_on", "")
     try:
-        context: dict[str, Any] = {"changes": kind_preview.preview(actor=actor, values=values)}
+        context: dict[str, Any] = {"changes": kind_preview.preview(actor=actor, values=values, try_on=try_on)}
     except ValidationError as error:
         context = {"problem": " ".join(error.messages)}
     return render(request, "zero/kind_preview.html", context)

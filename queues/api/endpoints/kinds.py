@@ -9,8 +9,9 @@ from rest_framework.response import Response
 from queues.api.framework import shapes
 from queues.api.framework.base import Listing
 from queues.api.framework.shapes import Shape, looked_up
+from queues.core.sizing.reading import SIZED_KINDS
 from queues.models import KindRule
-from queues.services.workloads import kind_preview, kinds
+from queues.services.workloads import kind_preview, kinds, size_trial
 
 
 @shapes.example({"kind": "Widget.example.com", "workload": True, "ended_conditions": ["Succeeded"]})
@@ -18,6 +19,12 @@ class KindSerializer(kinds.KindInput):
     custom = looked_up(
         serializers.BooleanField(help_text="Whether an operator has a rule for it."),
         lambda row, _: row.pk is not None,
+    )
+    sized = looked_up(
+        serializers.BooleanField(
+            help_text="Whether its size is read, by an operator's rule or a shipped one."
+        ),
+        lambda row, _: bool(row.size) or row.kind in SIZED_KINDS,
     )
     shipped = looked_up(
         kinds.RuleSerializer(
@@ -27,16 +34,42 @@ class KindSerializer(kinds.KindInput):
     )
 
 
+class KindPreviewInput(kinds.RuleSerializer):
+    try_on = size_trial.object_name()
+
+
+class KindPreviewBody(KindSerializer, KindPreviewInput):
+    """A preview also takes a rule as a GET gave it, with its kind and read-only fields."""
+
+
+class SizePartSerializer(Shape):
+    name = serializers.CharField()
+    pods = serializers.IntegerField()
+    requests = serializers.DictField(child=serializers.CharField(), help_text="Of one pod.")
+
+
+class SizeTrialSerializer(Shape):
+    tried_on = serializers.CharField(help_text="Empty if no object could be had.")
+    problem = serializers.CharField(
+        help_text="Why there is no size, naming the field. Empty if there is one."
+    )
+    parts = SizePartSerializer(many=True)
+    total = serializers.DictField(child=serializers.CharField())
+    per_node = serializers.BooleanField()
+    suspended = serializers.BooleanField()
+
+
 class KindPreviewSerializer(Shape):
     served = serializers.BooleanField(allow_null=True, help_text="Null if Karmada could not be asked.")
     unlisted = serializers.IntegerField(help_text="Workloads at zero that would no longer be listed.")
     unparked = serializers.IntegerField(help_text="Those of them that are parked now.")
     warnings = serializers.ListField(child=serializers.CharField())
     effects = serializers.ListField(child=serializers.CharField())
+    trial = SizeTrialSerializer(allow_null=True, help_text="The size rule, tried on a real object.")
 
 
 class Kinds(Listing):
-    """Whether a kind is a workload, and when it has ended: operators' rules, and those that are shipped."""
+    """Whether a kind is a workload, its size, and when it has ended: operators' rules, and those that are shipped."""
 
     serializer_class = KindSerializer
     filter_backends = ()
@@ -63,10 +96,12 @@ class Kinds(Listing):
 
     partial_update = update
 
-    @extend_schema(request=kinds.RuleSerializer, responses=KindPreviewSerializer)
+    @extend_schema(request=KindPreviewInput, responses=KindPreviewSerializer)
     def preview(self, request: Request, kind: str) -> Response:
         """What changing the fields given would do. Nothing is saved."""
-        changes = kind_preview.preview(actor=self.actor, values=self._values(kind))
+        values = self._values(kind, KindPreviewBody)
+        try_on = values.pop("try_on", "")
+        changes = kind_preview.preview(actor=self.actor, values=values, try_on=try_on)
         return Response(KindPreviewSerializer(changes).data)
 
     def destroy(self, request: Request, kind: str) -> Response:
@@ -76,8 +111,8 @@ class Kinds(Listing):
         kinds.delete(actor=self.actor, kind=rule.kind)
         return _warned(Response(status=204), changes)
 
-    def _values(self, kind: str) -> dict[str, Any]:
-        values = {"kind": kind, **self.body(KindSerializer)}
+    def _values(self, kind: str, shape: type[KindSerializer] = KindSerializer) -> dict[str, Any]:
+        values = {"kind": kind, **self.body(shape)}
         if values["kind"] != kind:
             raise serializers.ValidationError({"kind": ["It differs from the kind in the path."]})
         return values

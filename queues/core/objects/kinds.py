@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
+from queues.core.sizing.rules import SizeRule
+
 
 def kind_id(api_version: str, kind: str) -> str:
     group = api_version.rpartition("/")[0]
@@ -106,6 +108,7 @@ class Rule:
 
     workload: bool | None = None
     ending: Ending | None = None
+    size: SizeRule | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -157,6 +160,11 @@ class Kinds:
         """None for a service. `batch` is the workload's `Size.batch`."""
         rule = self.rules.get(kind)
         return (rule and rule.ending) or (ENDINGS.get(kind) if batch or kind not in BATCH_ONLY else None)
+
+    def size_rule(self, kind: str) -> SizeRule | None:
+        """An admin's rule, to give to `read_size`."""
+        rule = self.rules.get(kind)
+        return rule.size if rule else None
 
     def evidence(self, kind: str, *, sized: bool) -> Evidence | None:
         """Why this is a workload, or None if it is not. `sized`: its binding has a size or requests."""

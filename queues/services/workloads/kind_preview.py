@@ -1,7 +1,7 @@
 """What a change to a kind's rule would do, and whether Karmada serves that kind. Nothing is written."""
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from django.db.models import Count, Q
@@ -13,7 +13,8 @@ from queues.models import KindRule, Workload
 from queues.services.access import Actor
 from queues.services.errors import Unavailable
 from queues.services.karmada import connected
-from queues.services.workloads import kinds
+from queues.services.workloads import kinds, size_trial
+from queues.services.workloads.size_trial import Trial
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +27,12 @@ class Preview:
     # What an admin should know before saving, and then the other effects.
     warnings: list[str]
     effects: list[str]
+    # The size rule, tried on a real object. None if there is no such rule.
+    trial: Trial | None = None
+
+    @property
+    def needs_confirming(self) -> bool:
+        return bool(self.unlisted or (self.trial and self.trial.failed))
 
 
 class _Counts(NamedTuple):
@@ -40,12 +47,19 @@ class _Counts(NamedTuple):
     can_scale: int
 
 
-def preview(*, actor: Actor, values: Mapping[str, Any]) -> Preview:
-    """`values` are those that `kinds.save` would be given."""
+def preview(*, actor: Actor, values: Mapping[str, Any], try_on: object = "") -> Preview:
+    """`values` are those that `kinds.save` would be given. `try_on` names the object to try a size rule on."""
     actor.require_admin("change the rules for kinds")
     after = kinds.proposed(values)
     before = KindRule.objects.filter(kind=after.kind).first() or KindRule(kind=after.kind)
-    return _compare(before, after, served([after.kind]).get(after.kind))
+    changes = _compare(before, after, served([after.kind]).get(after.kind))
+    if not (rule := after.as_core().size):
+        return changes
+    trial = size_trial.run(after.kind, rule, try_on)
+    unread = (
+        [f"The size rule cannot read {trial.tried_on}, so work like it would wait."] if trial.failed else []
+    )
+    return replace(changes, trial=trial, warnings=[*changes.warnings, *unread])
 
 
 def preview_deletion(*, actor: Actor, rule: KindRule) -> Preview:
@@ -91,6 +105,9 @@ def _compare(before: KindRule, after: KindRule, is_served: bool | None) -> Previ
             f"Objects of this kind that have no size {'would' if will else 'may'} be listed: "
             "as at zero, and then parked, or as unmetered."
         )
+    if before.size != after.size:
+        how = "by this rule" if after.size else "as if there were no rule"
+        effects.append(f"{_workloads(counts.total)} would be sized {how}. Nothing that runs is stopped.")
     return Preview(is_served, unlisted, unparked, warnings, [*effects, *_endings(before, after, counts)])
 
 

@@ -1,24 +1,43 @@
-"""Operators' rules for kinds: is it a workload, and when has it ended."""
+"""Operators' rules for kinds: is it a workload, how large is it, and when has it ended."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from django.core.exceptions import ValidationError
+from rest_framework import serializers
 
 from queues.core.objects.kinds import ENDINGS, NATIVE, UNMETERED, Ending
+from queues.core.sizing import rules as size_rules
+from queues.core.sizing import short_yaml
+from queues.core.sizing.reading import SIZED_KINDS
+from queues.core.sizing.shipped import RULES
 from queues.models import KindRule
 from queues.services import fields
 from queues.services.access import Actor
 from queues.services.edits import editing, record
 from queues.services.errors import Conflict
 
-SHIPPED = frozenset({*ENDINGS, *NATIVE, *UNMETERED})
+SHIPPED = frozenset({*ENDINGS, *NATIVE, *UNMETERED, *SIZED_KINDS})
 
 
 def _words(help_text: str) -> fields.Words:
     return fields.Words(
         r"[-\w./]{1,100}", "a word such as Succeeded", 20, required=False, help_text=help_text
     )
+
+
+class SizeRuleField(fields.Rule, serializers.DictField):
+    cause = "Give an object, or YAML."
+
+    def to_internal_value(self, data: Any) -> Any:
+        try:
+            given = short_yaml.load(data) if isinstance(data, str) else data
+            size_rules.parse(given)
+        except size_rules.RuleError as error:
+            raise serializers.ValidationError(str(error)) from error
+        except ValueError as error:
+            raise serializers.ValidationError(f"The rule cannot be read: {error}.") from error
+        return given
 
 
 class RuleSerializer(fields.Input):
@@ -35,6 +54,7 @@ class RuleSerializer(fields.Input):
         help_text="A field of the status.",
     )
     ended_values = _words("It has ended when that field is one of these.")
+    size = SizeRuleField(required=False, allow_null=True, help_text="Its pod templates and counts, by path.")
 
     def validate_ended_path(self, path: str) -> str:
         return path.removeprefix(".").removeprefix("status.")
@@ -66,6 +86,7 @@ def shipped(kind: str) -> KindRule | None:
         ended_conditions=list(ending.conditions),
         ended_path=ending.path,
         ended_values=list(ending.values),
+        size=RULES.get(kind),
     )
 
 
@@ -78,6 +99,11 @@ def proposed(values: Mapping[str, Any]) -> KindRule:
     if bool(rule.ended_path) != bool(rule.ended_values):
         missing = "ended_values" if rule.ended_path else "ended_path"
         raise ValidationError({missing: "Give both the status field and the values that mean ended."})
+    # A rule's errors quote the values that it finds, so it must never be pointed at a Secret.
+    if rule.size and "." not in rule.kind and rule.kind not in SIZED_KINDS:
+        raise ValidationError(
+            {"size": f"{rule.kind} runs no pods. If it is a custom kind, add its API group."}
+        )
     return rule
 
 
