@@ -19,6 +19,11 @@ class GateSetup:
     scale_ups: bool = True
     all_kinds: bool = False
     keep_empty: bool = False
+    # Kinds that are gated on creation even though their binding has no replicas.
+    kinds: frozenset[str] = frozenset()
+    # It also holds raised requests and wider placements, and every edit to one of `edited_kinds`.
+    holds_edits: bool = False
+    edited_kinds: frozenset[str] = frozenset()
 
 
 class Namespace(NamedTuple):

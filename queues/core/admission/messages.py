@@ -96,6 +96,7 @@ _WORDING: dict[Reason, Callable[[Facts], str]] = {
     Reason.WORKLOAD_HELD: lambda f: f"held {f.detail}",
     Reason.POLICY_HELD: lambda f: f"its propagation policy is held {f.detail}",
     Reason.GATED: lambda f: f"waits for these to be removed from its annotation {names.GATES}: {f.detail}",
+    Reason.OWNER_SUSPENDED: lambda f: "its owner has suspended it; when resumed, it waits its turn",
     Reason.UNKNOWN_QUEUE: lambda f: (
         f'there is no queue named "{f.detail}"; create it, or correct {names.QUEUE}'
     ),
@@ -107,7 +108,7 @@ _WORDING: dict[Reason, Callable[[Facts], str]] = {
     Reason.CLUSTERS_UNKNOWN: lambda f: (
         "its room depends on the list of clusters, which Karmada has never given"
     ),
-    Reason.UNREADABLE: lambda f: f"its binding cannot be read: {f.detail}",
+    Reason.UNREADABLE: lambda f: f"its size cannot be read: {f.detail}",
     Reason.READ_FAILED: lambda f: f"it could not be read just now, and will be tried again: {f.detail}",
     Reason.RELEASE_REFUSED: lambda f: (
         f"Karmada did not take the release, which will be tried again: {f.detail}"
@@ -123,6 +124,10 @@ FLAGS = {
     Flag.OUTGREW: "It uses more than was released, by growth that a suspension cannot hold.",
     Flag.FAILOVER: "The replicas that it lost with a cluster were replaced without waiting.",
     Flag.FAILOVER_BLOCKED: "It lost a cluster but is too large to release: shrink it or raise the capacity.",
+    Flag.EDIT_HELD: "Its last edit needs more room, so the members go on with the version before it.",
+    Flag.OVERRIDDEN: "An override policy changes its size, so it is charged what the members were sent.",
+    Flag.EVICTING: "It was evicted from a cluster where its pods go on running, and those are charged too.",
+    Flag.ESTIMATED: "Its size is an estimate, so its pods may request more or less.",
     Flag.ROUTED_BY_NAMESPACE: "Its own choice of queue could not be read or used, so its namespace decided.",
     Flag.CHARGED_ELSEWHERE: "It is charged to the queue that released it, but new work like it goes to another.",
     Flag.BAD_PRIORITY: f"Its {names.PRIORITY} is not a 32-bit whole number, and is ignored.",

@@ -28,6 +28,7 @@ class Reason(StrEnum):
     POLICY_HELD = "PolicyHeld"
     FEDERATION_HELD = "FederationHeld"
     GATED = "Gated"
+    OWNER_SUSPENDED = "OwnerSuspended"
     UNKNOWN_QUEUE = "UnknownQueue"
     NAMESPACE_NOT_ALLOWED = "NamespaceNotAllowed"
     NO_POLICY = "NoPolicy"
@@ -47,6 +48,10 @@ class Flag(StrEnum):
     FAILOVER = "Failover"
     # No longer set, but found in rows that an earlier version wrote.
     FAILOVER_BLOCKED = "FailoverBlocked"
+    EDIT_HELD = "EditHeld"
+    OVERRIDDEN = "Overridden"
+    EVICTING = "Evicting"
+    ESTIMATED = "Estimated"
     UNMETERED = "Unmetered"
     ROUTED_BY_NAMESPACE = "RoutedByNamespace"
     CHARGED_ELSEWHERE = "ChargedElsewhere"
