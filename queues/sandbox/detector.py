@@ -1,7 +1,6 @@
 """Imitates Karmada's detector: makes one binding for each object (a "template") that a policy matches."""
 
 import uuid
-from collections.abc import Iterable
 
 from queues.karmada import paths
 from queues.karmada.client import Client, Json
@@ -19,22 +18,30 @@ class Detector:
     def __init__(self, client: Client, world: World) -> None:
         self._client, self._world = client, world
         self._last_edits: dict[str, Json] = {}
+        # The versions of the template and policy that each binding was last written from.
+        self._applied: dict[str, tuple[object, ...]] = {}
         self.work = WorkQueue("detector", self._reconcile)
         world.on_template(self.work.add)
         world.on_policy(self.work.add)
         world.on_binding(self.work.add)
 
+    def template_of(self, key: str, binding: Json) -> Json | None:
+        """The template at the version that the binding names. None while a newer edit has yet to reach the binding."""
+        edit, named = self._last_edits.get(key), binding["spec"]["resource"].get("resourceVersion")
+        return edit if edit and edit["metadata"]["resourceVersion"] == named else None
+
     def _reconcile(self, key: str) -> None:
         binding, found = self._world.binding(key), self._world.template(key)
         if not found:
             self._last_edits.pop(key, None)
+            self._applied.pop(key, None)
         if key.startswith(SKIPPED_NAMESPACES) or (binding and not _is_ours(binding)):
             return
         if binding and (not found or found[1]["metadata"]["uid"] != binding["spec"]["resource"]["uid"]):
             only_this = {"preconditions": {"uid": binding["metadata"]["uid"]}}
             self._client.request("DELETE", path_of_binding(binding), body=only_this)
         elif found:
-            self._apply(found[0], self._last_edit(key, found[1]), binding)
+            self._apply(key, found[0], self._last_edit(key, found[1]), binding)
 
     def _last_edit(self, key: str, template: Json) -> Json:
         """The template as of its last edit, ignoring changes to its status alone."""
@@ -42,19 +49,30 @@ class Detector:
             self._last_edits[key] = template
         return self._last_edits[key]
 
-    def _apply(self, kind: Kind, template: Json, binding: Json | None) -> None:
+    def _apply(self, key: str, kind: Kind, template: Json, binding: Json | None) -> None:
+        """What others write to the size, placement or dispatching lasts until the template or policy changes."""
+        applied = self._applied.get(key) if binding else None
         known = [policy for mirror in self._world.policies for policy in mirror.snapshot().values()]
-        if _wanted(kind, template, binding, known) == binding:
+        if _versions(template, policies.choose(known, kind, template, binding)) == applied:
             return
         # A policy made just before its workload may not have come through the watch yet.
         current = [policy for mirror in self._world.policies for policy in self._client.items(mirror.path)]
-        wanted = _wanted(kind, template, binding, current)
-        if wanted is None or wanted == binding:
+        policy = policies.choose(current, kind, template, binding)
+        if _versions(template, policy) == applied:
             return
-        if binding:
+        # The watched copy may lack our own last write.
+        binding = binding and self._client.get(path_of_binding(binding))
+        wanted = _wanted(kind, template, binding, policy)
+        if binding and wanted != binding:
             self._client.request("PUT", path_of_binding(binding), body=wanted)
-        else:
+        elif wanted and not binding:
             self._client.create(paths.bindings(template["metadata"]["namespace"]), wanted)
+        self._applied[key] = _versions(template, policy)
+
+
+def _versions(template: Json, policy: Json | None) -> tuple[object, ...]:
+    claim = policy and (policy["metadata"]["uid"], policy["metadata"]["generation"])
+    return template["metadata"]["resourceVersion"], claim
 
 
 def _content(template: Json) -> Json:
@@ -72,8 +90,7 @@ def _is_ours(binding: Json) -> bool:
     return any(labels_of(binding).get(PERMANENT_ID) == _permanent_id(owner["uid"]) for owner in owners)
 
 
-def _wanted(kind: Kind, template: Json, binding: Json | None, candidates: Iterable[Json]) -> Json | None:
-    policy = policies.choose(candidates, kind, template, binding)
+def _wanted(kind: Kind, template: Json, binding: Json | None, policy: Json | None) -> Json | None:
     if policy is None:
         return binding and binding | {"metadata": _marked(binding, {}, {})}
     base = binding or _blank(kind, template)

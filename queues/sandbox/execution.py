@@ -1,4 +1,4 @@
-"""Imitates the member clusters: reports placed workloads as applied, and ends Jobs after their run time."""
+"""Imitates the member clusters: gives each its copy of a placed workload, and reports the copies' statuses."""
 
 import logging
 import re
@@ -8,8 +8,10 @@ from collections.abc import Collection
 from queues.karmada import paths
 from queues.karmada.client import ApiError, Client, Json
 from queues.karmada.reflector import key_of_object
-from queues.sandbox import objects, statuses
-from queues.sandbox.templates import JOB
+from queues.sandbox import objects, placement, statuses
+from queues.sandbox.copies import Copy
+from queues.sandbox.detector import Detector
+from queues.sandbox.templates import JOB, PYTORCH_JOB, Kind
 from queues.sandbox.workqueue import WorkQueue
 from queues.sandbox.world import World
 
@@ -20,10 +22,13 @@ PLACEMENT_SECONDS = 10
 
 
 class Execution:
-    def __init__(self, client: Client, world: World, default_runtime: float | None) -> None:
-        self._client, self._world, self._default_runtime = client, world, default_runtime
-        # When each binding was placed on each cluster, as {binding key: {(binding uid, cluster): time}}.
-        self._placed_at: dict[str, dict[tuple[str, str], float]] = {}
+    def __init__(
+        self, client: Client, world: World, detector: Detector, default_runtime: float | None
+    ) -> None:
+        self._client, self._world, self._detector = client, world, detector
+        self._default_runtime = default_runtime
+        # As {binding key: {(binding uid, cluster): copy}}.
+        self._copies: dict[str, dict[tuple[str, str], Copy]] = {}
         self.work = WorkQueue("members", self._reconcile)
         world.on_binding(self.work.add)
         world.on_template(self.work.add)
@@ -35,10 +40,15 @@ class Execution:
             binding = self._client.get(paths.binding(namespace, name))
             targets = _targets(binding)
             if targets and set(clusters or ()) <= set(targets):
-                entries = self._entries(binding)
+                entries = _entries(binding)
                 for cluster in targets if clusters is None else clusters:
-                    ended = statuses.ended(condition, targets[cluster], self._age(binding, cluster))
-                    entries[cluster] = entries.get(cluster, _applied(binding, cluster)) | {"status": ended}
+                    ended = statuses.ended(condition, targets[cluster])
+                    entries[cluster] = {
+                        "clusterName": cluster,
+                        "applied": True,
+                        "health": "Healthy",
+                        "status": ended,
+                    }
                 try:
                     self._report(binding, entries)
                     return
@@ -51,51 +61,57 @@ class Execution:
     def _reconcile(self, key: str) -> None:
         binding = self._world.binding(key)
         if binding is None:
-            self._placed_at.pop(key, None)
+            self._copies.pop(key, None)
             return
-        if (binding["spec"].get("suspension") or {}).get("dispatching"):
-            return
-        entries = self._entries(binding)
         found = self._world.template(key)
-        if found and found[1]["metadata"]["uid"] != binding["spec"]["resource"].get("uid"):
+        if found and found[1]["metadata"]["uid"] != binding["spec"].get("resource", {}).get("uid"):
             found = None
-        if _is_job(binding):
-            self._run_job(key, binding, entries, self._runtime(found[1] if found else None))
+        template = found[1] if found else {"metadata": {}}
+        entries = _entries(binding)
+        for cluster, copy in self._dispatch(key, binding, template).items():
+            status = entries.get(cluster, {}).get("status") or {}
+            if statuses.has_ended(status):
+                continue
+            if copy.kind in (JOB, PYTORCH_JOB):
+                copy.succeeded = max(copy.succeeded, status.get("succeeded", 0))
+                runtime = self._runtime(template)
+                if runtime is not None and (left := copy.run(runtime)) is not None:
+                    self.work.add(key, left)
+            nodes = (self._world.cluster(cluster) or {}).get("status", {}).get("nodeSummary", {})
+            entries[cluster] = {"clusterName": cluster} | copy.report(nodes.get("totalNum", 0))
+        entries = {
+            cluster: entry
+            for cluster, entry in entries.items()
+            if self._world.cluster(cluster) or statuses.has_ended(entry.get("status") or {})
+        }
         self._report(binding, entries)
         if found and (status := statuses.of_template(*found, _targets(binding), entries)):
             kind, template = found
             path = kind.path(template["metadata"]["namespace"], template["metadata"]["name"])
             objects.patch_unchanged(self._client, f"{path}/status", template, {"status": status})
 
-    def _entries(self, binding: Json) -> dict[str, Json]:
-        """The entries that `aggregatedStatus` should have, by cluster. Existing entries are kept as they are."""
-        old = {each["clusterName"]: each for each in binding.get("status", {}).get("aggregatedStatus") or []}
-        return {
-            cluster: old.get(cluster) or _applied(binding, cluster)
-            for cluster in _targets(binding)
-            if self._world.has_cluster(cluster) or old.get(cluster, {}).get("status")
-        }
+    def _dispatch(self, key: str, binding: Json, template: Json) -> dict[str, Copy]:
+        """Bring each member's copy up to date, except where dispatching is suspended."""
+        spec, uid, known = binding["spec"], binding["metadata"]["uid"], self._copies.get(key, {})
+        resource, suspension = spec.get("resource") or {}, spec.get("suspension") or {}
+        paused = (suspension.get("dispatchingOnClusters") or {}).get("clusterNames") or []
+        edit = self._detector.template_of(key, binding) if "spec" in template else None
+        copies = {}
+        for cluster, replicas in _targets(binding).items():
+            copy = known.get((uid, cluster))
+            if not (suspension.get("dispatching") or cluster in paused):
+                given = edit or (copy.template if copy else template)
+                completions = _completions(binding, given, cluster)
+                kind = Kind(resource.get("apiVersion", ""), resource.get("kind", ""))
+                copy = copy or Copy(kind, given, replicas, completions)
+                copy.update(given, replicas, completions)
+            if copy and self._world.cluster(cluster):
+                copies[cluster] = copy
+        self._copies[key] = {(uid, cluster): copy for cluster, copy in copies.items()}
+        return copies
 
-    def _run_job(self, key: str, binding: Json, entries: dict[str, Json], runtime: float | None) -> None:
-        now, uid, known = time.monotonic(), binding["metadata"]["uid"], self._placed_at.get(key, {})
-        self._placed_at[key] = {(uid, cluster): known.get((uid, cluster), now) for cluster in entries}
-        for cluster, entry in entries.items():
-            if runtime is None or entry.get("status"):
-                continue
-            if (age := self._age(binding, cluster)) < runtime:
-                self.work.add(key, runtime - age)
-            else:
-                entries[cluster] = entry | {
-                    "status": statuses.ended("Complete", _targets(binding)[cluster], age)
-                }
-
-    def _age(self, binding: Json, cluster: str) -> float:
-        now = time.monotonic()
-        placed_at = self._placed_at.get(key_of_object(binding), {})
-        return now - placed_at.get((binding["metadata"]["uid"], cluster), now)
-
-    def _runtime(self, job: Json | None) -> float | None:
-        if job is None or (text := objects.annotations_of(job).get(RUNTIME)) is None:
+    def _runtime(self, job: Json) -> float | None:
+        if (text := objects.annotations_of(job).get(RUNTIME)) is None:
             return self._default_runtime
         if re.fullmatch(r"\d{1,9}(\.\d+)?", text):
             return float(text)
@@ -107,7 +123,7 @@ class Execution:
         listed = [entries[cluster] for cluster in sorted(entries)]
         if not listed and not status.get("aggregatedStatus"):
             return
-        if entries and len(entries) == len(_targets(binding)):
+        if entries and sum(bool(entry.get("applied")) for entry in listed) == len(_targets(binding)):
             applied = objects.condition("FullyApplied", True, "FullyAppliedSuccess", "Every member has it.")
         else:
             applied = objects.condition("FullyApplied", False, "FullyAppliedFailed", "Not on every member.")
@@ -121,11 +137,16 @@ def _targets(binding: Json) -> dict[str, int]:
     return {target["name"]: target.get("replicas", 0) for target in binding["spec"].get("clusters") or []}
 
 
-def _is_job(binding: Json) -> bool:
-    resource = binding["spec"].get("resource") or {}
-    return (resource.get("apiVersion"), resource.get("kind")) == (JOB.api_version, JOB.name)
+def _entries(binding: Json) -> dict[str, Json]:
+    """What `aggregatedStatus` says of the clusters that the binding is still placed on."""
+    listed, targets = binding.get("status", {}).get("aggregatedStatus") or [], _targets(binding)
+    return {each["clusterName"]: each for each in listed if each["clusterName"] in targets}
 
 
-def _applied(binding: Json, cluster: str) -> Json:
-    entry: Json = {"clusterName": cluster, "applied": True, "health": "Healthy"}
-    return entry | {"status": {}} if _is_job(binding) else entry
+def _completions(binding: Json, template: Json, cluster: str) -> int | None:
+    """Karmada shares out a Divided Job's completions by replicas. With no replicas anywhere, each gets them all."""
+    completions: int | None = (template.get("spec") or {}).get("completions")
+    targets = _targets(binding)
+    if completions and placement.is_divided(binding["spec"]) and any(targets.values()):
+        return placement.spread(completions, targets)[cluster]
+    return completions

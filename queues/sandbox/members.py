@@ -6,7 +6,12 @@ from queues.sandbox.objects import condition, ensure
 
 
 def join(
-    client: Client, name: str, *, allocatable: dict[str, str] | None, labels: dict[str, str] | None = None
+    client: Client,
+    name: str,
+    *,
+    allocatable: dict[str, str] | None,
+    labels: dict[str, str] | None = None,
+    nodes: int = 1,
 ) -> None:
     """Add a ready member, or resize one. Without `allocatable` it reports no size, and takes any amount."""
     cluster = {
@@ -18,7 +23,7 @@ def join(
     ensure(client, paths.CLUSTERS, cluster)
     status: Json = {
         "conditions": [condition("Ready", True, "ClusterReady", "The sandbox's member accepts workloads.")],
-        "nodeSummary": {"totalNum": 1, "readyNum": 1},
+        "nodeSummary": {"totalNum": nodes, "readyNum": nodes},
     }
     if allocatable is not None:
         status["resourceSummary"] = {"allocatable": allocatable}

@@ -1,14 +1,14 @@
 """What all Kubernetes objects have in common."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 from queues.core.names import CLUSTER_SCOPE
 from queues.karmada import paths
 from queues.karmada.client import ApiError, Client, Json
 
 
-def now(offset: float = 0) -> str:
-    return (datetime.now(UTC) + timedelta(seconds=offset)).strftime("%Y-%m-%dT%H:%M:%SZ")
+def now() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def ensure(client: Client, collection: str, body: Json) -> None:
@@ -57,11 +57,11 @@ def selects(selector: Json, raw: Json) -> bool:
     """Whether a label selector matches the object."""
     labels = labels_of(raw)
     return (selector.get("matchLabels") or {}).items() <= labels.items() and all(
-        _satisfies(term, labels) for term in selector.get("matchExpressions") or []
+        satisfies(term, labels) for term in selector.get("matchExpressions") or []
     )
 
 
-def _satisfies(term: Json, labels: dict[str, str]) -> bool:
+def satisfies(term: Json, labels: dict[str, str]) -> bool:
     present, listed = term["key"] in labels, labels.get(term["key"]) in (term.get("values") or [])
     return {"In": listed, "NotIn": not listed, "Exists": present, "DoesNotExist": not present}[
         term["operator"]

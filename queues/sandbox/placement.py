@@ -4,11 +4,15 @@ import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+import orjson
+
 from queues.core.quota import resources
 from queues.core.quota.resources import Resources
 from queues.karmada.client import Json
-from queues.sandbox.objects import holds, selects
+from queues.sandbox import filters
+from queues.sandbox.objects import annotations_of
 
+APPLIED_PLACEMENT = "policy.karmada.io/applied-placement"
 UNLIMITED = 2**31
 
 
@@ -29,49 +33,58 @@ def place(binding: Json, clusters: Iterable[Json]) -> Outcome:
     """Choose clusters for a binding. This is idempotent, so the scheduler keeps no state."""
     spec, placement = binding["spec"], binding["spec"]["placement"]
     present = {target["name"]: target.get("replicas", 0) for target in spec.get("clusters") or []}
-    usable = [cluster for cluster in clusters if _is_usable(cluster, present)]
+    usable = [cluster for cluster in clusters if filters.is_usable(cluster, spec)]
+    applied = orjson.loads(annotations_of(binding).get(APPLIED_PLACEMENT, "null"))
+    if spec.get("components") and is_divided(spec) and applied == placement:
+        # Karmada does not schedule it again, so it stays off a cluster that joins.
+        usable = [cluster for cluster in usable if _name(cluster) in present] or usable
     # The hash breaks ties differently for each binding, or every small job would land on one member.
     usable.sort(key=lambda cluster: zlib.crc32(f"{_name(cluster)}/{_name(binding)}".encode()))
     outcomes = [
-        _place_among([cluster for cluster in usable if _matches(affinity, cluster)], spec, present)
+        _place_among([cluster for cluster in usable if filters.matches(affinity, cluster)], spec, present)
         for affinity in placement.get("clusterAffinities") or [placement.get("clusterAffinity") or {}]
     ]
     return next((outcome for outcome in outcomes if outcome.succeeded), outcomes[0])
+
+
+def is_divided(spec: Json) -> bool:
+    strategy = (spec.get("placement") or {}).get("replicaScheduling")
+    return strategy is not None and strategy.get("replicaSchedulingType") != "Duplicated"
 
 
 def _name(raw: Json) -> str:
     return str(raw["metadata"]["name"])
 
 
-def _is_usable(cluster: Json, present: dict[str, int]) -> bool:
-    """A member that is not ready keeps what it has, as Karmada's failover is off by default."""
-    leaving = "deletionTimestamp" in cluster["metadata"]
-    return not leaving and (_name(cluster) in present or holds(cluster.get("status"), "Ready"))
-
-
-def _matches(affinity: Json, cluster: Json) -> bool:
-    name = _name(cluster)
-    return (
-        name not in (affinity.get("exclude") or [])
-        and name in (affinity.get("clusterNames") or [name])
-        and selects(affinity.get("labelSelector") or {}, cluster)
-    )
-
-
 def _place_among(clusters: list[Json], spec: Json, present: dict[str, int]) -> Outcome:
-    spreads = spec["placement"].get("spreadConstraints") or []
-    spread: Json = next((each for each in spreads if each.get("spreadByField") == "cluster"), {})
-    if len(clusters) < max(spread.get("minGroups", 1), 1):
-        return Outcome([], "NoClusterFit", f"{len(clusters)} clusters match the placement, which is too few.")
     unit = _unit(spec)
     room = {_name(cluster): _room(cluster, unit) for cluster in clusters}
-    best = sorted(room, key=lambda name: (name not in present, -room[name]))[
-        : spread.get("maxGroups") or None
-    ]
+    ranked = sorted(clusters, key=lambda cluster: (_name(cluster) not in present, -room[_name(cluster)]))
+    best = _select(ranked, spec["placement"].get("spreadConstraints") or [])
+    if not best:
+        return Outcome([], "NoClusterFit", f"{len(clusters)} clusters match the placement, which is too few.")
     shares = _assign(spec, {name: room[name] for name in best}, present)
     if shares is None:
         return Outcome(spec.get("clusters") or [], "Unschedulable", "The matching clusters are too small.")
     return Outcome([{"name": name} | ({"replicas": n} if n else {}) for name, n in sorted(shares.items())])
+
+
+def _select(ranked: list[Json], constraints: list[Json]) -> list[str]:
+    """The best clusters that the spread constraints allow, or none if the constraints cannot be met."""
+    by = {each.get("spreadByField"): each for each in constraints}
+    names, most = list(map(_name, ranked)), by.get("cluster", {}).get("maxGroups")
+    if region := by.get("region"):
+        groups: dict[str, list[str]] = {}
+        for cluster in ranked:
+            if where := cluster.get("spec", {}).get("region"):
+                groups.setdefault(where, []).append(_name(cluster))
+        if len(groups) < region.get("minGroups", 1):
+            return []
+        # Each region's best comes first. More follow only if a constraint on clusters asks for them.
+        chosen = list(groups.values())[: region.get("maxGroups") or None]
+        names = [group[0] for group in chosen] + [name for group in chosen for name in group[1:]]
+        most = max(most or 0, len(chosen))
+    return names[: most or None] if len(names) >= by.get("cluster", {}).get("minGroups", 1) else []
 
 
 def _unit(spec: Json) -> Resources:
@@ -95,23 +108,26 @@ def _room(cluster: Json, unit: Resources) -> int:
 def _assign(spec: Json, room: dict[str, int], present: dict[str, int]) -> dict[str, int] | None:
     """Replicas by cluster, or None if they do not fit. `room` lists the best cluster first."""
     replicas: int = spec.get("replicas", 0)
-    strategy = spec["placement"].get("replicaScheduling")
     if spec.get("components"):
-        return next(({name: 0} for name in room if name in present or room[name]), None)
+        # Each cluster gets the whole. Karmada checks the room only when the placement asks for one cluster.
+        single = any(each.get("maxGroups") == 1 for each in spec["placement"].get("spreadConstraints") or [])
+        fits = not (single and is_divided(spec)) or any(name in present or room[name] for name in room)
+        return dict.fromkeys(room, 0) if fits else None
     if not replicas:
         # Karmada tells a workload at zero from a ConfigMap by its requirements alone.
         return {} if "replicaRequirements" in spec else dict.fromkeys(room, 0)
-    if strategy is None or strategy.get("replicaSchedulingType") == "Duplicated":
+    if not is_divided(spec):
         # Karmada does not check a cluster's room for a Duplicated workload.
         return dict.fromkeys(room, replicas)
-    return _divide(replicas, room, present, packed=strategy.get("replicaDivisionPreference") == "Aggregated")
+    preference = spec["placement"]["replicaScheduling"].get("replicaDivisionPreference")
+    return _divide(replicas, room, present, packed=preference == "Aggregated")
 
 
 def _divide(
     replicas: int, room: dict[str, int], present: dict[str, int], *, packed: bool
 ) -> dict[str, int] | None:
     """Replicas that are placed stay where they are; only the difference moves."""
-    share = _pack if packed else _spread
+    share = _pack if packed else spread
     kept = {name: present.get(name, 0) for name in room}
     missing = replicas - sum(kept.values())
     if missing <= 0:
@@ -124,7 +140,7 @@ def _divide(
     return {name: count for name, count in shares.items() if count}
 
 
-def _spread(count: int, limits: dict[str, int]) -> dict[str, int]:
+def spread(count: int, limits: dict[str, int]) -> dict[str, int]:
     """Share out `count` in proportion to the limits, rounding by the largest-remainder method."""
     whole = sum(limits.values())
     shares = {name: count * limit // whole for name, limit in limits.items()}

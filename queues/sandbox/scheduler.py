@@ -5,11 +5,10 @@ import orjson
 from queues.karmada import paths
 from queues.karmada.client import Client, Json
 from queues.sandbox import objects
-from queues.sandbox.placement import Outcome, place
+from queues.sandbox.placement import APPLIED_PLACEMENT, Outcome, place
 from queues.sandbox.workqueue import WorkQueue
 from queues.sandbox.world import World
 
-APPLIED_PLACEMENT = "policy.karmada.io/applied-placement"
 OWNER_LABELS = (
     "propagationpolicy.karmada.io/permanent-id",
     "clusterpropagationpolicy.karmada.io/permanent-id",

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import Self
 
 from queues.karmada.client import Client
-from queues.sandbox import policies
+from queues.sandbox import crds, policies
 from queues.sandbox.detector import Detector
 from queues.sandbox.execution import Execution
 from queues.sandbox.namespaces import NamespaceSweeper
@@ -14,15 +14,16 @@ from queues.sandbox.world import World
 
 
 class StandIn:
-    """Cannot be restarted; make a new one. A Job that states no run time takes `default_runtime`
+    """Cannot be restarted; make a new one. A job that states no run time takes `default_runtime`
     seconds, or runs for ever if that is None."""
 
     def __init__(self, client: Client, default_runtime: float | None = 30.0) -> None:
         self._client = client
         self._world = World(client)
-        self._execution = Execution(client, self._world, default_runtime)
+        detector = Detector(client, self._world)
+        self._execution = Execution(client, self._world, detector, default_runtime)
         self._loops = [
-            Detector(client, self._world).work,
+            detector.work,
             Scheduler(client, self._world).work,
             self._execution.work,
             NamespaceSweeper(client, self._world).work,
@@ -36,6 +37,9 @@ class StandIn:
         self.stop()
 
     def start(self) -> None:
+        crds.install(
+            self._client, group="kubeflow.org", version="v1", kind="PyTorchJob", plural="pytorchjobs"
+        )
         ensure(self._client, policies.CLUSTER_WIDE, policies.BUILT_IN)
         try:
             self._world.start()

@@ -32,7 +32,11 @@ DEPLOYMENT = Kind("apps/v1", "Deployment")
 STATEFUL_SET = Kind("apps/v1", "StatefulSet")
 JOB = Kind("batch/v1", "Job")
 CONFIG_MAP = Kind("v1", "ConfigMap")
-KINDS = (DEPLOYMENT, STATEFUL_SET, JOB, CONFIG_MAP, Kind("apps/v1", "DaemonSet"), Kind("batch/v1", "CronJob"))
+DAEMON_SET = Kind("apps/v1", "DaemonSet")
+CRON_JOB = Kind("batch/v1", "CronJob")
+# On its default feature gates, Karmada reports no size for this kind.
+PYTORCH_JOB = Kind("kubeflow.org/v1", "PyTorchJob")
+KINDS = (DEPLOYMENT, STATEFUL_SET, JOB, CONFIG_MAP, DAEMON_SET, CRON_JOB, PYTORCH_JOB)
 
 
 def size(kind: Kind, template: Json) -> Json:
@@ -54,7 +58,7 @@ def _parallel_pods(job: Json) -> int:
 
 def _pod_request(pod: Json) -> Resources:
     request = resources.total(map(_container_request, pod["containers"]))
-    # Karmada counts native sidecars as ordinary init containers, and so undercounts them.
+    # Karmada counts native sidecars as ordinary init containers, and ignores pod-level resources.
     for container in pod.get("initContainers", []):
         request = resources.larger(request, _container_request(container))
     return resources.total([request, resources.read(pod.get("overhead", {}))])

@@ -53,8 +53,8 @@ class World:
                 return kind, template
         return None
 
-    def has_cluster(self, name: str) -> bool:
-        return self.clusters.get(key_of(CLUSTER_SCOPE, name)) is not None
+    def cluster(self, name: str) -> Json | None:
+        return self.clusters.get(key_of(CLUSTER_SCOPE, name))
 
     def on_binding(self, listener: Callable[[str], None]) -> None:
         self._bindings.listeners.append(listener)

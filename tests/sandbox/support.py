@@ -14,6 +14,7 @@ from queues.sandbox.templates import KINDS
 MEMBER = {"cpu": "64", "memory": "256Gi", "pods": "1k", "nvidia.com/gpu": "8"}
 SMALL = {"cpu": "500m", "memory": "256Mi"}
 DIVIDED = policies.BUILT_IN["spec"]["placement"]
+ON_ONE = DIVIDED | {"spreadConstraints": [{"spreadByField": "cluster", "minGroups": 1, "maxGroups": 1}]}
 KIND = {kind.name: kind for kind in KINDS}
 
 
@@ -31,6 +32,10 @@ def placed(binding):
 
 def reports(binding):
     return {each["clusterName"]: each for each in binding.get("status", {}).get("aggregatedStatus", [])}
+
+
+def counts(binding, field):
+    return {name: each.get("status", {}).get(field, 0) for name, each in reports(binding).items()}
 
 
 def verdicts(status):
@@ -112,6 +117,19 @@ class Space:
     def suspend(self, name, scheduling=True):
         change = {"spec": {"suspension": {"scheduling": scheduling}}}
         return self.client.patch(paths.binding(self.name, name), change)
+
+    def edit_binding(self, name, **spec):
+        return self.client.patch(paths.binding(self.name, name), {"spec": spec})
+
+    def succeed(self, name, pods):
+        """So many of a Job's pods have succeeded on each member."""
+        binding = self.binding(
+            name, lambda each: reports(each) and reports(each).keys() == placed(each).keys()
+        )
+        entries = [each | {"status": {"succeeded": pods}} for each in reports(binding).values()]
+        self.client.patch(
+            f"{paths.binding(self.name, name)}/status", {"status": {"aggregatedStatus": entries}}
+        )
 
     def release(self, name):
         self.binding(name)

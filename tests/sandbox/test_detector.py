@@ -47,6 +47,30 @@ def test_limits_stand_for_missing_requests_and_init_containers_do_not_add_up():
     }
 
 
+def test_pod_level_resources_are_ignored():
+    web = manifests.deployment("web", 1, None)
+    web["spec"]["template"]["spec"]["resources"] = {"requests": {"cpu": "2"}}
+    assert size(DEPLOYMENT, web) == {"replicas": 1}
+
+
+@pytest.mark.parametrize("changed", ["workload", "policy"])
+def test_replicas_and_dispatching_are_reset_only_when_the_workload_or_policy_changes(space, client, changed):
+    own = {"dispatchingOnClusters": {"clusterNames": ["member2"]}}
+    space.policy("web", {"kind": "Deployment", "name": "web"}, suspension=own)
+    space.create(manifests.deployment("web", 4, SMALL))
+    space.binding(WEB, placed)
+    held = {"scheduling": True, "dispatching": True, "dispatchingOnClusters": {"clusterNames": ["other"]}}
+    edited = space.edit_binding(WEB, replicas=2, suspension=held)
+    space.settle()
+    assert space.find(WEB)["spec"] == edited["spec"]
+    if changed == "workload":
+        client.patch(space.path("Deployment", "web"), {"metadata": {"labels": {"a": "b"}}})
+    else:
+        client.patch(space.policy_path("web"), {"spec": {"priority": 1}})
+    binding = space.binding(WEB, lambda each: each["spec"]["replicas"] == 4)
+    assert binding["spec"]["suspension"] == own | {"scheduling": True}
+
+
 def test_a_job_is_no_wider_than_its_completions():
     job = manifests.job("etl", 5, None)
     job["spec"]["completions"] = 2

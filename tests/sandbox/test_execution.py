@@ -3,9 +3,20 @@ import time
 import pytest
 
 from queues.karmada import paths
-from queues.sandbox import manifests
+from queues.sandbox import manifests, members
 from queues.sandbox.execution import RUNTIME
-from tests.sandbox.support import SMALL, ended_on, placed, reports, until, verdicts
+from tests.sandbox.support import (
+    MEMBER,
+    ON_ONE,
+    SMALL,
+    counts,
+    ended_on,
+    placed,
+    reports,
+    until,
+    verdicts,
+    with_pods,
+)
 
 BOTH = {"member1", "member2"}
 
@@ -44,16 +55,64 @@ def test_finishing_what_is_not_placed_is_an_error(space, standin, monkeypatch):
         standin.finish(space.name, "widget")
 
 
-def test_a_status_that_someone_else_wrote_is_kept(space, client):
-    space.create(manifests.job("etl", 2, SMALL))
-    entries = reports(space.running("etl-job"))
-    entries["member1"]["status"] = {"active": 1}
-    change = {"status": {"aggregatedStatus": list(entries.values())}}
-    client.patch(f"{paths.binding(space.name, 'etl-job')}/status", change)
+def test_a_job_runs_no_more_pods_than_it_has_completions_left(space, client):
+    space.policy("etl", {"kind": "Job"}, ON_ONE)
+    job = manifests.job("etl", 4, SMALL)
+    job["spec"]["completions"] = 9
+    space.create(job)
+    space.binding("etl-job", lambda each: sum(counts(each, "active").values()) == 4)
+    space.succeed("etl-job", 8)
+    space.binding("etl-job", lambda each: sum(counts(each, "active").values()) == 1)
     client.patch(space.path("Job", "etl"), {"metadata": {"annotations": {RUNTIME: "0"}}})
-    binding = space.binding("etl-job", ended_on)
-    assert ended_on(binding) == {"member2"}
-    assert reports(binding)["member1"]["status"] == {"active": 1}
+    assert sum(counts(space.binding("etl-job", ended_on), "succeeded").values()) == 9
+
+
+def test_a_suspended_job_ends_only_once_it_is_resumed(space, client):
+    job = manifests.job("etl", 2, SMALL, annotations={RUNTIME: "0"})
+    job["spec"] |= {"suspend": True, "completions": 6}
+    space.create(job)
+    space.running("etl-job")
+    space.settle()
+    assert not ended_on(space.find("etl-job"))
+    client.patch(space.path("Job", "etl"), {"spec": {"suspend": False}})
+    binding = space.binding("etl-job", lambda each: ended_on(each) == BOTH)
+    assert counts(binding, "succeeded") == {"member1": 3, "member2": 3}
+
+
+def test_a_training_job_runs_whole_on_each_member_and_succeeds(space, client):
+    space.create(manifests.pytorch_job("torch", 3, SMALL))
+    roles = {"Master": {"active": 1}, "Worker": {"active": 3}}
+    assert counts(space.running("torch-pytorchjob"), "replicaStatuses") == dict.fromkeys(BOTH, roles)
+    client.patch(space.path("PyTorchJob", "torch"), {"metadata": {"annotations": {RUNTIME: "0"}}})
+    space.binding(
+        "torch-pytorchjob",
+        lambda each: all("Succeeded" in verdicts(entry["status"]) for entry in reports(each).values()),
+    )
+
+
+def test_a_daemonset_wants_each_members_nodes(space, client):
+    space.create(with_pods("DaemonSet", "agent"))
+    assert counts(space.running("agent-daemonset"), "observedGeneration") == dict.fromkeys(BOTH, 1)
+    members.join(client, "member2", allocatable=MEMBER, nodes=5)
+    space.binding(
+        "agent-daemonset", lambda each: counts(each, "desiredNumberScheduled") == {"member1": 1, "member2": 5}
+    )
+
+
+def test_a_member_gets_no_change_while_dispatching_to_it_is_suspended(space, client):
+    space.policy("web", {"kind": "Deployment", "name": "web"})
+    space.create(manifests.deployment("web", 4, SMALL))
+    space.running("web-deployment")
+    paused = {"dispatchingOnClusters": {"clusterNames": ["member2"]}}
+    client.patch(space.policy_path("web"), {"spec": {"suspension": paused}})
+    space.binding("web-deployment", lambda each: "suspension" in each["spec"])
+    space.scale("web", 2)
+    binding = space.binding(
+        "web-deployment", lambda each: counts(each, "replicas") == {"member1": 1, "member2": 2}
+    )
+    assert counts(binding, "resourceTemplateGeneration") == {"member1": 2, "member2": 1}
+    client.patch(space.policy_path("web"), {"spec": {"suspension": None}})
+    space.binding("web-deployment", lambda each: counts(each, "replicas") == dict.fromkeys(BOTH, 1))
 
 
 def test_a_runtime_that_is_not_a_number_is_reported(space, caplog):

@@ -2,7 +2,8 @@ import pytest
 
 from queues.karmada import paths
 from queues.sandbox import manifests, members
-from tests.sandbox.support import DIVIDED, MEMBER, SMALL, is_running, placed, until, verdicts
+from queues.sandbox.placement import place
+from tests.sandbox.support import DIVIDED, MEMBER, ON_ONE, SMALL, is_running, placed, until, verdicts
 
 WEB = "web-deployment"
 AGGREGATED = {"replicaSchedulingType": "Divided", "replicaDivisionPreference": "Aggregated"}
@@ -52,11 +53,91 @@ def test_a_placement_can_ask_for_one_cluster(space, placement):
     assert list(placed(space.running("widget")).values()) == [4]
 
 
-def test_components_go_to_one_cluster_that_holds_them_all(space, client):
+PARTS = [{"name": name, "replicas": 2, "replicaRequirements": asking(cpu="20")} for name in "ab"]
+
+
+def test_components_go_whole_to_every_cluster_however_small_but_not_to_one_that_joins(space, client):
+    space.hand_made("widget", components=PARTS)
+    assert placed(space.running("widget")) == {"member1": None, "member2": None}
+    members.join(client, "member3", allocatable=MEMBER)
+    space.settle()
+    assert placed(space.find("widget")) == {"member1": None, "member2": None}
+
+
+def test_components_that_ask_for_one_cluster_wait_for_one_that_holds_them_all(space, client):
+    space.hand_made("widget", components=PARTS, placement=ON_ONE)
+    assert refused(space, "widget") == ("False", "Unschedulable")
     members.join(client, "large", allocatable={"cpu": "100"})
-    parts = [{"name": name, "replicas": 2, "replicaRequirements": asking(cpu="20")} for name in "ab"]
-    space.hand_made("widget", components=parts)
     assert placed(space.running("widget")) == {"large": None}
+
+
+def test_a_training_job_has_no_size_and_goes_to_every_cluster(space):
+    space.create(manifests.pytorch_job("torch", 3, SMALL))
+    binding = space.running("torch-pytorchjob")
+    assert not binding["spec"].keys() & {"replicas", "replicaRequirements", "components"}
+    assert placed(binding) == {"member1": None, "member2": None}
+
+
+def member(name, region=None, *, effect=None, serves="Widget"):
+    taints = [{"key": "gpu", "value": "a100", "effect": effect}] if effect else []
+    status = {
+        "conditions": [{"type": "Ready", "status": "True"}],
+        "apiEnablements": [{"groupVersion": "example.com/v1", "resources": [{"kind": serves}]}],
+    }
+    return {"metadata": {"name": name}, "spec": {"region": region, "taints": taints}, "status": status}
+
+
+def chosen(clusters, placement, on=()):
+    resource = {"apiVersion": "example.com/v1", "kind": "Widget"}
+    spec = {"resource": resource, "placement": placement, "clusters": [{"name": name} for name in on]}
+    return [each["name"] for each in place({"metadata": {"name": "w"}, "spec": spec}, clusters).clusters]
+
+
+@pytest.mark.parametrize(
+    ("toleration", "on", "expected"),
+    [
+        ({"key": "other", "operator": "Exists"}, [], ["soft"]),
+        ({"key": "gpu", "value": "h100"}, [], ["soft"]),
+        ({"key": "gpu", "value": "a100", "effect": "NoExecute"}, [], ["soft"]),
+        ({"key": "gpu", "value": "a100"}, [], ["soft", "tainted"]),
+        ({"operator": "Exists"}, [], ["soft", "tainted"]),
+        ({"key": "other"}, ["bare", "tainted"], ["bare", "soft", "tainted"]),
+    ],
+)
+def test_a_taint_or_a_missing_api_keeps_out_only_what_is_not_there_yet(toleration, on, expected):
+    clusters = [
+        member("bare", serves="Other"),
+        member("soft", effect="PreferNoSchedule"),
+        member("tainted", effect="NoSchedule"),
+    ]
+    assert chosen(clusters, {"clusterTolerations": [toleration]}, on) == expected
+
+
+@pytest.mark.parametrize(
+    ("regions", "clusters", "expected"),
+    [
+        ((2, 2), None, "ew"),
+        ((2, 2), (1, 3), "eew"),
+        ((1, 1), (1, 3), "ee"),
+        ((3, 3), None, ""),
+        ((2, 2), (4, 4), ""),
+    ],
+)
+def test_a_spread_by_region_takes_one_cluster_of_each_unless_it_asks_for_more(regions, clusters, expected):
+    known = [member("e1", "east"), member("e2", "east"), member("w1", "west"), member("nowhere")]
+    constraints = [
+        {"spreadByField": field, "minGroups": limits[0], "maxGroups": limits[1]}
+        for field, limits in (("region", regions), ("cluster", clusters))
+        if limits
+    ]
+    assert "".join(name[0] for name in chosen(known, {"spreadConstraints": constraints}, ["e1"])) == expected
+
+
+def test_a_field_selector_picks_a_region():
+    selector = {"matchExpressions": [{"key": "region", "operator": "In", "values": ["west"]}]}
+    assert chosen(
+        [member("e1", "east"), member("w1", "west")], {"clusterAffinity": {"fieldSelector": selector}}
+    ) == ["w1"]
 
 
 def test_a_cluster_scoped_binding_is_scheduled(space, client):
