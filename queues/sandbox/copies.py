@@ -62,7 +62,7 @@ class Copy:
 
     def _is_suspended(self) -> bool:
         spec = self.template.get("spec") or {}
-        return bool(spec.get("runPolicy", spec).get("suspend"))
+        return bool((spec.get("runPolicy") or spec).get("suspend"))
 
     def _is_done(self) -> bool:
         return self.succeeded >= (self.completions or 1)

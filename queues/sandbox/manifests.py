@@ -26,6 +26,7 @@ def job(
     *,
     labels: Strings | None = None,
     annotations: Strings | None = None,
+    suspend: bool = False,
 ) -> Json:
     return {
         "apiVersion": "batch/v1",
@@ -34,6 +35,7 @@ def job(
         "spec": {
             "parallelism": pods,
             "completions": pods,
+            "suspend": suspend,
             "template": {"spec": _pod(requests) | {"restartPolicy": "Never"}},
         },
     }

@@ -2,7 +2,7 @@
 
 from queues.karmada.client import Json
 from queues.sandbox.objects import holds, now
-from queues.sandbox.templates import DEPLOYMENT, JOB, STATEFUL_SET, Kind
+from queues.sandbox.templates import DEPLOYMENT, JOB, PYTORCH_JOB, STATEFUL_SET, Kind
 
 # The API server accepts Complete or Failed on a Job only together with the matching interim condition.
 ANNOUNCED_BY = {"Complete": "SuccessCriteriaMet", "Failed": "FailureTarget"}
@@ -26,6 +26,8 @@ def of_template(kind: Kind, template: Json, targets: dict[str, int], entries: di
     reports = [entry.get("status") or {} for entry in entries.values()]
     if kind == JOB:
         return _of_job(template, targets, reports)
+    if kind == PYTORCH_JOB and reports and all(map(has_ended, reports)):
+        return None if has_ended(template.get("status") or {}) else reports[0]
     if kind not in (DEPLOYMENT, STATEFUL_SET):
         return None
     fields = ("replicas", "readyReplicas", "availableReplicas", "updatedReplicas")

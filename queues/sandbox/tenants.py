@@ -14,7 +14,7 @@ from queues.sandbox import manifests, members
 from queues.sandbox.execution import RUNTIME
 from queues.sandbox.objects import ensure
 from queues.sandbox.statuses import has_ended
-from queues.sandbox.templates import CONFIG_MAP, DEPLOYMENT, JOB
+from queues.sandbox.templates import CONFIG_MAP, DEPLOYMENT, JOB, PYTORCH_JOB
 
 log = logging.getLogger(__name__)
 
@@ -85,9 +85,27 @@ RETIRED = ("analytics", "legacy-export")
 STUCK_JOBS = [
     ("research", manifests.job("pretrain-large", 12, _size(1, gpus=1))),
     ("batch", manifests.job("reindex", 2, _size(1), labels={names.QUEUE: "overnight"})),
+    ("batch", manifests.job("migrate", 4, _size(2), suspend=True)),
 ]
 # 16 replicas would fit q2, but not beside query-cache. So the scale-up stays held, and saves no room.
 HELD_SCALE_UP = 16
+# Likewise, query-cache at these requests would fit q2, but not beside query-api.
+HELD_EDIT = manifests.deployment("query-cache", 3, _size(6))
+
+# Karmada reports no size for it. It is submitted again each time that it ends.
+TRAINING = manifests.pytorch_job(
+    "finetune", 2, _size(2, gpus=1), annotations={RUNTIME: "40", EXPECTED_RUNTIME: "40s"}
+)
+# Without this policy, every member would run the whole of it.
+TRAINING_POLICY: Json = {
+    "apiVersion": paths.POLICY_API,
+    "kind": "PropagationPolicy",
+    "metadata": {"name": "training"},
+    "spec": {
+        "resourceSelectors": [{"apiVersion": PYTORCH_JOB.api_version, "kind": PYTORCH_JOB.name}],
+        "placement": {"clusterAffinity": {"clusterNames": ["member1"]}},
+    },
+}
 
 BACKLOG = (5, 8)
 # With no gate registered no job waits, so a limit on waiting jobs alone would let jobs pile up.
@@ -135,6 +153,11 @@ class Tenants:
             ensure(self._client, JOB.collection(namespace), job)
         settings = manifests.config_map("query-settings", {"timeout": "30s"})
         ensure(self._client, CONFIG_MAP.collection("analytics"), settings)
+        ensure(
+            self._client,
+            paths.collection(paths.POLICY_API, "propagationpolicies", "research"),
+            TRAINING_POLICY,
+        )
         self._thread.start()
 
     def stop(self) -> None:
@@ -143,8 +166,8 @@ class Tenants:
             self._thread.join()
 
     def _run(self) -> None:
-        steps: list[Callable[[], None]] = [self._scale_up, self._scale_to_zero]
-        steps += [partial(self._tend, namespace) for namespace in JOBS]
+        steps: list[Callable[[], None]] = [self._outgrow_q2, self._scale_to_zero]
+        steps += [partial(self._tend, namespace) for namespace in JOBS] + [self._train]
         # The first pause lets the services reach their queues ahead of the jobs.
         while not self._stopped.wait(self._interval):
             for step in steps:
@@ -153,11 +176,12 @@ class Tenants:
                 except ApiError as error:
                     log.info("A sample tenant will try again: %s", error)
 
-    def _scale_up(self) -> None:
+    def _outgrow_q2(self) -> None:
         if not self._scaled_up and all(
             self._runs("analytics", name) for name in ("query-api", "query-cache")
         ):
             self._scale("analytics", "query-api", HELD_SCALE_UP)
+            self._client.patch(DEPLOYMENT.path("analytics", "query-cache"), HELD_EDIT)
             self._scaled_up = True
 
     def _scale_to_zero(self) -> None:
@@ -165,6 +189,13 @@ class Tenants:
             if self._uploader_ticks == TICKS_BEFORE_ZERO:
                 self._scale("batch", "uploader", 0)
             self._uploader_ticks += 1
+
+    def _train(self) -> None:
+        path = PYTORCH_JOB.path("research", TRAINING["metadata"]["name"])
+        if (job := self._client.find(path)) is None:
+            self._client.create(PYTORCH_JOB.collection("research"), TRAINING)
+        elif has_ended(job.get("status") or {}):
+            self._client.delete(path)
 
     def _runs(self, namespace: str, name: str) -> bool:
         service = self._client.find(DEPLOYMENT.path(namespace, name))

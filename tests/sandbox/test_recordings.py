@@ -288,9 +288,7 @@ def test_a_job_on_two_clusters_stops_only_by_its_own_field(space, client):
 
 
 def test_a_job_born_suspended(space):
-    job = manifests.job("etl", 1, CPU)
-    job["spec"]["suspend"] = True
-    submit(space, job)
+    submit(space, manifests.job("etl", 1, CPU, suspend=True))
     assert_runs_like(space, JOB, "job-born-suspended")
 
 

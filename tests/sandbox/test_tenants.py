@@ -51,6 +51,16 @@ def test_the_tenants_keep_a_bounded_backlog_and_clear_up(new_space, standin, gat
         batch.release("uploader-deployment")
         held = analytics.binding("query-api-deployment", lambda each: each["spec"]["replicas"] == 16)
         assert sum(placed(held).values()) == 4
+        analytics.binding(
+            "query-cache-deployment",
+            lambda each: each["spec"]["replicaRequirements"]["resourceRequest"]["cpu"] == "6",
+        )
+        training = research.running("finetune-pytorchjob")
+        assert placed(training) == {"member1": None}
+        standin.finish("research", "finetune-pytorchjob", condition="Succeeded")
+        research.binding(
+            "finetune-pytorchjob", lambda each: each["metadata"]["uid"] != training["metadata"]["uid"]
+        )
         batch.binding("uploader-deployment", lambda each: "replicas" not in each["spec"])
         first = until(lambda: len(names := stream(ended=False)) >= 5 and names)
         assert len(first) <= 8
