@@ -10,6 +10,15 @@ from queues.core.admission.context import GateSetup
 from queues.core.admission.scope import Scope
 from queues.core.errors import UserError
 from queues.core.objects import selectors
+from queues.core.sizing.reading import SIZED_KINDS
+
+# Every supported Karmada counts these kinds' replicas, so the gate holds them by that count.
+COUNTED_KINDS = frozenset({"Deployment.apps", "StatefulSet.apps", "Job.batch", "Pod"})
+# Where Karmada counts these it also divides them, so suspending scheduling is enough to hold their growth.
+_DIVIDED_KINDS = frozenset({"ReplicaSet.apps", "CloneSet.apps.kruise.io"})
+# The kinds are written into the registration's CEL, which bounds their number and their characters.
+MOST_GATE_KINDS = 100
+_KIND = re.compile(r"[A-Z][A-Za-z0-9]{0,62}(\.[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?)?")
 
 _SWITCH = {
     **dict.fromkeys(("1", "true", "yes", "on"), True),
@@ -49,6 +58,16 @@ class Environment:
     def words(self, name: str) -> tuple[str, ...]:
         return tuple(self.text(name).replace(",", " ").split())
 
+    def kinds(self, name: str, *, most: int) -> frozenset[str]:
+        kinds = frozenset(self.words(name))
+        if wrong := sorted(kind for kind in kinds if not _KIND.fullmatch(kind)):
+            raise UserError(
+                f"{name} has {wrong[0]!r}; expected a kind and its group, as Trainer.example.com."
+            )
+        if len(kinds) > most:
+            raise UserError(f"{name} has {len(kinds)} kinds; expected at most {most}.")
+        return kinds
+
     def switch(self, name: str, *, default: bool) -> bool:
         if (text := self.text(name, str(default)).lower()) not in _SWITCH:
             raise UserError(f"{name} is {text!r}; expected true or false.")
@@ -81,15 +100,20 @@ def load(values: Mapping[str, str] = os.environ) -> Config:
     if not re.fullmatch(r"[-a-z0-9]{0,63}", own_namespace):
         raise UserError(f"KQ_OWN_NAMESPACE is {own_namespace!r}; expected the name of a namespace.")
     data_home = env.path("XDG_DATA_HOME") or Path("~/.local/share").expanduser()
+    scale_ups = env.switch("KQ_GATE_SCALE_UPS", default=True)
+    kinds = (SIZED_KINDS - COUNTED_KINDS) | env.kinds("KQ_GATE_KINDS", most=MOST_GATE_KINDS)
     return Config(
         data_dir=env.path("KQ_DATA_DIR") or data_home / "karmada-queues",
         kubeconfig=env.text("KUBECONFIG"),
         observe_only=env.switch("KQ_OBSERVE_ONLY", default=False),
         gate=GateSetup(
             scope=Scope(selector, own_namespace),
-            scale_ups=env.switch("KQ_GATE_SCALE_UPS", default=True),
+            scale_ups=scale_ups,
             all_kinds=env.switch("KQ_GATE_ALL_KINDS", default=False),
             keep_empty=env.switch("KQ_KEEP_EMPTY_WORKLOADS", default=False),
+            kinds=kinds,
+            holds_edits=scale_ups,
+            edited_kinds=kinds - _DIVIDED_KINDS,
         ),
         gate_cert=env.path("KQ_GATE_CERT"),
         gate_key=env.path("KQ_GATE_KEY"),

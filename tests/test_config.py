@@ -19,8 +19,20 @@ def test_a_switch_is_read_as_people_write_it(text, value):
         ("KQ_RELEASE_CONCURRENCY", "eight", "from 1 to 64"),
         ("KQ_NAMESPACE_SELECTOR", "team: ml", "not a label selector"),
         ("KQ_OWN_NAMESPACE", "a' || true", "the name of a namespace"),
+        ("KQ_GATE_KINDS", "trainers.example.com", "a kind and its group"),
+        ("KQ_GATE_KINDS", "Trainer.example.com/v1", "a kind and its group"),
+        ("KQ_GATE_KINDS", "A'] || true", "a kind and its group"),
+        pytest.param("KQ_GATE_KINDS", " ".join(f"K{n}.io" for n in range(101)), "at most 100", id="many"),
     ],
 )
 def test_a_wrong_setting_is_named_with_what_is_expected(name, text, expected):
     with pytest.raises(UserError, match=f"{name}.*{expected}"):
         config.load({name: text})
+
+
+def test_kinds_are_gated_by_name_unless_karmada_counts_them():
+    gate = config.load({"KQ_GATE_KINDS": "Trainer.example.com, Sim.example.com"}).gate
+
+    assert {"Trainer.example.com", "Sim.example.com", "DaemonSet.apps", "CronJob.batch"} <= gate.edited_kinds
+    assert gate.kinds - gate.edited_kinds == {"ReplicaSet.apps", "CloneSet.apps.kruise.io"}
+    assert not gate.kinds & {"Deployment.apps", "StatefulSet.apps", "Job.batch", "Pod"}

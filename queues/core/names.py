@@ -18,6 +18,9 @@ EXPECTED_RUNTIME = "karmada-queues/expected-runtime"
 # The gate's paths, which its registration names.
 GATE_GROWTH = "/hold/growth"
 GATE_EVERYTHING = "/hold/everything"
+GATE_EDIT = "/hold/edit"
+GATE_RAISE = "/hold/raise"
+GATE_PLACEMENT = "/hold/placement"
 GATE_KEEP = "/keep"
 GATE_PROBE = "/probe/"
 

@@ -8,26 +8,68 @@ import orjson
 
 from queues.core import names
 from queues.core.objects.binding import total_replicas
+from queues.core.quota import resources
+from queues.core.quota.resources import Resources
 
 Json = Mapping[str, Any]
 Patch = list[dict[str, Any]]
 
+# Each rule is given the incoming binding, and the stored one, which is None on creation.
+
 
 def hold_growth(new: Json, old: Json | None) -> Patch:
-    grows = total_replicas(new) > (0 if old is None else total_replicas(old))
+    grows = _replicas(new) > _replicas(old)
     # A binding with no `placement` key is a dependency, which follows its workload. `{}` is a real placement.
-    return _suspend(new) if grows and (old is not None or "placement" in new) else []
+    return _suspend(new) if grows and (old is not None or "placement" in _spec(new)) else []
 
 
 def hold_everything(new: Json, old: Json | None) -> Patch:
-    return _suspend(new) if old is None and "placement" in new else hold_growth(new, old)
+    return _suspend(new) if old is None and "placement" in _spec(new) else hold_growth(new, old)
+
+
+def hold_edit(new: Json, old: Json | None) -> Patch:
+    """Suspend dispatching too, so that the members keep the workload as it was.
+
+    Karmada's detector resets both dispatching fields to the policy's at each update. The made-up cluster
+    name makes every such reset a visible change, so the annotation always has the policy's current values.
+    """
+    suspension = _spec(new).get("suspension") or {}
+    if names.EDIT_HELD_CLUSTER in ((suspension.get("dispatchingOnClusters") or {}).get("clusterNames") or ()):
+        return []
+    own = {key: suspension[key] for key in ("dispatching", "dispatchingOnClusters") if key in suspension}
+    held = {
+        "scheduling": True,
+        "dispatching": True,
+        "dispatchingOnClusters": {"clusterNames": [names.EDIT_HELD_CLUSTER]},
+    }
+    annotations = {**(new["metadata"].get("annotations") or {}), names.EDIT_HELD: orjson.dumps(own).decode()}
+    return [
+        {"op": "add", "path": "/spec/suspension", "value": suspension | held},
+        {"op": "add", "path": "/metadata/annotations", "value": annotations},
+    ]
+
+
+def hold_raise(new: Json, old: Json | None) -> Patch:
+    """Hold the edit if a replica requests more of anything, or the components do in total."""
+    after, before = _spec(new), _spec(old)
+    try:
+        rose = any(resources.excess(read(after), read(before)) for read in (_requests, _component_totals))
+    except ValueError:
+        # A request that cannot be read may be any size.
+        rose = True
+    return hold_edit(new, old) if rose else []
+
+
+def hold_placement(new: Json, old: Json | None) -> Patch:
+    return _suspend(new) if _spec(new).get("placement") != _spec(old).get("placement") else []
 
 
 def keep_at_zero(new: Json, old: Json | None) -> Patch:
     """On a scale to zero, set each cluster to zero and suspend, so the scheduler cannot delete members' copies."""
-    if old is None or not total_replicas(old) or total_replicas(new) or not new.get("clusters"):
+    clusters = _spec(new).get("clusters")
+    if not _replicas(old) or _replicas(new) or not clusters:
         return []
-    counted = (index for index, cluster in enumerate(new["clusters"]) if "replicas" in cluster)
+    counted = (index for index, cluster in enumerate(clusters) if "replicas" in cluster)
     return [
         *({"op": "remove", "path": f"/spec/clusters/{index}/replicas"} for index in counted),
         *_suspend(new),
@@ -37,6 +79,9 @@ def keep_at_zero(new: Json, old: Json | None) -> Patch:
 RULES: Mapping[str, Callable[[Json, Json | None], Patch]] = {
     names.GATE_GROWTH: hold_growth,
     names.GATE_EVERYTHING: hold_everything,
+    names.GATE_EDIT: hold_edit,
+    names.GATE_RAISE: hold_raise,
+    names.GATE_PLACEMENT: hold_placement,
     names.GATE_KEEP: keep_at_zero,
 }
 
@@ -47,21 +92,36 @@ def answer(path: str, review: Json) -> Json:
     if path.startswith(names.GATE_PROBE):
         # A probe is a dry run. Refusing it with its own path proves to the sender that it reached this gate.
         response |= {"allowed": False, "status": {"code": 403, "message": f"the gate heard {path}"}}
-    elif patch := RULES[path](_spec(request["object"]), _old_spec(request)):
+    elif patch := RULES[path](request["object"], _stored(request)):
         response |= {"patchType": "JSONPatch", "patch": base64.b64encode(orjson.dumps(patch)).decode()}
     return {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response}
 
 
-def _spec(binding: Json) -> Json:
-    return binding.get("spec") or {}
+def _stored(request: Json) -> Json | None:
+    return None if request["operation"] == "CREATE" else request["oldObject"]
 
 
-def _old_spec(request: Json) -> Json | None:
-    return None if request["operation"] == "CREATE" else _spec(request["oldObject"])
+def _spec(binding: Json | None) -> Json:
+    return {} if binding is None else binding.get("spec") or {}
 
 
-def _suspend(spec: Json) -> Patch:
-    if spec.get("suspension") is None:
+def _replicas(binding: Json | None) -> int:
+    return total_replicas(_spec(binding))
+
+
+def _requests(part: Json) -> Resources:
+    return resources.read((part.get("replicaRequirements") or {}).get("resourceRequest") or {})
+
+
+def _component_totals(spec: Json) -> Resources:
+    return resources.total(
+        resources.scaled({**_requests(each), "pods": 1}, total_replicas(each))
+        for each in spec.get("components") or ()
+    )
+
+
+def _suspend(binding: Json) -> Patch:
+    if _spec(binding).get("suspension") is None:
         return [{"op": "add", "path": "/spec/suspension", "value": {"scheduling": True}}]
     # A policy's `dispatching` sits beside our field, and must be kept.
     return [{"op": "add", "path": "/spec/suspension/scheduling", "value": True}]

@@ -14,10 +14,16 @@ from queues.karmada.client import Client, Json
 NAME = "karmada-queues"
 PATH = f"{paths.WEBHOOKS}/{NAME}"
 OWN_NAMESPACE = "karmada-queues/own-namespace"
+GATED_KINDS = "karmada-queues/kinds"
+EDITED_KINDS = "karmada-queues/edited-kinds"
 
-CREATIONS, SCALE_UPS, KEEP = (
-    f"{name}.gate.karmada-queues.dev" for name in ("creations", "scale-ups", "keep")
+CREATIONS, KINDS, SCALE_UPS, EDITS, RAISES, PLACEMENTS, KEEP = (
+    f"{name}.gate.karmada-queues.dev"
+    for name in ("creations", "kinds", "scale-ups", "edits", "raises", "placements", "keep")
 )
+# For the webhooks that also see scale-downs and image changes, which must never depend on the gate.
+FAIL_OPEN = {"failurePolicy": "Ignore", "timeoutSeconds": 3}
+PLACED = "has(object.spec.placement)"
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,26 +44,85 @@ def _total(side: str) -> str:
     )
 
 
+def _kind_in(kinds: frozenset[str]) -> str:
+    """Compares "Job.batch" of "Job.batch/v1". The core group has no name, so its kinds end in ".v1"."""
+    listed = ", ".join(f"'{kind}'" if "." in kind else f"'{kind}.v1'" for kind in sorted(kinds))
+    kind, version = (f"object.spec.?resource.?{field}.orValue('')" for field in ("kind", "apiVersion"))
+    return f"({kind} + '.' + {version}).split('/')[0] in [{listed}]"
+
+
+def _changed(field: str) -> str:
+    return f"object.spec.?{field} != oldObject.spec.?{field}"
+
+
+def _annotated(key: str) -> str:
+    return f"'{key}' in object.metadata.?annotations.orValue({{}})"
+
+
+def _held(side: str) -> str:
+    clusters = f"{side}.spec.?suspension.?dispatchingOnClusters.?clusterNames.orValue([])"
+    return f"'{names.EDIT_HELD_CLUSTER}' in {clusters}"
+
+
+def _edit_rules(setup: GateSetup) -> list[tuple[str, str, str]]:
+    """Each webhook's name, path and condition. A condition starts with the test that most updates fail."""
+    # Work that still waits for its first release has nothing on the members, and is sized when its turn comes.
+    live = (
+        f"{PLACED} && (size(oldObject.spec.?clusters.orValue([])) > 0"
+        " || !oldObject.spec.?suspension.?scheduling.orValue(false))"
+    )
+    edited = (
+        f"{_changed('resource.?resourceVersion')}"
+        f" && ({_kind_in(setup.edited_kinds)} || {_annotated(names.HOLD_EDITS)}) && {live}"
+    )
+    # The detector resets the dispatching fields and leaves the annotation. A release removes both.
+    reset = f"{_annotated(names.EDIT_HELD)} && {_held('oldObject')}"
+    resized = f"{_changed('replicaRequirements.?resourceRequest')} || {_changed('components')}"
+    copied = (
+        "object.spec.?placement.?replicaScheduling.?replicaSchedulingType.orValue('Duplicated') == 'Duplicated'"
+        " && object.spec.?replicas.orValue(0) > 0"
+        f" || size(object.spec.?components.orValue([])) > 0 || {_kind_in(setup.kinds)}"
+    )
+    return [
+        (EDITS, names.GATE_EDIT, f"({edited} || {reset}) && !({_held('object')})"),
+        (RAISES, names.GATE_RAISE, f"({resized}) && {live}"),
+        (PLACEMENTS, names.GATE_PLACEMENT, f"{_changed('placement')} && ({copied}) && {live}"),
+    ]
+
+
 def build(setup: GateSetup, address: Address) -> Json:
-    """The conditions keep all but growth away from the gate, which is what makes failing closed safe."""
-    new, old, placed = _total("object"), _total("oldObject"), "has(object.spec.placement)"
-    if setup.all_kinds:
-        hooks = [_scoped(CREATIONS, address, names.GATE_EVERYTHING, "CREATE", placed, setup.scope)]
-    else:
-        hooks = [
-            _scoped(CREATIONS, address, names.GATE_GROWTH, "CREATE", f"{placed} && {new} > 0", setup.scope)
-        ]
-    if setup.scale_ups:
-        hooks.append(_scoped(SCALE_UPS, address, names.GATE_GROWTH, "UPDATE", f"{new} > {old}", setup.scope))
+    """The webhooks that fail closed see only new work and growth, which is what makes that safe."""
+    new, old = _total("object"), _total("oldObject")
+
+    def on_create(name: str, path: str, when: str) -> Json:
+        return _scoped(name, address, path, "CREATE", when, setup.scope)
+
+    def on_growth(name: str, path: str, when: str) -> Json:
+        made = _scoped(name, address, path, "UPDATE", when, setup.scope)
         passing = Selector((Requirement(names.SCALE_UPS, "NotIn", ("pass",)),))
-        hooks[-1]["namespaceSelector"]["matchExpressions"] += passing.expressions()
+        made["namespaceSelector"]["matchExpressions"] += passing.expressions()
+        return made
+
+    if setup.all_kinds:
+        hooks = [on_create(CREATIONS, names.GATE_EVERYTHING, PLACED)]
+    else:
+        hooks = [on_create(CREATIONS, names.GATE_GROWTH, f"{PLACED} && {new} > 0")]
+        if setup.kinds:
+            uncounted = f"{PLACED} && {new} == 0 && {_kind_in(setup.kinds)}"
+            hooks.append(on_create(KINDS, names.GATE_EVERYTHING, uncounted))
+    if setup.scale_ups:
+        hooks.append(on_growth(SCALE_UPS, names.GATE_GROWTH, f"{new} > {old}"))
+    if setup.holds_edits:
+        hooks += [on_growth(*rule) | FAIL_OPEN for rule in _edit_rules(setup)]
     if setup.keep_empty:
-        hooks.append(
-            _scoped(KEEP, address, names.GATE_KEEP, "UPDATE", f"{old} > 0 && {new} == 0", setup.scope)
-        )
-        # A scale-down must never depend on us.
-        hooks[-1] |= {"failurePolicy": "Ignore", "timeoutSeconds": 3}
-    return configuration(NAME, hooks, {OWN_NAMESPACE: setup.scope.own_namespace})
+        emptied = f"{old} > 0 && {new} == 0"
+        hooks.append(_scoped(KEEP, address, names.GATE_KEEP, "UPDATE", emptied, setup.scope) | FAIL_OPEN)
+    annotations = {
+        OWN_NAMESPACE: setup.scope.own_namespace,
+        GATED_KINDS: " ".join(sorted(setup.kinds)),
+        EDITED_KINDS: " ".join(sorted(setup.edited_kinds)),
+    }
+    return configuration(NAME, hooks, annotations)
 
 
 def configuration(name: str, hooks: list[Json], annotations: dict[str, str]) -> Json:
@@ -103,12 +168,20 @@ def read(raw: Json) -> GateSetup | None:
     hooks = {each["name"]: each for each in raw.get("webhooks") or ()}
     if CREATIONS not in hooks:
         return None
-    own_namespace = (raw["metadata"].get("annotations") or {}).get(OWN_NAMESPACE, "")
+    annotations = raw["metadata"].get("annotations") or {}
+    all_kinds = hooks[CREATIONS]["clientConfig"].get("url", "").endswith(names.GATE_EVERYTHING)
+    # An earlier release's `install` replaces the webhooks, but leaves the annotations that list the kinds.
+    listed = annotations if all_kinds or KINDS in hooks or EDITS in hooks else {}
     return GateSetup(
-        scope=Scope(selectors.read(hooks[CREATIONS].get("namespaceSelector")), own_namespace),
+        scope=Scope(
+            selectors.read(hooks[CREATIONS].get("namespaceSelector")), annotations.get(OWN_NAMESPACE, "")
+        ),
         scale_ups=SCALE_UPS in hooks,
-        all_kinds=hooks[CREATIONS]["clientConfig"].get("url", "").endswith(names.GATE_EVERYTHING),
+        all_kinds=all_kinds,
         keep_empty=KEEP in hooks,
+        kinds=frozenset(listed.get(GATED_KINDS, "").split()),
+        holds_edits=EDITS in hooks,
+        edited_kinds=frozenset(listed.get(EDITED_KINDS, "").split()),
     )
 
 

@@ -63,6 +63,53 @@ def test_with_all_kinds_gated_anything_new_with_a_placement_is_suspended():
     assert patch_for(review(new_binding(replicas=0, placement=None)), names.GATE_EVERYTHING) == []
 
 
+def asking(replicas=1, **requests):
+    return new_binding(replicas=replicas, requests=requests)
+
+
+def made_of(*components):
+    return new_binding(replicas=0, components=list(components))
+
+
+@pytest.mark.parametrize(
+    ("new", "old", "held"),
+    [
+        (asking(cpu="1001m"), asking(cpu="1"), True),
+        (asking(cpu="1000m"), asking(cpu=1), False),
+        (asking(cpu="1", memory="1"), asking(cpu="2"), True),
+        (asking(1, cpu="2"), asking(8, cpu="1"), True),
+        (asking(8, cpu="1"), asking(1, cpu="2"), False),
+        (asking(), asking(cpu="1"), False),
+        (asking(cpu="1e99"), asking(cpu="1"), True),
+        (made_of(component(2, cpu="3")), made_of(component(2, cpu="2")), True),
+        (made_of(component(3)), made_of(component(2)), True),
+        (made_of(component(1, cpu="4")), made_of(component(2, cpu="2")), False),
+        (made_of(component(1, cpu="3"), component(2)), made_of(component(1), component(2, cpu="2")), False),
+    ],
+)
+def test_an_edit_is_held_only_if_a_request_rose(new, old, held):
+    assert bool(patch_for(review(new, old), names.GATE_RAISE)) is held
+
+
+def test_a_held_edit_records_the_policys_suspension_once():
+    own = {"dispatching": False, "dispatchingOnClusters": {"clusterNames": ["one"]}}
+    new = new_binding(suspension={"scheduling": False, **own})
+
+    suspension, annotations = (
+        step["value"] for step in patch_for(review(new, new_binding()), names.GATE_EDIT)
+    )
+
+    sentinel = {"clusterNames": [names.EDIT_HELD_CLUSTER]}
+    assert suspension == {"scheduling": True, "dispatching": True, "dispatchingOnClusters": sentinel}
+    assert annotations == {names.EDIT_HELD: json.dumps(own, separators=(",", ":"))}
+    assert patch_for(review(new_binding(suspension=suspension), new_binding()), names.GATE_EDIT) == []
+
+
+def test_a_changed_placement_suspends_scheduling_alone():
+    assert patch_for(review(new_binding(placement={}), new_binding()), names.GATE_PLACEMENT) == SUSPEND
+    assert patch_for(review(new_binding(), new_binding()), names.GATE_PLACEMENT) == []
+
+
 RECORDED = {
     "create-components": SUSPEND,
     "create-configmap": [],
