@@ -66,7 +66,11 @@ def suspended(client: Client, scopes: Iterable[Scope]) -> list[Binding]:
     managed = set(managed_namespaces(client, scopes))
     listed = (raw for path in (paths.BINDINGS, paths.CLUSTER_BINDINGS) for raw in client.items(path))
     found = (bindings.read(raw, Kinds()) for raw in listed)
-    return [each for each in found if (each.suspended or each.lowered_from) and each.namespace in managed]
+    return [
+        each
+        for each in found
+        if (each.suspended or each.lowered_from or each.holds_edits) and each.namespace in managed
+    ]
 
 
 def must_wake(binding: Binding) -> bool:

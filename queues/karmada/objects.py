@@ -39,7 +39,12 @@ class Reader:
         self._served[api_version] = discover(self._client, api_version)
 
     def read(
-        self, refs: Collection[Ref], convert: Callable[[Json], T], subresource: str = ""
+        self,
+        refs: Collection[Ref],
+        convert: Callable[[Json], T],
+        subresource: str = "",
+        *,
+        may_list: bool = True,
     ) -> dict[Ref, T | ApiError | None]:
         """Each object as it is now; None if it is gone or forbidden; the error if it cannot be read just now."""
         by_kind: dict[tuple[str, str], list[Ref]] = defaultdict(list)
@@ -51,16 +56,16 @@ class Reader:
                 if kind not in self._served.get(api_version, ()):
                     self.look_at(api_version)
                 if served := self._served[api_version].get(kind):
-                    found.update(self._read_kind(served, wanted, convert, subresource))
+                    found.update(self._read_kind(served, wanted, convert, subresource, may_list))
             except ApiError as error:
                 found.update(dict.fromkeys(wanted, error))
         return found
 
     def _read_kind(
-        self, served: Served, refs: list[Ref], convert: Callable[[Json], T], subresource: str
+        self, served: Served, refs: list[Ref], convert: Callable[[Json], T], subresource: str, may_list: bool
     ) -> Iterable[tuple[Ref, T | ApiError | None]]:
         self._sizes[served] += len(refs)
-        if not subresource and len(refs) > max(FEW, self._sizes[served] // ITEMS_PER_GET):
+        if may_list and not subresource and len(refs) > max(FEW, self._sizes[served] // ITEMS_PER_GET):
             try:
                 return self._list(served, refs, convert)
             except ApiError as error:
@@ -87,6 +92,7 @@ class Reader:
         for raw in self._client.items(paths.collection(served.api_version, served.plural)):
             size += 1
             if ref := wanted.get((raw["metadata"].get("namespace", ""), raw["metadata"]["name"])):
-                found.append((ref, convert(raw)))
+                # The items of a built-in kind's list do not say what they are.
+                found.append((ref, convert({"apiVersion": ref.api_version, "kind": ref.kind, **raw})))
         self._sizes[served] = size
         return found

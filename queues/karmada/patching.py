@@ -1,6 +1,8 @@
 """Sending a patch to a binding."""
 
+from queues.core import names
 from queues.core.admission.patches import Patch
+from queues.core.objects import marks
 from queues.core.objects.binding import Binding
 from queues.karmada import paths
 from queues.karmada.client import Client, Json
@@ -14,8 +16,11 @@ def apply(client: Client, binding: Binding, patch: Patch) -> Json:
     body: Json = {"metadata": {"resourceVersion": binding.version}, "spec": spec}
     if patch.annotations:
         body["metadata"]["annotations"] = dict(patch.annotations)
+    if patch.lifts_edit and binding.edit_hold is not None:
+        body["metadata"]["annotations"] = {**patch.annotations, names.EDIT_HELD: None}
+        spec["suspension"] = marks.read_policy_suspension(binding.edit_hold)
     if patch.suspended is not None:
-        spec["suspension"] = {"scheduling": patch.suspended}
+        spec.setdefault("suspension", {})["scheduling"] = patch.suspended
     if patch.replicas is not None:
         spec["replicas"] = patch.replicas
     if patch.clusters is not None:

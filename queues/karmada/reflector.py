@@ -53,14 +53,17 @@ def key_of_object(raw: Json) -> str:
 
 
 class Reflector(Generic[T]):
-    """Calls `on_update` with a `Listed`, then a `Changed` for each event. No message is older than the last."""
+    """Calls `on_update` with a `Listed`, then a `Changed` for each event. No message is older than the last.
+
+    An object that `read` turns into None counts as absent.
+    """
 
     def __init__(
         self,
         client: Client,
         name: str,
         path: str,
-        read: Callable[[Json], T],
+        read: Callable[[Json], T | None],
         on_update: Callable[[Message], None],
         clock: Clock | None = None,
         **query: Any,
@@ -153,7 +156,8 @@ class Reflector(Generic[T]):
             try:
                 for page in self._client.pages(self._path, **self._query):
                     version = page["metadata"]["resourceVersion"]
-                    items.update({key_of_object(raw): self._read(raw) for raw in page["items"]})
+                    read = ((key_of_object(raw), self._read(raw)) for raw in page["items"])
+                    items.update({key: item for key, item in read if item is not None})
                 with self._lock:
                     self._items, self._listed = items, (int(version), started)
                     for event in events:

@@ -1,9 +1,11 @@
 """What the next leader must know to carry on exactly where this one stops."""
 
+from typing import Any
+
 from django.db import models
 from django.utils import timezone
 
-from queues.core.admission import record
+from queues.core.admission import footprint, record
 from queues.core.admission.reasons import Flag
 from queues.core.scheduler.jobs import Turn
 from queues.models.singleton import Singleton
@@ -44,6 +46,7 @@ class AdmissionRecord(models.Model):
     ended_at = models.FloatField(null=True)
     never_placed = models.BooleanField(db_default=False)
     placed_replicas = models.BigIntegerField(db_default=0)
+    footprint = models.JSONField(db_default={})
 
     class Meta:
         db_table = "queues_ticket"
@@ -70,6 +73,7 @@ class AdmissionRecord(models.Model):
             "ended_at": source.ended_at,
             "never_placed": source.never_placed,
             "placed_replicas": source.placed_replicas,
+            "footprint": source.footprint._asdict() if source.footprint else {},
         }
 
     def as_core(self) -> record.AdmissionRecord:
@@ -87,7 +91,16 @@ class AdmissionRecord(models.Model):
             ended_at=self.ended_at,
             never_placed=self.never_placed if self.format > 1 else self.last_replicas == 0,
             placed_replicas=self.placed_replicas,
+            footprint=_footprint(self.footprint),
         )
+
+
+def _footprint(stored: dict[str, Any]) -> footprint.Footprint | None:
+    if not stored:
+        return None
+    known = {name: stored[name] for name in footprint.Footprint._fields if name in stored}
+    known["per"] = footprint.Per(known["per"])
+    return footprint.shared(footprint.Footprint(**known))
 
 
 def _flag(text: str | None) -> Flag | None:

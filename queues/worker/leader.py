@@ -8,6 +8,7 @@ from queue import Empty, SimpleQueue
 from queues.clock import Clock
 from queues.config import Config
 from queues.core.scheduler.scheduler import Scheduler
+from queues.karmada import references
 from queues.karmada.client import Client
 from queues.karmada.objects import Reader
 from queues.karmada.reflector import Message
@@ -48,7 +49,9 @@ class Leader:
         audit_log = AuditLog(self._recorder, clock)
         self._sync = Sync(cache, self._reader, workloads, config)
         self._edits = Edits(workloads, self._sync, cache)
-        self._templates = Templates(self._reader, workloads, self._sync.policies, config)
+        self._templates = Templates(
+            self._reader, references.lookup(client), workloads, self._sync.policies, config
+        )
         self._admissions = Admissions(workloads, audit_log, config.release_concurrency)
         self._adjustments = Adjustments(workloads)
         self._executor = Executor(client, term, workloads, pool, cache.read_binding, self._inbox.put)
@@ -105,6 +108,7 @@ class Leader:
         self._sync.catch_up()
         self._workloads.fire_timers()
         self._templates.read_changed()
+        self._sync.overridden.read_changed()
         self._workloads.evaluate_changed()
 
     def _take(self, message: Message | Outcome) -> None:

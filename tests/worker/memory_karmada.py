@@ -1,22 +1,26 @@
 """A small Karmada in memory: an API server with watches, our gate, and controllers that act only when told."""
 
+import json
 import re
 import uuid
 from copy import deepcopy
 from datetime import UTC, datetime
 
 from queues.clock import Clock
-from queues.core.admission.context import GateSetup
-from queues.gate.review import hold_growth
+from queues.core.objects.binding import APPLIED
 from queues.karmada import paths, registration
 from queues.karmada.client import ApiError, Client
 from queues.sandbox.placement import place
 from tests import builders
+from tests.worker.memory_gate import GATE, through_gate
 
 PATH = re.compile(r"(/api/v1|/apis/[^/]+/[^/]+)(?:/namespaces/([^/]+))?/([^/]+)(?:/([^/]+))?(/scale)?")
 SERVED = {
-    "apps/v1": {"Deployment": "deployments", "ReplicaSet": "replicasets"},
-    "batch/v1": {"Job": "jobs"},
+    "apps/v1": {"Deployment": "deployments", "ReplicaSet": "replicasets", "DaemonSet": "daemonsets"},
+    "batch/v1": {"Job": "jobs", "CronJob": "cronjobs"},
+    "kubeflow.org/v1": {"PyTorchJob": "pytorchjobs"},
+    "sparkoperator.k8s.io/v1beta2": {"SparkApplication": "sparkapplications"},
+    paths.WORKS_API: {"Work": "works"},
     "example.io/v1": {"Widget": "widgets", "Gadget": "gadgets"},
     paths.POLICY_API: {"PropagationPolicy": "propagationpolicies"},
 }
@@ -116,31 +120,42 @@ class MemoryKarmada(MemoryApiServer):
     def __init__(self, clock, namespaces=("team", "other"), members=("member1", "member2")):
         super().__init__(clock)
         self._workloads, self._retrying = {}, set()
+        # The spec of each workload that its members have.
+        self.dispatched = {}
+        # With the gate down, only the rules that fail open are skipped.
+        self.gate_is_up = True
         for name in namespaces:
             self.put(paths.NAMESPACES, {"metadata": {"name": name}})
         for name in members:
             self.put(paths.CLUSTERS, builders.cluster(name))
-        self.put(paths.WEBHOOKS, registration.build(GateSetup(), registration.Address("https://gate", b"")))
+        self.put(paths.WEBHOOKS, registration.build(GATE, registration.Address("https://gate", b"")))
 
     def admit(self, collection, new, old):
         gated = collection == paths.BINDINGS and self.all(paths.WEBHOOKS)
-        if gated and hold_growth(new["spec"], old and old["spec"]):
-            return merged(new, {"spec": {"suspension": {"scheduling": True}}})
-        return new
+        return through_gate(new, old, is_up=self.gate_is_up) if gated else new
 
     def submit(
-        self, name, replicas=1, *, cpu=1, kind="Job", namespace="team", labels=None, sized=True, **spec
+        self,
+        name,
+        replicas=1,
+        *,
+        cpu=1,
+        kind="Job",
+        namespace="team",
+        labels=None,
+        spec=None,
+        sized=True,
+        **binding,
     ):
-        """Without `sized`, Karmada has no interpreter for the kind, so the binding gets no count."""
+        """`spec` is merged into the workload's. Without `sized`, Karmada cannot count the kind."""
         api_version = next(each for each, kinds in SERVED.items() if kind in kinds)
         collection = f"/apis/{api_version}/{SERVED[api_version][kind]}"
+        spec = merged({_count_field(kind): replicas, "template": pod_template(cpu)}, spec or {})
         meta = {"name": name, "namespace": namespace, "labels": labels or {}}
-        made = self.put(collection, {"metadata": meta, "spec": {"replicas": replicas}})["metadata"]
-        size = {"replicas": replicas, "requests": cpu and {"cpu": str(cpu)}} if sized else {"replicas": 0}
-        raw = builders.new_binding(
-            name, namespace=namespace, kind=kind, api_version=api_version, **size, **spec
-        )
-        raw["spec"]["resource"] |= {"uid": made["uid"], "resourceVersion": made["resourceVersion"]}
+        made = self.put(collection, {"apiVersion": api_version, "kind": kind, "metadata": meta, "spec": spec})
+        raw = builders.new_binding(name, namespace=namespace, kind=kind, api_version=api_version, replicas=0)
+        raw = merged(raw, {"spec": _detected(made, sized)})
+        raw["spec"] |= binding
         self._workloads[name] = (collection, namespace, name), raw["metadata"]["name"], sized
         self.put(paths.BINDINGS, self.admit(paths.BINDINGS, raw, None))
 
@@ -163,11 +178,15 @@ class MemoryKarmada(MemoryApiServer):
         self.detect()
 
     def scale(self, name, replicas):
-        self.edit(name, {"spec": {"replicas": replicas}})
+        self.edit(name, {"spec": {_count_field(self.workload(name)["kind"]): replicas}})
+
+    def report(self, name, **status):
+        """Each of its members reports this status."""
+        reports = [{"clusterName": each, "status": status} for each in self.placed(name)]
+        self.edit_binding(name, {"status": {"aggregatedStatus": reports}})
 
     def finish(self, name):
-        reports = [{"clusterName": each, "status": builders.COMPLETE} for each in self.placed(name)]
-        self.edit_binding(name, {"status": {"aggregatedStatus": reports}})
+        self.report(name, **builders.COMPLETE)
 
     def discard(self, name):
         key, binding, _ = self._workloads.pop(name)
@@ -182,19 +201,37 @@ class MemoryKarmada(MemoryApiServer):
             each["name"]: each.get("replicas", 0) for each in self.binding(name)["spec"].get("clusters", ())
         }
 
-    def pods(self, name):
+    def has_finished(self, name):
         reports = self.binding(name).get("status", {}).get("aggregatedStatus", ())
-        ended = {each["clusterName"] for each in reports}
-        return sum(count for cluster, count in self.placed(name).items() if cluster not in ended)
+        return any(each["status"] == builders.COMPLETE for each in reports)
+
+    def pods(self, name):
+        paused = self.dispatched.get(name, {}).get("suspend")
+        return 0 if paused or self.has_finished(name) else sum(self.placed(name).values())
+
+    def cpus(self, name):
+        """What its pods request, by the version of it that the members have."""
+        return self.pods(name) and self.pods(name) * int(_requests(self.dispatched[name])["cpu"])
 
     def detect(self):
-        """Karmada's detector copies the count to the binding, but only when the workload has changed."""
+        """Karmada's detector updates the binding only when the workload has changed."""
         for name, (_, _, sized) in self._workloads.items():
+            spec = _detected(self.workload(name), sized)
+            if (
+                spec["resource"]["resourceVersion"]
+                != self.binding(name)["spec"]["resource"]["resourceVersion"]
+            ):
+                reset = {"dispatching": None, "dispatchingOnClusters": None}
+                self.edit_binding(name, {"spec": {**spec, "suspension": reset}})
+
+    def _announce(self, kind, collection, raw):
+        """Karmada's binding controller sends the members the workload as it is when its binding changes."""
+        if collection == paths.BINDINGS and (name := raw["spec"]["resource"]["name"]) in self._workloads:
             workload = self.workload(name)
-            version = workload["metadata"]["resourceVersion"]
-            if version != self.binding(name)["spec"]["resource"]["resourceVersion"]:
-                count = {"replicas": workload["spec"]["replicas"] or None} if sized else {}
-                self.edit_binding(name, {"spec": {"resource": {"resourceVersion": version}, **count}})
+            is_current = workload["metadata"]["resourceVersion"] == raw["spec"]["resource"]["resourceVersion"]
+            if is_current and not (raw["spec"].get("suspension") or {}).get("dispatching"):
+                self.dispatched[name] = workload["spec"]
+        return super()._announce(kind, collection, raw)
 
     def schedule(self):
         """Karmada's scheduler. It retries a lack of room even while the binding is suspended.
@@ -205,12 +242,13 @@ class MemoryKarmada(MemoryApiServer):
             raw = self.binding(name)
             if self.is_suspended(name) and raw["metadata"]["uid"] not in self._retrying:
                 continue
-            if raw.get("status", {}).get("aggregatedStatus"):
+            if self.has_finished(name):
                 continue
             outcome = place(raw, self.all(paths.CLUSTERS))
             retry = self._retrying.add if outcome.reason == "Unschedulable" else self._retrying.discard
             retry(raw["metadata"]["uid"])
-            self.edit_binding(name, {"spec": {"clusters": outcome.clusters or None}})
+            applied = {"annotations": {APPLIED: json.dumps(raw["spec"]["placement"])}}
+            self.edit_binding(name, {"metadata": applied, "spec": {"clusters": outcome.clusters or None}})
             status = {
                 "conditions": [
                     {"type": "Scheduled", "status": str(outcome.succeeded), "reason": outcome.reason}
@@ -219,6 +257,29 @@ class MemoryKarmada(MemoryApiServer):
             if outcome.succeeded:
                 status["schedulerObservedGeneration"] = self.binding(name)["metadata"]["generation"]
             self.edit_binding(name, {"status": status})
+
+
+def pod_template(cpu, **pod):
+    container = {"name": "main", "resources": {"requests": {"cpu": str(cpu)} if cpu else {}}}
+    return {"spec": {"containers": [container], **pod}}
+
+
+def _requests(spec):
+    return spec["template"]["spec"]["containers"][0]["resources"]["requests"]
+
+
+def _count_field(kind):
+    return "parallelism" if kind == "Job" else "replicas"
+
+
+def _detected(workload, sized):
+    """What the detector writes into a binding's spec. Like Karmada, it overlooks sidecars."""
+    meta, spec = workload["metadata"], workload["spec"]
+    found = {"resource": {"uid": meta["uid"], "resourceVersion": meta["resourceVersion"]}}
+    if sized:
+        found["replicas"] = spec[_count_field(workload["kind"])] or None
+        found["replicaRequirements"] = {"resourceRequest": _requests(spec)} if _requests(spec) else None
+    return found
 
 
 def merged(old, patch):

@@ -23,10 +23,9 @@ def test_a_binding_that_raises_keeps_its_charge_and_the_rest_go_on(worker, karma
     worker.settle()
     account = accounting.account
 
-    def faulty(binding, *arguments, **options):
-        return (
-            1 / 0 if binding.name == "bad-job" and binding.parts else account(binding, *arguments, **options)
-        )
+    def faulty(asked, *arguments, **options):
+        binding = asked.binding
+        return 1 / 0 if binding.name == "bad-job" and binding.parts else account(asked, *arguments, **options)
 
     monkeypatch.setattr(accounting, "account", faulty)
     karmada.submit("large", 2)

@@ -1,8 +1,9 @@
 """What the rows and totals say."""
 
+from dataclasses import replace
+
 import pytest
 
-from queues.core.admission.context import GateSetup
 from queues.core.admission.scope import Scope
 from queues.core.objects import selectors
 from queues.karmada import paths, registration
@@ -10,6 +11,7 @@ from queues.models import FederationStatus, Namespace, Workload
 from queues.services.queues import definitions
 from queues.services.workloads import kinds
 from tests.services.support import ADMIN
+from tests.worker.memory_gate import GATE
 from tests.worker.stepped_worker import add_queue, row, shown
 
 
@@ -17,7 +19,7 @@ def rule(kind, workload):
     kinds.save(actor=ADMIN, values={"kind": kind, "workload": workload})
 
 
-@pytest.mark.parametrize("kind", ["Gadget", "Widget", "ReplicaSet"])
+@pytest.mark.parametrize("kind", ["Gadget", "Widget"])
 def test_a_kind_that_karmada_cannot_count_is_at_zero_only_if_it_says_so_itself(worker, karmada, kind):
     rule("Gadget.example.io", True)
     karmada.submit("thing", 3, kind=kind, sized=False)
@@ -89,7 +91,7 @@ def test_a_job_with_too_many_kinds_of_resource_waits_and_bloats_nothing(worker, 
 
 
 def test_unmanaged_work_takes_room_from_a_federation_that_follows_its_clusters(worker, karmada):
-    gate = GateSetup(Scope(selectors.parse("managed")))
+    gate = replace(GATE, scope=Scope(selectors.parse("managed")))
     karmada.put(paths.NAMESPACES, {"metadata": {"name": "team", "labels": {"managed": "yes"}}})
     karmada.put(paths.WEBHOOKS, registration.build(gate, registration.Address("https://gate", b"")))
     worker.restart(gate=gate)

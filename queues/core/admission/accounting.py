@@ -1,55 +1,138 @@
 """What a binding is charged, and what more it wants."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
-from queues.core.objects.binding import Binding
-from queues.core.objects.clusters import Members
+from queues.core.admission.footprint import Footprint, Per
+from queues.core.objects.binding import Binding, Target
+from queues.core.objects.clusters import Members, Reach
 from queues.core.quota import resources
 from queues.core.quota.resources import NOTHING, Resources
+from queues.core.sizing.size import Size
 
 
 class Account(NamedTuple):
     demand: Resources = NOTHING
     charged: Resources = NOTHING
     wants: Resources = NOTHING
+    # The part of the charge that is on clusters now.
+    placed: Resources = NOTHING
 
 
-def one_copy(binding: Binding) -> Resources:
-    """Every replica of every part, once."""
-    if len(binding.parts) == 1:
-        return resources.scaled(binding.parts[0].each, binding.parts[0].replicas)
-    return resources.total(resources.scaled(part.each, part.replicas) for part in binding.parts)
+class Meter(NamedTuple):
+    """Multiplies a footprint by what a binding says."""
+
+    binding: Binding
+    footprint: Footprint
+    members: Members | None
+
+    def copies(self) -> int:
+        """How many clusters would each run all of it."""
+        binding = self.binding
+        if self.footprint.per is Per.REPLICA and not binding.duplicated:
+            return 1
+        most = reach.most if (reach := self._reach()) else 0
+        if binding.replicas and not (binding.duplicated or binding.multi_part):
+            # Karmada divides its own count, though each cluster then runs the whole.
+            most = min(most, binding.replicas)
+        return max(most, len(binding.targets), 1)
+
+    def demand(self) -> Resources:
+        binding, footprint, count = self.binding, self.footprint, self.copies()
+        if footprint.per is Per.NODE:
+            count = self._nodes(count)
+        elif footprint.per is Per.REPLICA:
+            done = 0 if binding.ended else sum(target.succeeded for target in binding.targets)
+            left = (
+                binding.replicas * count
+                if footprint.completions is None
+                else footprint.completions * count - done
+            )
+            count = max(min(binding.replicas * count, left), 0)
+        return resources.scaled(footprint.unit, count)
+
+    def placed(self) -> Resources:
+        return resources.scaled(self.footprint.unit, sum(map(self._count_on, self.binding.targets)))
+
+    def evicted(self) -> Resources:
+        """Karmada leaves an evicted workload's pods running for as long as its eviction task lasts."""
+        return resources.scaled(self.footprint.unit, sum(map(self._count_on, self.binding.evictions)))
+
+    def added_by(self, overridden: Mapping[str, Size]) -> Resources:
+        """How much more the clusters run because override policies gave them these sizes."""
+        return resources.total(
+            resources.excess(
+                size.total(nodes=count, succeeded=target.succeeded),
+                resources.scaled(self.footprint.unit, count),
+            )
+            for target in self.binding.targets
+            if (size := overridden.get(target.cluster))
+            and not (target.ended or (size.suspended and not target.active))
+            for count in [self._count_on(target)]
+        )
+
+    def _count_on(self, target: Target) -> int:
+        if target.ended:
+            return 0
+        if self.footprint.per is Per.REPLICA:
+            count = self._replicas_on(target)
+        else:
+            count = 1 if self.footprint.per is Per.CLUSTER else self._nodes_of(target)
+        return min(count, target.active) if self.footprint.paused else count
+
+    def _replicas_on(self, target: Target) -> int:
+        """A Job runs no more pods than it has completions left. Without completions, none starts after a success."""
+        completions = self.footprint.completions
+        if completions is None:
+            return min(target.replicas, target.active) if target.succeeded else target.replicas
+        if target.replicas and not self.binding.duplicated:
+            # Karmada shares the completions out in proportion. We round each share up.
+            completions = -(-completions * target.replicas // max(self.binding.placed_replicas, 1))
+        return min(target.replicas, max(completions - target.succeeded, target.active))
+
+    def _nodes_of(self, target: Target) -> int:
+        if target.desired is not None:
+            return max(target.desired - target.succeeded, 0)
+        return self.members.nodes(target.cluster) if self.members else 1
+
+    def _nodes(self, copies: int) -> int:
+        """The nodes of the largest clusters that could be chosen."""
+        targets, reach = {target.cluster: target for target in self.binding.targets}, self._reach()
+        names = (reach and reach.clusters) or targets
+        counts = sorted((self._nodes_of(targets.get(name, Target(name))) for name in names), reverse=True)
+        return sum(counts[:copies]) if counts else 1
+
+    def _reach(self) -> Reach | None:
+        """None if it stays on the clusters that it has, so that an edit is not charged for others."""
+        binding = self.binding
+        stays = binding.targets and binding.placement_applied and not binding.evictions
+        if not (self.members and binding.placement) or (
+            stays and (binding.edit_held or not binding.replicas)
+        ):
+            return None
+        return self.members.reach(
+            binding.placement,
+            api=(binding.resource.api_version, binding.resource.kind),
+            placed=[target.cluster for target in binding.targets],
+            evicting=[target.cluster for target in binding.evictions],
+        )
 
 
-def copies(binding: Binding, members: Members | None) -> int:
-    """How many clusters would each run all of the replicas."""
-    if not (binding.placement and binding.placement.duplicated):
-        return 1
-    return max(members.choices(binding.placement) if members else 0, len(binding.targets), 1)
+def account(asked: Meter, running: Meter, *, added: Resources = NOTHING, holdable: bool = True) -> Account:
+    """`asked` meters the workload as it is written, and `running` as the members have it.
 
-
-def demand(binding: Binding, members: Members | None) -> Resources:
-    return resources.scaled(one_copy(binding), copies(binding, members))
-
-
-def placed(binding: Binding) -> Resources:
-    live = [target for target in binding.targets if not target.ended]
-    if binding.multi_part:
-        return resources.scaled(one_copy(binding), len(live))
-    # At zero, a binding without requests has no parts, though its clusters may still run replicas.
-    each = binding.parts[0].each if binding.parts else {"pods": 1}
-    return resources.scaled(each, sum(target.replicas for target in live))
-
-
-def account(binding: Binding, members: Members | None, *, holdable: bool = True) -> Account:
-    """`holdable` is False for a kind whose new size reaches the members in spite of a suspension."""
-    whole = demand(binding, members)
-    if binding.ended:
-        return Account(whole)
-    running = placed(binding)
-    if binding.deleting:
-        return Account(whole, running)
-    on_its_way = binding.retried or not (binding.suspended or binding.scheduled)
-    if (binding.schedulable and on_its_way) or (binding.targets and not holdable):
-        return Account(whole, resources.larger(running, whole))
-    return Account(whole, running, resources.excess(whole, running) if binding.suspended else NOTHING)
+    They differ while an edit is held. `added` is what override policies add on the members. `holdable` is False
+    for a kind whose new count reaches the members even while scheduling is suspended.
+    """
+    binding, demand = asked.binding, asked.demand()
+    placed, needed = running.placed(), NOTHING if asked.footprint.paused else demand
+    beside = resources.total([added, running.evicted()]) if added or binding.evictions else NOTHING
+    on_clusters = resources.total([placed, beside]) if beside else placed
+    if binding.ended or binding.deleting:
+        return Account(demand, on_clusters, placed=on_clusters)
+    # Karmada's scheduler retries a lack of room even while the binding is suspended.
+    on_its_way = binding.schedulable and (binding.retried or not (binding.suspended or binding.scheduled))
+    more = resources.excess(needed, placed)
+    if (on_its_way or (binding.targets and not holdable)) and not binding.edit_held:
+        return Account(demand, resources.total([on_clusters, more]), placed=on_clusters)
+    return Account(demand, on_clusters, more if binding.suspended else NOTHING, on_clusters)

@@ -9,6 +9,7 @@ from queues.core.objects.clusters import Members
 from queues.core.objects.kinds import Kinds
 from queues.core.quota.queues import Federation
 from queues.core.quota.resources import NOTHING, Resources
+from queues.core.sizing.size import Size
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +47,7 @@ class Override(NamedTuple):
 
 @dataclass(slots=True)
 class EvaluationContext:
+    now: float = 0
     observe_only: bool = False
     holds_scale_ups: bool = True
     parks: bool = True
@@ -64,4 +66,6 @@ class EvaluationContext:
     held_workloads: dict[str, str] = field(default_factory=dict)
     held_policies: dict[str, str] = field(default_factory=dict)
     annotated_policies: dict[str, str] = field(default_factory=dict)
+    # The sizes that override policies give, by binding and cluster.
+    overridden: dict[str, dict[str, Size]] = field(default_factory=dict)
     overrides: dict[str, Override] = field(default_factory=dict)

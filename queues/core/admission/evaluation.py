@@ -3,9 +3,10 @@
 from enum import Enum, auto
 from typing import NamedTuple
 
-from queues.core.admission import accounting, partial, patches
+from queues.core.admission import measuring, partial, patches
 from queues.core.admission.accounting import Account
 from queues.core.admission.context import EvaluationContext, Namespace, Override
+from queues.core.admission.footprint import Footprint, Per
 from queues.core.admission.reasons import Flag, PendingReason, Reason, State
 from queues.core.admission.record import AdmissionRecord
 from queues.core.objects.binding import Binding
@@ -56,6 +57,9 @@ class Evaluation(NamedTuple):
     evidence: Evidence | None = None
     service: bool = False
     flags: tuple[Flag, ...] = ()
+    footprint: Footprint = Footprint()
+    # When to evaluate it again, even if nothing changes.
+    recheck_at: float | None = None
 
 
 LEAVE = Decision(Action.NONE)
@@ -102,11 +106,8 @@ def _decide_asleep(binding: Binding) -> Decision | None:
     if not (binding.asleep and binding.suspended):
         return None
     if not binding.replicas:
-        return (
-            Decision(Action.ADJUST, patch=patches.stop_in_place(binding))
-            if binding.placed_replicas
-            else LEAVE
-        )
+        stopped = not (binding.placed_replicas or binding.edit_held)
+        return LEAVE if stopped else Decision(Action.ADJUST, patch=patches.stop_in_place(binding))
     # Until the binding shows a later version of the workload, our scale-down may still be on its way.
     version = binding.resource.version
     return LEAVE if version.isdigit() and int(version) <= binding.asleep.version else None
@@ -122,27 +123,33 @@ class _Case:
         namespace: Namespace,
         evidence: Evidence | None,
     ) -> None:
-        self.binding, self.template, self.record, self.context = binding, template, record, context
-        self.evidence = evidence
+        self.template, self.record, self.context, self.evidence = template, record, context, evidence
         self.override = context.overrides.get(binding.workload_uid, NO_OVERRIDE)
         self.flags: list[Flag] = []
-        self.account = accounting.account(
-            binding, context.members, holdable=context.kinds.can_hold_growth(binding.kind)
-        )
+        gate = context.gate
         self.passes_growth = namespace.passes_scale_ups or not (
-            context.holds_scale_ups and (context.gate is None or context.gate.scale_ups)
+            context.holds_scale_ups and (gate is None or gate.scale_ups)
         )
-        self.unmetered = hides_its_size(binding, evidence, context) and template.replicas != 0
-        self.at_zero = bool(evidence) and not (
-            binding.replicas or binding.placed_replicas or self.unmetered or binding.unreadable
+        guards = bool(gate and gate.holds_edits and binding.kind not in gate.edited_kinds)
+        guards &= not (self.passes_growth or context.observe_only)
+        self.measure = measuring.measure(binding, template, record, context, guards=guards)
+        self.binding, self.footprint = self.measure.asked.binding, self.measure.asked.footprint
+        self.account, self.divisible = self.measure.account, self.footprint.per is Per.REPLICA
+        self.unmetered = (
+            self.divisible and hides_its_size(binding, evidence, context) and template.replicas != 0
         )
+        self.unreadable = binding.unreadable or template.size_error or self._unread_size()
+        has_pods = (
+            binding.replicas
+            or binding.placed_replicas
+            or (not self.divisible and (self.footprint.unit or self.account.charged))
+        )
+        self.at_zero = bool(evidence) and not (has_pods or self.unmetered or self.unreadable)
         self.lost = context.members.lost if context.members else frozenset()
         self.queue, self.unroutable = self._route()
 
     def evaluation(self) -> Evaluation:
-        decision = self._decide_suspended() if self.binding.suspended else self._decide_unsuspended()
-        if self.binding.asleep and decision.patch is patches.RELEASE:
-            decision = decision._replace(patch=patches.release(self.binding, self.lost))
+        decision = self._decide()
         if self.context.observe_only and decision.action != Action.NONE:
             decision = (
                 Decision(Action.WAIT, PendingReason(Reason.OBSERVE_ONLY)) if self.binding.suspended else LEAVE
@@ -162,14 +169,18 @@ class _Case:
             priority=self.context.router.priority(self.queue, asked_priority, self.override.priority),
             account=self.account,
             evidence=self.evidence,
-            service=self.context.kinds.ending(self.binding.kind) is None,
+            service=self.measure.service,
             flags=tuple(dict.fromkeys(self.flags)),
+            footprint=self.footprint,
+            recheck_at=self.measure.recheck_at,
         )
 
     def _route(self) -> tuple[str, PendingReason | None]:
         binding, router, template = self.binding, self.context.router, self.template
         # A wake from zero is charged nothing and is suspended, so it is routed afresh.
-        running = bool(self.account.charged) or binding.evicting or not (binding.suspended or self.at_zero)
+        running = bool(self.account.charged or binding.evictions or self.footprint.paused) or not (
+            binding.suspended or self.at_zero
+        )
         moved_to, released_to = self.override.queue, binding.released_to
         route = router.route(
             binding.namespace, template.queue, moved_to=moved_to, released_to=released_to, running=running
@@ -194,23 +205,52 @@ class _Case:
         )
         return next((each for each in sources if each is not None), 0)
 
+    def _unread_size(self) -> str:
+        """A workload that the gate stopped for its size must not go free because we cannot read that size."""
+        binding, kind = self.binding, self.binding.kind
+        needed = binding.suspended and (binding.is_new or binding.edit_held) and not binding.parts
+        if (
+            self.template.absent
+            and needed
+            and self.context.kinds.may_go_uncounted(kind)
+            and self.context.kinds.can_size(kind)
+        ):
+            return f"it is gone, or the role karmada-queues-observe may not get {kind}"
+        return ""
+
+    def _decide(self) -> Decision:
+        binding = self.binding
+        if binding.deleting:
+            return LEAVE
+        if self.measure.unguarded and not (binding.edit_held or binding.ended):
+            return Decision(Action.ADJUST, patch=patches.GUARD)
+        decision = self._decide_suspended() if binding.suspended else self._decide_unsuspended()
+        if decision.patch is not patches.RELEASE:
+            return decision
+        patch = patches.release(binding, self.lost) if binding.asleep else patches.RELEASE
+        if self.footprint.paused and binding.holds_edits:
+            patch = patch._replace(annotations={**patch.annotations, **patches.GUARD.annotations})
+        return decision if patch is patches.RELEASE else decision._replace(patch=patch)
+
     def _decide_unsuspended(self) -> Decision:
         binding = self.binding
-        if binding.unreadable:
-            return Decision(Action.NONE, PendingReason(Reason.UNREADABLE, binding.unreadable))
+        if self.unreadable:
+            return Decision(Action.NONE, PendingReason(Reason.UNREADABLE, self.unreadable))
         if binding.lowered_from and binding.observed:
             return Decision(Action.ADJUST, patch=patches.hold_the_rest(binding))
+        if binding.ended:
+            return LEAVE
         if self.at_zero:
-            ready = binding.scheduled and binding.schedulable and not (binding.deleting or binding.ended)
+            ready = binding.scheduled and binding.schedulable
             return PARK if ready and self.context.parks and self.context.gate else LEAVE
-        if binding.unschedulable is not None and not binding.ended:
+        if self.footprint.paused:
+            return Decision(Action.NONE, PendingReason(Reason.OWNER_SUSPENDED))
+        if binding.unschedulable is not None:
             return Decision(Action.NONE, PendingReason(Reason.UNSCHEDULABLE, binding.unschedulable))
         return LEAVE
 
     def _decide_suspended(self) -> Decision:
         binding = self.binding
-        if binding.deleting:
-            return LEAVE
         if binding.unreadable:
             return _wait(Reason.UNREADABLE, binding.unreadable)
         if asleep := _decide_asleep(binding):
@@ -218,18 +258,32 @@ class _Case:
             return asleep._replace(pending_reason=being_slept) if self._awaits_growth() else asleep
         if binding.lowered_from:
             return Decision(Action.ADJUST, patch=patches.hold_the_rest(binding))
+        if self.unreadable and not self._is_forced():
+            return _wait(Reason.UNREADABLE, self.unreadable)
+        if self.template.error and binding.edit_held:
+            return _wait(Reason.READ_FAILED, self.template.error)
         if self.at_zero and self._stays_parked():
-            return LEAVE
-        if not self.account.wants:
-            return self._decide_free()
+            return Decision(Action.ADJUST, patch=patches.LIFT_EDIT) if binding.edit_held else LEAVE
+        if self.footprint.paused and binding.is_new and not binding.edit_held:
+            return _wait(Reason.OWNER_SUSPENDED)
+        return self._decide_wanting() if self.account.wants else self._decide_free()
+
+    def _decide_wanting(self) -> Decision:
+        binding = self.binding
         if self.passes_growth and not binding.is_new and not self.unroutable:
             return Decision(Action.RELEASE, exception=Flag.SCALE_UP_PASSED)
         if self._is_forced():
             return self._decide_growth()
-        if binding.schedulable and (part := partial.failover(binding, self.record, self.context.members)):
+        # What is not running, such as a Job that waits to be resumed, has nothing to fail over.
+        idle = self.measure.running.footprint.paused or self.footprint.rerun
+        if (
+            binding.schedulable
+            and not idle
+            and (part := partial.failover(self.measure, self.record, self.lost))
+        ):
             self.account = part.account
             return Decision(Action.RELEASE, exception=Flag.FAILOVER, patch=part.patch)
-        if part := partial.wake(binding, self.lost):
+        if part := partial.wake(self.measure.asked, self.lost):
             self.account = part.account
             return self._decide_growth()._replace(patch=part.patch)
         return self._decide_growth()
@@ -241,10 +295,9 @@ class _Case:
         gate = self.context.gate
         if not self.context.gate_known:
             return True
-        # With every kind gated, one that is born at zero has yet to reach the scheduler at all.
-        return bool(
-            gate and (self.context.parks or gate.keep_empty) and not (gate.all_kinds and self.binding.is_new)
-        )
+        # If its kind is gated whatever its count, one that is born at zero has yet to reach the scheduler at all.
+        unseen = gate and self.binding.is_new and (gate.all_kinds or self.binding.kind in gate.kinds)
+        return bool(gate and (self.context.parks or gate.keep_empty) and not unseen)
 
     def _decide_free(self) -> Decision:
         """What costs nothing waits only if it is new and someone holds it."""
@@ -277,7 +330,8 @@ class _Case:
 
     def _depends_on_clusters(self) -> bool:
         placement = self.binding.placement
-        return placement is not None and placement.duplicated and placement.most_clusters != 1
+        copied = self.binding.duplicated or not self.divisible
+        return self.footprint.per is Per.NODE or bool(placement and copied and placement.most_clusters != 1)
 
     def _is_forced(self) -> bool:
         return self.override.force and self._asked_to_release()
@@ -310,21 +364,29 @@ class _Case:
             return State.ZERO
         if binding.asleep and decision.action in (Action.NONE, Action.ADJUST) and not decision.pending_reason:
             return State.RUNNING
-        if (binding.suspended or binding.lowered_from) and not binding.deleting:
+        if (binding.suspended or binding.lowered_from or self.footprint.paused) and not binding.deleting:
             return State.PENDING
-        wanted = binding.replicas * (len(binding.targets) if binding.duplicated else 1)
+        wanted = binding.replicas * (len(binding.targets) if binding.duplicated else 1) * self.divisible
         placed = binding.targets and (binding.scheduled or binding.placed_replicas >= wanted)
         return State.RUNNING if placed or binding.unreadable else State.RELEASED
 
     def _flag(self, state: State | None) -> None:
         charged, record = self.account.charged, self.record
-        outgrew = record.granted and not record.reservation and resources.excess(charged, record.granted)
+        explained = resources.total([record.granted, self.measure.added, self.measure.running.evicted()])
+        outgrew = not record.reservation and (
+            (record.granted and resources.excess(charged, explained))
+            or resumed_unasked(record, self.footprint, self.account, self.binding)
+        )
         self.flags.extend(
             flag
             for flag, applies in (
                 (Flag.ADOPTED, charged and not self.binding.released_to),
                 (record.exception, charged),
                 (Flag.SCALE_UP_PASSED if self.passes_growth else Flag.OUTGREW, outgrew),
+                (Flag.EDIT_HELD, self.binding.edit_held and state == State.PENDING),
+                (Flag.OVERRIDDEN, self.measure.added),
+                (Flag.EVICTING, self.binding.evictions and charged),
+                (Flag.ESTIMATED, self.template.size and self.template.size.estimate),
                 (Flag.UNMETERED, self.unmetered and state != State.FINISHED),
                 (Flag.PARKED, state == State.ZERO and self.binding.suspended),
                 (Flag.BAD_PRIORITY, self.template.bad_priority),
@@ -332,6 +394,14 @@ class _Case:
             )
             if flag and applies
         )
+
+
+def resumed_unasked(
+    record: AdmissionRecord, footprint: Footprint, account: Account, binding: Binding
+) -> bool:
+    """It had ended or was suspended by its owner, and now runs again without having been released."""
+    was_paused = record.footprint is not None and record.footprint.paused and not footprint.paused
+    return bool(account.charged) and not binding.edit_held and (was_paused or record.ended_at is not None)
 
 
 def by_annotation(why: str | None) -> str | None:

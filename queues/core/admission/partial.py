@@ -4,12 +4,13 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import NamedTuple
 
-from queues.core.admission import accounting, patches
-from queues.core.admission.accounting import Account
+from queues.core.admission import patches
+from queues.core.admission.accounting import Account, Meter
+from queues.core.admission.footprint import Per
+from queues.core.admission.measuring import Measure
 from queues.core.admission.patches import Patch
 from queues.core.admission.record import AdmissionRecord
 from queues.core.objects.binding import Binding
-from queues.core.objects.clusters import Members
 from queues.core.quota import resources
 
 
@@ -18,39 +19,48 @@ class PartialRelease(NamedTuple):
     patch: Patch
 
 
-def wake(binding: Binding, lost: Collection[str]) -> PartialRelease | None:
+def wake(asked: Meter, lost: Collection[str]) -> PartialRelease | None:
     """For a workload whose scale-up was waiting when it was put to sleep."""
+    binding = asked.binding
     targets = patches.targets_before_sleep(binding, lost)
-    if not (targets and binding.asleep):
+    if not (targets and binding.asleep and asked.footprint.per is Per.REPLICA):
         return None
     resumed = replace(binding, targets=targets)
     if not 0 < _count_placed(resumed) < min(binding.replicas, binding.asleep.replicas):
         return None
-    amount = accounting.placed(resumed)
+    amount = asked._replace(binding=resumed).placed()
     return PartialRelease(Account(demand=amount, wants=amount), patches.resume_in_place(targets))
 
 
-def failover(binding: Binding, record: AdmissionRecord, members: Members | None) -> PartialRelease | None:
-    """For a workload that has lost replicas, which Karmada does not replace while the binding is suspended."""
-    lost = members.lost if members else ()
+def failover(measure: Measure, record: AdmissionRecord, lost: Collection[str]) -> PartialRelease | None:
+    """For a workload that has lost replicas, which Karmada does not replace while the binding is suspended.
+
+    A held edit goes along, because nothing reaches a new cluster while dispatching is suspended.
+    """
+    binding, divisible = measure.asked.binding, measure.asked.footprint.per is Per.REPLICA
     surviving = replace(
         binding, targets=tuple(t for t in binding.targets if t.ended or t.cluster not in lost)
     )
-    had = binding.placed_replicas
-    if binding.evicted is not None:
+    had, evicted = spread(measure.asked), sum(target.replicas for target in binding.evictions)
+    if binding.evictions:
         # An eviction task can stay for good, so it counts only for replicas that we know to be missing.
-        granted = 0 if binding.duplicated else min(record.granted.get("pods", 0), had + binding.evicted)
-        had = max(had, record.placed_replicas, granted)
-    if had <= surviving.placed_replicas:
+        had = max(had, record.placed_replicas)
+    if had <= spread(measure.asked._replace(binding=surviving)):
         return None
-    count = (_count_placed(binding) or binding.evicted or had) if binding.duplicated else had
+    count = (_count_placed(binding) or evicted or had) if binding.duplicated else had
     lowered, patch = binding, patches.RELEASE
-    if count < binding.replicas and not binding.multi_part:
+    if divisible and count < binding.replicas:
         lowered = replace(binding, parts=(binding.parts[0]._replace(replicas=count),))
         patch = patches.release_only(binding, count)
-    demand = accounting.demand(lowered, members)
-    wants = resources.excess(demand, accounting.placed(surviving))
-    return PartialRelease(Account(demand, accounting.placed(binding), wants), patch)
+    demand = measure.asked._replace(binding=lowered).demand()
+    left = measure.running._replace(binding=surviving).placed()
+    charged = resources.excess(measure.account.charged, resources.excess(measure.running.placed(), left))
+    return PartialRelease(Account(demand, charged, resources.excess(demand, left), charged), patch)
+
+
+def spread(meter: Meter) -> int:
+    """The replicas that it has placed or, if it cannot be divided, its clusters."""
+    return meter.binding.placed_replicas if meter.footprint.per is Per.REPLICA else len(meter.binding.targets)
 
 
 def _count_placed(binding: Binding) -> int:

@@ -9,7 +9,7 @@ from queues.core import names
 from queues.core.objects import marks
 from queues.core.objects.binding import Binding, Target
 
-_UNMARKED = MappingProxyType({names.ASLEEP: None, names.LOWERED: None})
+_UNMARKED = MappingProxyType(dict.fromkeys((names.ASLEEP, names.LOWERED, names.HOLD_EDITS, names.EDIT_HELD)))
 
 
 class Patch(NamedTuple):
@@ -20,9 +20,14 @@ class Patch(NamedTuple):
     replicas: int | None = None
     # While a binding is suspended, the members follow these counts in place.
     clusters: tuple[Target, ...] | None = None
+    # If the gate holds an edit, let it go to the members.
+    lifts_edit: bool = False
 
 
-RELEASE = Patch(suspended=False, annotations=_UNMARKED)
+RELEASE = Patch(suspended=False, annotations=_UNMARKED, lifts_edit=True)
+LIFT_EDIT = Patch(lifts_edit=True)
+# Has the gate hold the next edit, which may be the one that resumes a Job that its owner suspended.
+GUARD = Patch(annotations={names.HOLD_EDITS: "true"})
 PARK = Patch(suspended=True)
 # For a sleep that never happened. The worker then releases the binding, or queues it.
 NOT_ASLEEP = Patch(annotations={names.ASLEEP: None})
@@ -61,16 +66,16 @@ def sleep_refused(binding: Binding, before: Binding) -> Patch:
 
 
 def stop_in_place(binding: Binding) -> Patch:
-    return Patch(clusters=tuple(target._replace(replicas=0) for target in binding.targets))
+    return Patch(clusters=tuple(target._replace(replicas=0) for target in binding.targets), lifts_edit=True)
 
 
 def resume_in_place(targets: tuple[Target, ...]) -> Patch:
-    return Patch(annotations=_UNMARKED, clusters=targets)
+    return Patch(annotations=_UNMARKED, clusters=targets, lifts_edit=True)
 
 
 def release_only(binding: Binding, replicas: int) -> Patch:
     mark = marks.LoweredMark(binding.resource.version, binding.replicas)
-    return Patch(False, {**_UNMARKED, names.LOWERED: marks.encode(mark)}, replicas)
+    return Patch(False, {**_UNMARKED, names.LOWERED: marks.encode(mark)}, replicas, lifts_edit=True)
 
 
 def hold_the_rest(binding: Binding) -> Patch:

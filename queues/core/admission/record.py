@@ -3,6 +3,7 @@
 from enum import StrEnum
 from typing import NamedTuple
 
+from queues.core.admission.footprint import Footprint
 from queues.core.admission.reasons import Flag
 from queues.core.quota.resources import NOTHING, Resources
 from queues.core.scheduler.jobs import Turn
@@ -47,8 +48,11 @@ class AdmissionRecord(NamedTuple):
     ended_at: float | None = None
     # We saw it before the scheduler did, and it has had no cluster since.
     never_placed: bool = False
-    # The most replicas that it has had placed during this wait. A failover may bring that many back.
+    # The most replicas, or whole copies, that it has had placed during this wait.
+    # A failover may bring that many back.
     placed_replicas: int = 0
+    # The size that the members were last given. It is what a workload is charged while an edit is held.
+    footprint: Footprint | None = None
 
     @property
     def phase(self) -> Phase:
@@ -58,9 +62,12 @@ class AdmissionRecord(NamedTuple):
             return Phase.PENDING
         return Phase.ADMITTED if self.granted else Phase.NONE
 
-    def admitted(self, *, rest_waits: bool = False) -> "AdmissionRecord":
+    def admitted(self, footprint: Footprint | None, *, rest_waits: bool = False) -> "AdmissionRecord":
         """Karmada took the release, so the reservation becomes the grant."""
-        reservation, after = self.reservation, self._replace(reservation=None, placed_replicas=0)
+        reservation, after = (
+            self.reservation,
+            self._replace(reservation=None, placed_replicas=0, footprint=footprint or self.footprint),
+        )
         if not rest_waits:
             after = after._replace(waiting_since=None, turn=None)
         if reservation and reservation.wants:

@@ -4,8 +4,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from queues.core.admission.accounting import Account
-from queues.core.admission.evaluation import Evaluation
-from queues.core.admission.reasons import State
+from queues.core.admission.evaluation import Evaluation, resumed_unasked
+from queues.core.admission.footprint import Per
+from queues.core.admission.reasons import Flag, State
 from queues.core.admission.record import AdmissionRecord
 from queues.core.objects.binding import Binding
 from queues.core.quota import resources
@@ -45,27 +46,32 @@ def after_evaluation(
         return AdmissionRecord(
             last_replicas=last_replicas, zero_since=record.zero_since if last_replicas else None
         )
+    footprint = evaluation.footprint
+    unasked = resumed_unasked(record, footprint, account, binding)
     after = AdmissionRecord(
         granted=_grant_left(record.granted, binding, account),
-        exception=record.exception if account.charged else None,
+        exception=(Flag.OUTGREW if unasked else record.exception) if account.charged else None,
+        footprint=record.footprint if binding.edit_held or binding.unreadable else footprint,
         last_replicas=last_replicas,
         never_placed=(record.never_placed or binding.never_released) and not binding.targets,
     )
+    if state == State.PENDING and footprint.paused:
+        # Its wait begins only when it is resumed.
+        return after._replace(zero_since=record.zero_since or stamp())
     if state == State.PENDING:
         since = record.waiting_since or _wait_began(
             binding, stamp(), seen.arriving or not binding.never_released
         )
-        placed = (
-            0
-            if binding.asleep or binding.lowered_from
-            else max(record.placed_replicas, binding.placed_replicas)
-        )
+        placed = binding.placed_replicas if footprint.per is Per.REPLICA else len(binding.targets)
+        placed = 0 if binding.asleep or binding.lowered_from else max(record.placed_replicas, placed)
         return after._replace(waiting_since=since, turn=record.turn, placed_replicas=placed)
     if state == State.ZERO:
         born = last_replicas == 0 or (last_replicas is None and (binding.never_released or seen.new))
         since = record.zero_since or (binding.created if born else stamp())
         return after._replace(granted=NOTHING, zero_since=since, last_replicas=0 if born else last_replicas)
     if state == State.FINISHED:
+        # Only a kind that can run again needs its last size.
+        after = after._replace(footprint=after.footprint if footprint.generation else None)
         return after._replace(granted=NOTHING, ended_at=record.ended_at or stamp())
     return after
 
@@ -88,5 +94,5 @@ def may_still_be_placed_until(record: AdmissionRecord, binding: Binding, account
 
     Karmada's scheduler may already have queued the binding, and would then place it in spite of the suspension.
     """
-    unplaced = account.wants and resources.excess(record.granted, account.charged)
+    unplaced = not binding.edit_held and account.wants and resources.excess(record.granted, account.charged)
     return binding.released_at + SCHEDULER_LAG if unplaced and binding.released_at else None

@@ -1,14 +1,16 @@
 """A ResourceBinding or ClusterResourceBinding, read once into what the rules need."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import MISSING, dataclass, fields, replace
 from datetime import datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+import orjson
+
 from queues.core import names
-from queues.core.objects import marks
+from queues.core.objects import marks, progress
 from queues.core.objects.clusters import Placement, read_placement
 from queues.core.objects.kinds import Kinds, kind_id
 from queues.core.quota import resources
@@ -22,6 +24,7 @@ POLICY_LABELS = (
     "clusterpropagationpolicy.karmada.io/permanent-id",
     "binding.karmada.io/managed-by",
 )
+APPLIED = "policy.karmada.io/applied-placement"
 INT32 = 2**31
 # Each name becomes a series in the metrics and a row on the pages.
 MOST_RESOURCES = 64
@@ -46,9 +49,15 @@ class Part(NamedTuple):
 
 
 class Target(NamedTuple):
+    """A cluster that the binding names, and what that cluster reports."""
+
     cluster: str
-    replicas: int
-    ended: bool
+    replicas: int = 0
+    ended: bool = False
+    succeeded: int = 0
+    active: int = 0
+    # For a kind that runs on each node: on how many.
+    desired: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +69,12 @@ class Binding:
     generation: int
     created: float
     deleting: bool
+    # Its scheduling is suspended, or an edit is held.
     suspended: bool
+    # While the gate holds an edit: the policy's own suspension, as JSON, to put back.
+    edit_hold: str | None
+    # We asked the gate to hold its next edit.
+    holds_edits: bool
     resource: Ref
     kind: str
     # The key of its policy, which is in the namespace "-" if it is a ClusterPropagationPolicy.
@@ -72,8 +86,10 @@ class Binding:
     multi_part: bool = False
     placement: Placement | None = None
     targets: tuple[Target, ...] = ()
-    # The replicas under its graceful eviction tasks. None if it has no such task.
-    evicted: int | None = None
+    # The scheduler has applied this very placement.
+    placement_applied: bool = False
+    # Clusters under its graceful eviction tasks.
+    evictions: tuple[Target, ...] = ()
     priority: int | None = None
     observed_generation: int = 0
     # Karmada's explanation, while its condition is Scheduled=False.
@@ -110,8 +126,8 @@ class Binding:
         return self.placement is not None and self.placement.duplicated
 
     @property
-    def evicting(self) -> bool:
-        return self.evicted is not None
+    def edit_held(self) -> bool:
+        return self.edit_hold is not None
 
     @property
     def observed(self) -> bool:
@@ -125,7 +141,7 @@ class Binding:
     @property
     def is_new(self) -> bool:
         """It has never been let through to the scheduler, as far as the binding shows."""
-        return not (self.targets or self.evicting or self.was_scheduled or self.unschedulable is not None)
+        return not (self.targets or self.evictions or self.was_scheduled or self.unschedulable is not None)
 
     @property
     def never_released(self) -> bool:
@@ -158,6 +174,11 @@ def read(raw: Json, kinds: Kinds) -> Binding:
         return replace(binding, unreadable=names.printable(f"a field has the wrong shape ({error!r})", 500))
 
 
+def limit_resources(amounts: Iterable[Resources]) -> None:
+    if (count := len({name for amount in amounts for name in amount} - {"pods"})) > MOST_RESOURCES:
+        raise ValueError(f"it requests {count} kinds of resource, and the limit is {MOST_RESOURCES}")
+
+
 def as_unreadable(binding: Binding, why: str) -> Binding:
     """The same binding with only the fields that are always there."""
     always = {each.name: getattr(binding, each.name) for each in fields(Binding) if each.default is MISSING}
@@ -173,6 +194,8 @@ def _identity(raw: Json) -> Binding:
         for part in ("apiVersion", "kind", "namespace", "name", "uid", "resourceVersion")
     )
     own_namespace = sys.intern(meta.get("namespace") or names.CLUSTER_SCOPE)
+    on_clusters = _section(_section(_section(raw, "spec"), "suspension"), "dispatchingOnClusters")
+    edit_held = on_clusters.get("clusterNames") == [names.EDIT_HELD_CLUSTER]
     return Binding(
         namespace=own_namespace,
         name=meta["name"],
@@ -181,7 +204,9 @@ def _identity(raw: Json) -> Binding:
         generation=meta["generation"],
         created=_time(meta["creationTimestamp"]) or 0,
         deleting="deletionTimestamp" in meta,
-        suspended=is_suspended(raw),
+        suspended=edit_held or is_suspended(raw),
+        edit_hold=annotations.get(names.EDIT_HELD, "{}") if edit_held else None,
+        holds_edits=names.HOLD_EDITS in annotations,
         resource=Ref(
             sys.intern(api_version),
             sys.intern(kind),
@@ -206,19 +231,27 @@ def _with_size(binding: Binding, raw: Json, kinds: Kinds) -> Binding:
     priority = (spec.get("schedulePriority") or {}).get("priority")
     if priority is not None and (type(priority) is not int or not -INT32 <= priority < INT32):
         raise ValueError(f"spec.schedulePriority.priority is {priority!r}, not a 32-bit integer")
-    parts, tasks = _parts(spec), spec.get("gracefulEvictionTasks")
-    if (count := len({name for part in parts for name in part.each}) - 1) > MOST_RESOURCES:
-        raise ValueError(f"it requests {count} kinds of resource, and the limit is {MOST_RESOURCES}")
+    parts, placement = (
+        _parts(spec),
+        None if spec.get("placement") is None else read_placement(spec["placement"]),
+    )
+    limit_resources(part.each for part in parts)
     annotations = raw["metadata"].get("annotations") or {}
     asleep = marks.read_sleep(annotations[names.ASLEEP]) if names.ASLEEP in annotations else None
+    ending = kinds.ending(binding.kind, batch=True)
+    reports = {
+        each["clusterName"]: progress.read(each.get("status") or {}, ending)
+        for each in status.get("aggregatedStatus") or ()
+    }
     failed = scheduled.get("status") == "False"
     return replace(
         binding,
         parts=parts,
         multi_part=bool(spec.get("components")),
-        placement=None if spec.get("placement") is None else read_placement(spec["placement"]),
-        targets=_targets(spec, status, binding.kind, kinds),
-        evicted=sum(_count(task.get("replicas"), "evicted replicas") for task in tasks) if tasks else None,
+        placement=placement,
+        placement_applied=APPLIED in annotations and _applied(annotations[APPLIED]) == placement,
+        targets=_targets(spec.get("clusters"), "name", reports),
+        evictions=_targets(spec.get("gracefulEvictionTasks"), "fromCluster", reports),
         priority=priority,
         observed_generation=int(status.get("schedulerObservedGeneration", 0)),
         was_scheduled=scheduled.get("status") == "True",
@@ -262,18 +295,20 @@ def _requests(requests: tuple[tuple[str, object], ...]) -> Resources:
     return {**amounts, "pods": 1}
 
 
-def _targets(spec: Json, status: Json, kind: str, kinds: Kinds) -> tuple[Target, ...]:
-    ending = kinds.ending(kind)
-    reports = status.get("aggregatedStatus") or ()
-    ended = {each["clusterName"] for each in reports if ending and ending.met(each.get("status") or {})}
+def _targets(listed: list[Json] | None, name: str, reports: Json) -> tuple[Target, ...]:
     return tuple(
         Target(
-            sys.intern(names.printable(each["name"])),
+            sys.intern(names.printable(each[name])),
             _count(each.get("replicas"), "a cluster's replicas"),
-            each["name"] in ended,
+            *reports.get(each[name], ()),
         )
-        for each in spec.get("clusters") or ()
+        for each in listed or ()
     )
+
+
+@lru_cache(maxsize=2048)
+def _applied(text: str) -> Placement:
+    return read_placement(orjson.loads(text))
 
 
 def _policy(namespace: str, annotations: Mapping[str, str]) -> str:

@@ -70,25 +70,24 @@ NATIVE = frozenset({"Deployment.apps", "ReplicaSet.apps", "StatefulSet.apps", "J
 # Karmada's bundled interpreters count these kinds' replicas, but cannot rewrite them.
 _NOT_REVISED = frozenset({"Notebook.kubeflow.org", _FLINK})
 
-_COMPONENTS = "turn on Karmada's feature gate MultiplePodTemplatesScheduling"
-_INTERPRETER = "give Karmada a ResourceInterpreterCustomization that reports its replicas"
-_PER_NODE = "it runs on every node, so leave room for it outside the queues"
-_ON_MEMBERS = "its Jobs are made on the members, so leave room for them or submit Jobs to Karmada instead"
+# The kinds that `queues.core.sizing` can size with no rule from an admin.
+SIZED = NATIVE.union(
+    _KUBEFLOW[:-1],
+    ("ReplicationController", "DaemonSet.apps", "CronJob.batch", "TrainJob.trainer.kubeflow.org"),
+    ("JobSet.jobset.x-k8s.io", "LeaderWorkerSet.leaderworkerset.x-k8s.io", "Job.batch.volcano.sh"),
+    ("RayJob.ray.io", "RayCluster.ray.io", "RayService.ray.io", "SparkApplication.sparkoperator.k8s.io"),
+    (_FLINK, "Workflow.argoproj.io", "CloneSet.apps.kruise.io", "BroadcastJob.apps.kruise.io"),
+)
+RUNS_PODS = SIZED | {_KUBEFLOW[-1], "DaemonSet.apps.kruise.io", "AdvancedCronJob.apps.kruise.io"}
 
-# Kinds that run pods although their binding may have no size, with the remedy for each.
-UNMETERED: Mapping[str, str] = {
-    **dict.fromkeys(_KUBEFLOW[:3], _COMPONENTS),
-    **dict.fromkeys(_KUBEFLOW[3:], _INTERPRETER),
-    **dict.fromkeys(("Job.batch.volcano.sh", "RayJob.ray.io", "RayCluster.ray.io"), _COMPONENTS),
-    "SparkApplication.sparkoperator.k8s.io": _COMPONENTS,
-    **dict.fromkeys(("TrainJob.trainer.kubeflow.org", "ReplicationController"), _INTERPRETER),
-    **dict.fromkeys(("DaemonSet.apps", "DaemonSet.apps.kruise.io"), _PER_NODE),
-    **dict.fromkeys(("CronJob.batch", "AdvancedCronJob.apps.kruise.io"), _ON_MEMBERS),
-}
+# Their operators start these again if they are edited after they have ended.
+RERUN_ON_EDIT = frozenset({"SparkApplication.sparkoperator.k8s.io", "Job.batch.volcano.sh", _FLINK})
 
 
 def remedy_for_unmetered(kind: str) -> str:
-    return UNMETERED.get(kind, _INTERPRETER)
+    if kind in SIZED:
+        return "give get and list on its kind to the role karmada-queues-observe"
+    return "give its kind a size rule on the Kinds page, and add the kind to KQ_GATE_KINDS"
 
 
 class Evidence(StrEnum):
@@ -166,18 +165,26 @@ class Kinds:
         rule = self.rules.get(kind)
         return rule.size if rule else None
 
+    def size_rule_for(self, raw: Mapping[str, Any]) -> SizeRule | None:
+        return self.size_rule(kind_id(raw["apiVersion"], raw["kind"]))
+
+    def can_size(self, kind: str) -> bool:
+        return kind in SIZED or self.size_rule(kind) is not None
+
     def evidence(self, kind: str, *, sized: bool) -> Evidence | None:
         """Why this is a workload, or None if it is not. `sized`: its binding has a size or requests."""
         rule = self.rules.get(kind)
         if rule and rule.workload is not None:
             return Evidence.RULE if rule.workload else None
+        if rule and rule.size:
+            return Evidence.RULE
         if sized:
             return Evidence.BINDING
         if kind in NATIVE:
             return Evidence.NATIVE
         if _named(self.interpreted.counted, kind):
             return Evidence.INTERPRETER
-        if kind in UNMETERED:
+        if kind in RUNS_PODS:
             return Evidence.RUNS_PODS
         return Evidence.SCALE if kind in self.scalable else None
 

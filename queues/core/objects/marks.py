@@ -37,3 +37,9 @@ def read_sleep(text: str) -> SleepMark:
 def read_lowered(text: str) -> LoweredMark:
     raw = orjson.loads(text)
     return LoweredMark(str(raw["version"]), int(raw["replicas"]))
+
+
+def read_policy_suspension(text: str) -> dict[str, object]:
+    """The fields that a held edit replaced, as a merge patch. One that the policy did not set is None."""
+    raw = orjson.loads(text)
+    return {name: raw.get(name) for name in ("dispatching", "dispatchingOnClusters")}

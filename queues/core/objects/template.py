@@ -2,11 +2,16 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 from queues.core import names
-from queues.core.objects.binding import INT32
+from queues.core.objects.binding import INT32, limit_resources
+from queues.core.objects.kinds import NATIVE, RERUN_ON_EDIT, Kinds, kind_id
+from queues.core.sizing.fields import Lookup
+from queues.core.sizing.reading import read_size
+from queues.core.sizing.size import Size
 
 MAX_GATES = 32
 LONGEST_RUN = 366 * 86400
@@ -26,6 +31,11 @@ class Template:
     expected_runtime: float | None = None
     # Its own count, read only if its binding has no size and Karmada may be unable to count it.
     replicas: int | None = None
+    # None if its kind has no size rule, or if `size_error` says which field cannot be read.
+    size: Size | None = None
+    size_error: str = ""
+    # Kept only for the kinds in `RERUN_ON_EDIT`.
+    generation: int = 0
     bad_priority: bool = False
     bad_runtime: bool = False
     # Set when the object is gone, or is of a kind that we may not read.
@@ -58,7 +68,26 @@ def read(raw: Mapping[str, Any], queue_keys: Sequence[str] = ()) -> Template:
         bad_priority=bool(priority_text) and priority is None,
         bad_runtime=bool(runtime_text) and runtime is None,
     )
-    return BLANK if template == BLANK else template
+    return _shared(template)
+
+
+def with_size(template: Template, raw: Mapping[str, Any], kinds: Kinds, lookup: Lookup) -> Template:
+    kind = kind_id(raw["apiVersion"], raw["kind"])
+    if kinds.evidence(kind, sized=True) is None and kind not in NATIVE:
+        return template
+    try:
+        size = read_size(raw, kinds.size_rule(kind), lookup)
+        limit_resources(part.requests for part in (size.parts if size else ()))
+    except ValueError as error:
+        return replace(template, size_error=names.printable(error, 500))
+    generation = raw["metadata"].get("generation", 0) if kind in RERUN_ON_EDIT else 0
+    return _shared(replace(template, size=size, generation=generation))
+
+
+@lru_cache(maxsize=8192)
+def _shared(template: Template) -> Template:
+    """The instance already in use for an equal template, as most workloads are like many others."""
+    return template
 
 
 def read_hold(raw: Mapping[str, Any]) -> str | None:

@@ -6,7 +6,7 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from rest_framework import serializers
 
-from queues.core.objects.kinds import ENDINGS, NATIVE, UNMETERED, Ending
+from queues.core.objects.kinds import ENDINGS, NATIVE, RUNS_PODS, Ending
 from queues.core.sizing import rules as size_rules
 from queues.core.sizing import short_yaml
 from queues.core.sizing.reading import SIZED_KINDS
@@ -17,7 +17,7 @@ from queues.services.access import Actor
 from queues.services.edits import editing, record
 from queues.services.errors import Conflict
 
-SHIPPED = frozenset({*ENDINGS, *NATIVE, *UNMETERED, *SIZED_KINDS})
+SHIPPED = frozenset({*ENDINGS, *NATIVE, *RUNS_PODS, *SIZED_KINDS})
 
 
 def _words(help_text: str) -> fields.Words:
@@ -82,7 +82,7 @@ def shipped(kind: str) -> KindRule | None:
     ending = ENDINGS.get(kind, Ending())
     return KindRule(
         kind=kind,
-        workload=kind in NATIVE or kind in UNMETERED or None,
+        workload=kind in NATIVE or kind in RUNS_PODS or None,
         ended_conditions=list(ending.conditions),
         ended_path=ending.path,
         ended_values=list(ending.values),

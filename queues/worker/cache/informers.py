@@ -6,12 +6,14 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from queues.clock import Clock
+from queues.core import names
 from queues.core.objects import binding, clusters, kinds, template
 from queues.karmada import paths, registration
 from queues.karmada.client import Client, Json
 from queues.karmada.reflector import Message, Reflector
 
 BINDINGS = ("bindings", "cluster bindings")
+APPLIED_OVERRIDES = ("policy.karmada.io/applied-overrides", "policy.karmada.io/applied-cluster-overrides")
 
 
 class Policy(NamedTuple):
@@ -23,6 +25,24 @@ def read_policy(raw: Json) -> Policy:
     return Policy(int(raw["metadata"]["resourceVersion"]), template.read_hold(raw))
 
 
+class OverriddenWork(NamedTuple):
+    binding: str
+    cluster: str
+    generation: int
+
+
+def read_work(raw: Json) -> OverriddenWork | None:
+    """None unless an override that can change a size was applied. Those of images, labels and so on cannot."""
+    meta, notes = raw["metadata"], raw["metadata"].get("annotations") or {}
+    if not any('"plaintext"' in notes.get(name, "") for name in APPLIED_OVERRIDES):
+        return None
+    name = notes.get("resourcebinding.karmada.io/name") or notes.get(
+        "clusterresourcebinding.karmada.io/name", ""
+    )
+    key = names.key_of(notes.get("resourcebinding.karmada.io/namespace", names.CLUSTER_SCOPE), name)
+    return OverriddenWork(key, meta["namespace"].removeprefix("karmada-es-"), meta["generation"])
+
+
 class InformerCache:
     def __init__(self, client: Client, clock: Clock) -> None:
         self.reflectors: dict[str, Reflector[Any]] = {}
@@ -30,6 +50,9 @@ class InformerCache:
         self._listener: Callable[[Message], None] | None = None
         self._lock = threading.Lock()
         self._started = False
+        self._works = Reflector(
+            client, "works", paths.WORKS, read_work, self._tell, clock, metadata_only=True
+        )
 
         def add(name: str, path: str, read: Callable[[Json], Any], **query: Any) -> None:
             self.reflectors[name] = Reflector(client, name, path, read, self._tell, clock, **query)
@@ -48,6 +71,8 @@ class InformerCache:
         add("priority classes", paths.PRIORITY_CLASSES, lambda raw: raw.get("value", 0))
         add("interpreters", paths.CUSTOMIZATIONS, kinds.read_interpreter)
         add("interpreter hooks", paths.INTERPRETER_HOOKS, kinds.read_interpreter)
+        add("overrides", paths.OVERRIDES, lambda raw: True, metadata_only=True)
+        add("cluster overrides", paths.CLUSTER_OVERRIDES, lambda raw: True, metadata_only=True)
         add("definitions", paths.CRDS, lambda raw: True, metadata_only=True)
         add(
             "registration",
@@ -62,6 +87,12 @@ class InformerCache:
             self._started = True
             for reflector in self.reflectors.values():
                 reflector.start()
+
+    def watch_works(self) -> None:
+        """There is a Work for each binding and cluster, so they are watched only once an override policy exists."""
+        if "works" not in self.reflectors:
+            self.reflectors = {**self.reflectors, "works": self._works}
+            self._works.start()
 
     def stop(self) -> None:
         for reflector in self.reflectors.values():
@@ -83,8 +114,8 @@ class InformerCache:
                 if self._listener == listener:
                     self._listener = None
 
-    def resync(self, *names: str) -> None:
-        for name in names or self.reflectors:
+    def resync(self, *collections: str) -> None:
+        for name in collections or self.reflectors:
             self.reflectors[name].resync()
 
     def use_rules(self, rules: Mapping[str, kinds.Rule]) -> None:

@@ -27,6 +27,6 @@ class Adjustments:
         self._sent.discard(key)
         # If the binding has moved on, whether by this patch or another's, it is simply evaluated again.
         moved_on = found and found.version != outcome.operation.binding.version
-        undone = not error and found and not found.suspended
+        undone = not error and outcome.operation.patch.suspended and found and not found.suspended
         if (info := self._workloads.get(key)) and (undone or not moved_on):
             self._workloads.back_off(info, str(error or "another webhook undid the patch"))

@@ -6,6 +6,7 @@ from itertools import islice
 from queues.core import names
 from queues.core.admission import patches
 from queues.core.admission.evaluation import Action
+from queues.core.admission.footprint import Footprint
 from queues.core.admission.record import Phase, Reservation
 from queues.core.quota import resources
 from queues.karmada.client import ApiError
@@ -30,6 +31,8 @@ class InFlightAdmission:
     # Set once Karmada has plainly said no.
     refusal: str = ""
     failures: int = 0
+    # The size that the last patch was decided for.
+    footprint: Footprint | None = None
 
     @property
     def reservation(self) -> Reservation:
@@ -114,7 +117,7 @@ class Admissions:
         evaluation = info.evaluation
         reservation = Reservation(
             queue=evaluation.queue,
-            amount=resources.larger(evaluation.account.charged, evaluation.account.demand),
+            amount=resources.total([evaluation.account.charged, evaluation.account.wants]),
             wants=evaluation.account.wants,
             version=info.binding.version,
             at=self._clock.stamp(),
@@ -129,6 +132,7 @@ class Admissions:
     def _patch(self, admission: InFlightAdmission) -> patches.Patch:
         if admission.cancelling:
             return patches.cancellation(self._clock.now())
+        admission.footprint = admission.info.evaluation.footprint
         reservation, patch = admission.reservation, admission.info.evaluation.decision.patch
         return patches.released_to(patch, reservation.queue, reservation.at) if reservation.wants else patch
 
@@ -164,7 +168,7 @@ class Admissions:
         # A release whose reply was lost leaves its annotation, even if the workload has grown and is held again.
         marked = abs((info.binding.released_at or 0) - reservation.at) < 1e-6 and not admission.refusal
         if admission.landed or marked or not (info.binding.suspended or info.binding.lowered_from):
-            self._confirm(info, reservation)
+            self._confirm(admission)
             return False
         # A patch for an older version can never land.
         admission.in_doubt &= info.binding.version == reservation.version
@@ -182,15 +186,18 @@ class Admissions:
         if (evaluation.queue, evaluation.account.wants) != (reservation.queue, reservation.wants):
             return False
         # If the release landed unseen and the workload grew by as much again, only the total shows it.
-        if resources.excess(evaluation.account.demand, reservation.amount):
+        if reservation.wants and resources.excess(evaluation.account.demand, reservation.amount):
             return False
         held = self._workloads.scheduler.quota.scope(evaluation.queue).hold_reason()
         return action == Action.RELEASE or (action in (Action.QUEUE, Action.QUEUE_FIRST) and not held)
 
-    def _confirm(self, info: WorkloadInfo, reservation: Reservation) -> None:
+    def _confirm(self, admission: InFlightAdmission) -> None:
+        info, reservation = admission.info, admission.reservation
         if reservation.wants:
             self._audit_log.released(info, reservation)
-        self._workloads.set_record(info, info.record.admitted(rest_waits=bool(info.binding.lowered_from)))
+        self._workloads.set_record(
+            info, info.record.admitted(admission.footprint, rest_waits=bool(info.binding.lowered_from))
+        )
         self._workloads.clear_backoff(info)
 
     def _give_back(self, info: WorkloadInfo, reservation: Reservation, refusal: str) -> None:

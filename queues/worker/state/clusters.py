@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import fields
 
 from queues import models
+from queues.core.admission.footprint import Per
 from queues.core.objects.clusters import Cluster, Members
 from queues.karmada.reflector import Changed, Listed
 from queues.worker.state.workloads import WorkloadCache
@@ -58,12 +59,17 @@ class MemberClusters:
             self._workloads.reconsider(lambda info: True)
         elif _placement_facts(before) != _placement_facts(context.members):
             self._workloads.reconsider(
-                lambda info: info.binding.duplicated or (info.binding.suspended and info.binding.targets)
+                lambda info: (
+                    info.binding.duplicated
+                    or info.evaluation.footprint.per is not Per.REPLICA
+                    or (info.binding.suspended and info.binding.targets)
+                )
             )
 
 
 def _placement_facts(members: Members) -> object:
     """What an evaluation can depend on. Room changes often, and bears only on the federation's capacity."""
     return members.lost, {
-        c.name: (c.terminating, c.labels, c.topology, c.taints) for c in members.by_name.values()
+        c.name: (c.terminating, c.labels, c.topology, c.taints, c.nodes, c.apis)
+        for c in members.by_name.values()
     }

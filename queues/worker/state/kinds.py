@@ -61,4 +61,10 @@ class KindCatalog:
 
 def _answers(known: Kinds, kind: str) -> object:
     evidence = [known.evidence(kind, sized=sized) for sized in (False, True)]
-    return evidence, known.ending(kind), known.can_hold_growth(kind), known.may_go_uncounted(kind)
+    return (
+        evidence,
+        known.ending(kind),
+        known.size_rule(kind),
+        known.can_hold_growth(kind),
+        known.may_go_uncounted(kind),
+    )

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from queues.config import Config
+from queues.core.admission.reasons import State
 from queues.karmada.client import ApiError
 from queues.karmada.objects import Reader
 from queues.karmada.reflector import Changed, Health, Listed, Message
@@ -12,6 +13,7 @@ from queues.worker.cache.informers import BINDINGS, InformerCache
 from queues.worker.state.clusters import MemberClusters
 from queues.worker.state.kinds import KindCatalog
 from queues.worker.state.namespaces import Namespaces
+from queues.worker.state.overrides import OverriddenSizes
 from queues.worker.state.policies import Policies
 from queues.worker.state.workloads import WorkloadCache
 
@@ -27,7 +29,7 @@ class Sync:
     def __init__(
         self, cache: InformerCache, reader: Reader, workloads: WorkloadCache, config: Config
     ) -> None:
-        self._workloads, self._clock = workloads, workloads.clock
+        self._cache, self._workloads, self._clock = cache, workloads, workloads.clock
         self._term_began = self._clock.monotonic()
         self._small_collections: dict[str, dict[str, Any]] = {}
         self._listed: set[str] = set()
@@ -38,6 +40,7 @@ class Sync:
         self.members = MemberClusters(workloads, partial(cache.resync, "clusters"))
         self.policies = Policies(reader, workloads)
         self.catalog = KindCatalog(reader, workloads)
+        self.overridden = OverriddenSizes(reader, workloads)
         self._handlers: dict[str, Callable[[Update], None]] = {
             "bindings": partial(self._on_bindings, cluster_scoped=False),
             "cluster bindings": partial(self._on_bindings, cluster_scoped=True),
@@ -48,6 +51,9 @@ class Sync:
             "priority classes": self._on_priority_classes,
             "interpreters": self._on_interpreters,
             "interpreter hooks": self._on_interpreters,
+            "overrides": self._on_overrides,
+            "cluster overrides": self._on_overrides,
+            "works": self.overridden.on_update,
             "definitions": self._on_definitions,
             "registration": self._on_registration,
         }
@@ -64,7 +70,7 @@ class Sync:
             self._handlers[name](message)
 
     def has_synced(self) -> bool:
-        silent = self._handlers.keys() - self._listed - self.errors.keys()
+        silent = self._cache.reflectors.keys() - self._listed - self.errors.keys()
         if self._clock.monotonic() > self._term_began + CLUSTERS_GRACE:
             silent.discard("clusters")
         return not silent and not self.essential_error()
@@ -120,6 +126,10 @@ class Sync:
         both = (self._small_collections.get(name, {}) for name in ("interpreters", "interpreter hooks"))
         self.catalog.set_interpreters([each for collection in both for each in collection.values()])
 
+    def _on_overrides(self, update: Update) -> None:
+        if update.items if isinstance(update, Listed) else update.item:
+            self._cache.watch_works()
+
     def _on_definitions(self, update: Update) -> None:
         # A CRD is named <plural>.<group>.
         self.catalog.definitions_changed(
@@ -132,4 +142,9 @@ class Sync:
         context.gate, context.gate_known = next(iter(self._current(update).values()), None), True
         if before != (context.gate, True):
             self.namespaces.gate_changed()
-            self._workloads.reconsider(lambda info: info.binding.suspended or not info.binding.replicas)
+            self._workloads.reconsider(
+                lambda info: (
+                    info.binding.suspended
+                    or not (info.binding.replicas and info.evaluation.state == State.RUNNING)
+                )
+            )

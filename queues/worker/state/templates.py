@@ -1,7 +1,6 @@
 """Reading the workloads of the bindings that are about to be evaluated."""
 
 from dataclasses import replace
-from functools import partial
 
 from queues import models
 from queues.config import Config
@@ -10,7 +9,8 @@ from queues.core.admission.evaluation import evidence_for, hides_its_size, is_ma
 from queues.core.objects import template
 from queues.core.objects.binding import Ref
 from queues.core.objects.template import ABSENT, Template
-from queues.karmada.client import ApiError
+from queues.core.sizing.fields import Lookup
+from queues.karmada.client import ApiError, Json
 from queues.karmada.objects import Reader
 from queues.worker.state.info import WorkloadInfo
 from queues.worker.state.policies import Policies
@@ -20,9 +20,11 @@ from queues.worker.state.workloads import WorkloadCache
 class Templates:
     """The reads are part of the pass, so that the order of release never depends on which came back first."""
 
-    def __init__(self, reader: Reader, workloads: WorkloadCache, policies: Policies, config: Config) -> None:
+    def __init__(
+        self, reader: Reader, lookup: Lookup, workloads: WorkloadCache, policies: Policies, config: Config
+    ) -> None:
         self._reader, self._workloads, self._policies = reader, workloads, policies
-        self._convert = partial(template.read, queue_keys=config.queue_keys)
+        self._lookup, self._queue_keys = lookup, config.queue_keys
 
     def read_changed(self) -> None:
         stale = [info for info in self._workloads.changed() if self._is_stale(info)]
@@ -43,6 +45,10 @@ class Templates:
                 read = result if count is None else replace(result, replicas=count)
                 self._workloads.set_template(info, read, info.binding.resource.version)
 
+    def _convert(self, raw: Json) -> Template:
+        marked = template.read(raw, self._queue_keys)
+        return template.with_size(marked, raw, self._workloads.context.kinds, self._lookup)
+
     def _own_counts(self, infos: list[WorkloadInfo]) -> dict[Ref, int | ApiError | None]:
         """The counts of workloads that Karmada may be unable to count. Only these can prove a zero."""
         context = self._workloads.context
@@ -60,13 +66,7 @@ class Templates:
             return False
         if info.template.error and info.backoff and info.backoff.until > self._workloads.clock.monotonic():
             return False
-        # Work that we released stays in its queue whatever its labels now say.
-        settled = (
-            info.template_version is not None
-            and binding.replicas
-            and binding.released_to in context.router.queues
-        )
-        wanted = binding.suspended or (not settled and evidence_for(binding, context))
+        wanted = binding.suspended or evidence_for(binding, context)
         return bool(wanted) and is_managed(binding, context)
 
     def _failed(self, info: WorkloadInfo, error: ApiError) -> None:

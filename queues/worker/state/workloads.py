@@ -9,7 +9,7 @@ from django.db import DatabaseError
 from queues import models
 from queues.clock import Clock
 from queues.config import Config
-from queues.core.admission import accounting, transitions
+from queues.core.admission import accounting, footprint, transitions
 from queues.core.admission.context import EvaluationContext
 from queues.core.admission.evaluation import Action, Evaluation, evaluate, is_managed
 from queues.core.admission.reasons import PendingReason, Reason, State
@@ -212,6 +212,7 @@ class WorkloadCache:
 
     def evaluate_changed(self) -> None:
         changed, self._to_evaluate = list(self.changed()), {}
+        self.context.now = self.clock.now()
         for info in changed:
             try:
                 self._evaluate(info)
@@ -242,10 +243,17 @@ class WorkloadCache:
             info, transitions.after_evaluation(info.record, binding, info.evaluation, seen, self.clock.stamp)
         )
         self.place(info)
-        self._count_unmanaged(info, None if is_managed(binding, context) else accounting.placed(binding))
+        self._count_unmanaged(
+            info, None if is_managed(binding, context) else _placed_by_karmadas_figure(binding, context)
+        )
+        if evaluation.recheck_at:
+            self._recheck(info, evaluation.recheck_at)
         if binding.suspended and context.members and evaluation.account.wants:
             known = context.members.by_name
             self._unknown_clusters.update(t.cluster for t in binding.targets if t.cluster not in known)
+
+    def _recheck(self, info: WorkloadInfo, at: float) -> None:
+        heapq.heappush(self._timers, (self.clock.monotonic() + at - self.clock.now(), info.key))
 
     def _count_unmanaged(self, info: WorkloadInfo, amount: resources.Resources | None) -> None:
         if amount != info.unmanaged:
@@ -280,12 +288,17 @@ class WorkloadCache:
         if reservation and reservation.wants:
             return Charge(reservation.queue, resources.larger(amount, reservation.amount), evaluation.service)
         until = transitions.may_still_be_placed_until(info.record, info.binding, evaluation.account)
-        if until and (left := until - self.clock.now()) > 0:
-            heapq.heappush(self._timers, (self.clock.monotonic() + left, info.key))
+        if until and until > self.clock.now():
+            self._recheck(info, until)
             return Charge(info.binding.released_to, resources.larger(amount, info.record.granted))
         # A job whose growth waits may not end until it has grown, so its room counts as a service's.
         never_ends = evaluation.service or bool(evaluation.account.wants)
         return Charge(evaluation.queue, amount, never_ends) if amount else None
+
+
+def _placed_by_karmadas_figure(binding: Binding, context: EvaluationContext) -> resources.Resources:
+    """We do not read the workloads of namespaces that we do not manage."""
+    return accounting.Meter(binding, footprint.of(binding, None, context.kinds), None).placed()
 
 
 def _with_last_charge(evaluation: Evaluation, info: WorkloadInfo) -> Evaluation:
@@ -296,4 +309,6 @@ def _with_last_charge(evaluation: Evaluation, info: WorkloadInfo) -> Evaluation:
         queue, charged = stored.values_list("queue", "charged").first() or (queue, charged)
     if not (evaluation.state and charged):
         return evaluation
-    return evaluation._replace(queue=queue, unroutable=False, account=accounting.Account(charged, charged))
+    return evaluation._replace(
+        queue=queue, unroutable=False, account=accounting.Account(charged, charged, placed=charged)
+    )

@@ -4,6 +4,7 @@ import hashlib
 from typing import Any
 
 from queues.core.admission import accounting
+from queues.core.admission.footprint import Per
 from queues.core.admission.reasons import State
 from queues.core.quota import resources
 from queues.core.quota.resources import NOTHING
@@ -16,9 +17,9 @@ Row = dict[str, Any]
 def build(info: WorkloadInfo, workloads: WorkloadCache) -> Row:
     binding, evaluation, record, context = info.binding, info.evaluation, info.record, workloads.context
     pending_reason, charge = workloads.pending_reason(info), workloads.scheduler.charges.get(info.key)
-    one_replica = (
-        binding.parts[0].each if len(binding.parts) == 1 else NOTHING if binding.parts else {"pods": 1}
-    )
+    footprint, (replicas, placed_replicas) = evaluation.footprint, _counts(info)
+    one_replica = footprint.unit if footprint.per is not Per.CLUSTER else _share(footprint.unit, info)
+    copies = accounting.Meter(binding, footprint, context.members).copies()
     row = {
         "key": info.key,
         "namespace": binding.namespace,
@@ -43,12 +44,12 @@ def build(info: WorkloadInfo, workloads: WorkloadCache) -> Row:
         "evidence": str(evaluation.evidence or ""),
         "service": evaluation.service,
         "scalable": binding.kind in context.kinds.scalable,
-        "replicas": binding.lowered_from or binding.replicas or info.template.replicas or 0,
-        "placed_replicas": binding.placed_replicas,
+        "replicas": replicas,
+        "placed_replicas": placed_replicas,
         "demand": _sorted(evaluation.account.demand),
         "charged": _sorted(charge.amount if charge else NOTHING),
         "wants": _sorted(NOTHING if record.reservation else evaluation.account.wants),
-        "replica_cost": _sorted(resources.scaled(one_replica, accounting.copies(binding, context.members))),
+        "replica_cost": _sorted(resources.scaled(one_replica, copies)),
         "clusters": [{"name": t.cluster, "replicas": t.replicas, "ended": t.ended} for t in binding.targets],
         "created": binding.created,
         "since": _since(info),
@@ -61,10 +62,31 @@ def build(info: WorkloadInfo, workloads: WorkloadCache) -> Row:
     return row
 
 
+def _counts(info: WorkloadInfo) -> tuple[int, int]:
+    """The replicas that it asks for and has placed. Where Karmada counts none, its own count or its pods serve."""
+    binding, evaluation, own = info.binding, info.evaluation, info.template.replicas
+    if evaluation.footprint.per is Per.REPLICA:
+        return binding.lowered_from or binding.replicas or own or 0, binding.placed_replicas
+    pods = evaluation.account.placed.get("pods", 0)
+    if evaluation.footprint.per is Per.NODE:
+        return evaluation.account.demand.get("pods", 0), pods
+    if own is not None:
+        return own, own * len(binding.targets)
+    return evaluation.footprint.unit.get("pods", 0), pods
+
+
+def _share(whole: resources.Resources, info: WorkloadInfo) -> resources.Resources:
+    """One replica of a kind that Karmada cannot divide, if the kind has replicas."""
+    parts, own = info.template.size.parts if info.template.size else (), info.template.replicas
+    if len(parts) == 1:
+        return parts[0].requests
+    return {name: amount // own for name, amount in whole.items()} if own else NOTHING
+
+
 def _since(info: WorkloadInfo) -> float:
     record, binding = info.record, info.binding
     entered = {
-        State.PENDING: record.waiting_since,
+        State.PENDING: record.waiting_since or record.zero_since,
         State.ZERO: record.zero_since,
         State.FINISHED: record.ended_at,
     }

@@ -2,7 +2,6 @@
 
 from itertools import islice
 
-from queues.core.admission import accounting
 from queues.models import Workload, bulk
 from queues.worker.state.workloads import Keys, WorkloadCache
 from queues.worker.status import rows
@@ -75,9 +74,7 @@ class Table:
     def _prepare(self, key: str) -> None:
         info = self._workloads.get(key)
         row = rows.build(info, self._workloads) if info and info.evaluation.state else None
-        self._totals.count(
-            key, row, accounting.placed(info.binding) if info and row and row["charged"] else {}
-        )
+        self._totals.count(key, row, info.evaluation.account.placed if info else {})
         if info and row:
             self._milestones[key] = self._audit_log.compare(info, self._milestones.get(key, ""), row)
             if self._digests.get(key) != row["digest"]:

@@ -9,6 +9,8 @@ from queues.core.quota import resources
 from queues.core.quota.resources import NOTHING, Resources
 from queues.worker.status.rows import Row
 
+NOT_GROWING = (Reason.RELEASING, Reason.OWNER_SUSPENDED)
+
 
 class Share(NamedTuple):
     """What one row adds to the sums."""
@@ -66,7 +68,7 @@ class Totals:
 
     def _share(self, row: Row, placed: Resources) -> Share:
         codes = [row["state"], row["reason"], *row["flags"].split()]
-        if row["state"] == State.PENDING and row["placed_replicas"] and row["reason"] != Reason.RELEASING:
+        if row["state"] == State.PENDING and row["placed_replicas"] and row["reason"] not in NOT_GROWING:
             codes.append(HELD_SCALE_UP)
         share = Share(
             row["home"],

@@ -107,17 +107,16 @@ def test_components_are_summed_and_placed_whole_on_each_cluster():
     new = binding(kind="PyTorchJob", replicas=0, components=parts)
     placed = binding(kind="PyTorchJob", replicas=0, components=parts, suspended=False, on={"a": 0, "b": 0})
 
-    assert figures(judged(new)) == ({}, {"cpu": "7", "pods": "4"})
+    assert figures(judged(new)) == ({}, {"cpu": "21", "pods": "12"})
     assert figures(judged(placed)) == ({"cpu": "14", "pods": "8"}, {})
 
 
 def test_huge_components_do_not_overflow():
     parts = [component(1, **{"nvidia.com/gpu": str(2**63 - 1)})] * 2
 
-    assert (
-        judged(binding(kind="PyTorchJob", replicas=0, components=parts)).account.wants["nvidia.com/gpu"]
-        == 2**64 - 2
-    )
+    assert judged(binding(kind="PyTorchJob", replicas=0, components=parts)).account.wants[
+        "nvidia.com/gpu"
+    ] == 3 * (2**64 - 2)
 
 
 def condition(name, status="True"):

@@ -1,0 +1,71 @@
+"""A workload's own size and Karmada's figure for it, reduced to the one thing that is multiplied."""
+
+from enum import StrEnum
+from functools import lru_cache
+from typing import NamedTuple
+
+from queues.core.objects.binding import Binding
+from queues.core.objects.kinds import Kinds
+from queues.core.quota import resources
+from queues.core.quota.resources import Resources
+from queues.core.sizing.size import Size
+
+ONE_POD: Resources = {"pods": 1}
+
+
+class Per(StrEnum):
+    # Karmada tells each cluster how many replicas to run.
+    REPLICA = "replica"
+    # Karmada cannot divide it, so each chosen cluster gets the whole.
+    CLUSTER = "cluster"
+    NODE = "node"
+
+
+class Footprint(NamedTuple):
+    per: Per = Per.REPLICA
+    # What it requests for each replica, cluster or node.
+    unit: Resources = ONE_POD
+    completions: int | None = None
+    # Its owner has suspended it, with the kind's own field.
+    paused: bool = False
+    # The workload's generation, for the kinds that run again when they are edited after they have ended.
+    generation: int = 0
+    # It has been edited since it ended, and its status does not show the new run yet.
+    rerun: bool = False
+
+
+def of(binding: Binding, size: Size | None, kinds: Kinds, generation: int = 0) -> Footprint:
+    """Each resource counts at the larger of the two figures. With no `size`, Karmada's stands alone."""
+    parts = binding.parts
+    each = parts[0].each if len(parts) == 1 else ONE_POD
+    one_copy = resources.total(resources.scaled(part.each, part.replicas) for part in parts)
+    if size is None:
+        return shared(
+            Footprint(Per.CLUSTER, one_copy) if binding.multi_part else Footprint(Per.REPLICA, each)
+        )
+    if size.per_node:
+        per, unit = Per.NODE, resources.larger(size.total(), each)
+    elif _is_divisible(binding, size, kinds):
+        per, unit = Per.REPLICA, resources.larger(size.parts[0].requests, each)
+    else:
+        per, unit = Per.CLUSTER, resources.larger(size.total(), one_copy)
+    return shared(Footprint(per, unit, size.completions, size.suspended, generation))
+
+
+def shared(footprint: Footprint) -> Footprint:
+    """The instance already in use for an equal footprint. Thousands of workloads have only a few."""
+    return _shared(footprint.per, frozenset(footprint.unit.items()), footprint[2:])
+
+
+@lru_cache(maxsize=8192)
+def _shared(
+    per: Per, unit: frozenset[tuple[str, int]], rest: tuple[int | None, bool, int, bool]
+) -> Footprint:
+    return Footprint(per, dict(sorted(unit)), *rest)
+
+
+def _is_divisible(binding: Binding, size: Size, kinds: Kinds) -> bool:
+    """Whether the counts in `spec.clusters` decide how many pods there are."""
+    counted = binding.parts or binding.placed_replicas or not kinds.may_go_uncounted(binding.kind)
+    simple = len(size.parts) == 1 and not (size.estimate or binding.multi_part)
+    return bool(counted) and simple and kinds.can_hold_growth(binding.kind)

@@ -1,0 +1,71 @@
+"""Deciding which size counts for a binding: the one that was just read, or the one that the members still run."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from queues.core.admission import accounting, footprint
+from queues.core.admission.accounting import Account, Meter
+from queues.core.admission.context import EvaluationContext
+from queues.core.admission.footprint import Footprint
+from queues.core.admission.record import AdmissionRecord
+from queues.core.objects.binding import Binding
+from queues.core.objects.template import Template
+from queues.core.quota import resources
+from queues.core.quota.resources import NOTHING, Resources
+
+# How long an ended application is charged after an edit is released, while its operator starts it again.
+RERUN_SECONDS = 120
+
+
+class Measure(NamedTuple):
+    asked: Meter
+    running: Meter
+    account: Account
+    # What override policies add.
+    added: Resources
+    service: bool
+    # Its owner has suspended it, but its room stays taken until the gate would hold the edit that resumes it.
+    unguarded: bool
+    # When the account changes with nothing else happening.
+    recheck_at: float | None
+
+
+def measure(
+    binding: Binding, template: Template, record: AdmissionRecord, context: EvaluationContext, *, guards: bool
+) -> Measure:
+    """`guards` says that the gate holds this workload's edits only once its binding asks for that."""
+    size, last, kinds = template.size, record.footprint, context.kinds
+    asked = _asked(binding, template, last, context)
+    unguarded = (
+        asked.paused and guards and not (binding.holds_edits or (binding.suspended and binding.is_new))
+    )
+    if unguarded:
+        asked = asked._replace(paused=False)
+    running, recheck_at = last if binding.edit_held and last else asked, None
+    service = kinds.ending(binding.kind, batch=bool(size and size.batch)) is None or bool(
+        size and size.outlives_end
+    )
+    if binding.ended and last and not service:
+        deadline = (binding.released_at or 0) + RERUN_SECONDS
+        if binding.edit_held and asked.generation != last.generation:
+            asked, running = asked._replace(rerun=True), running._replace(unit=NOTHING)
+        elif last.rerun and context.now < deadline:
+            asked, recheck_at = asked._replace(rerun=True), deadline
+    if (service or asked.rerun) and any(target.ended for target in binding.targets):
+        binding = replace(binding, targets=tuple(target._replace(ended=False) for target in binding.targets))
+    meters = Meter(binding, asked, context.members), Meter(binding, running, context.members)
+    added = meters[1].added_by(sizes) if (sizes := context.overridden.get(binding.key)) else NOTHING
+    account = accounting.account(
+        *meters, added=added, holdable=bool(size) or kinds.can_hold_growth(binding.kind)
+    )
+    return Measure(*meters, account, added, service, unguarded, recheck_at)
+
+
+def _asked(
+    binding: Binding, template: Template, last: Footprint | None, context: EvaluationContext
+) -> Footprint:
+    found = footprint.of(binding, template.size, context.kinds, template.generation)
+    if last and template.size is None and (template.error or template.size_error or template.absent):
+        # It cannot be read just now, so its last size stands, unless Karmada's figure is larger.
+        return last._replace(unit=resources.larger(last.unit, found.unit)) if last.per == found.per else last
+    return found
