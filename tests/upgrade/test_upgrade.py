@@ -245,7 +245,11 @@ def die_during_a_release(world):
 
 
 def read(stack, *routes):
-    return {route: stack.api.get(route) for route in routes}
+    found = {route: stack.api.get(route) for route in routes}
+    # The previous release lists events in the order that they were stored, and this one by their times.
+    if "events/" in found:
+        found["events/"]["results"].sort(key=lambda event: event["id"])
+    return found
 
 
 def assert_settled(world, stored, bindings):
