@@ -33,6 +33,7 @@ settings:
   queueKeys: []
   releaseConcurrency: 8
   leaseSeconds: 10
+  stallSeconds: 120
   resyncSeconds: 600
   historyDays: 30
   eventsPerSecond: 10
