@@ -6,6 +6,8 @@ from collections.abc import Callable
 from wsgiref.simple_server import WSGIRequestHandler, make_server
 from wsgiref.types import StartResponse, WSGIEnvironment
 
+from queues.worker import STALLED
+
 BEAT_SILENCE = 60
 
 # A check returns what is wrong, or "" if nothing is.
@@ -31,8 +33,6 @@ def serve(host: str, port: int, check: Check) -> None:
 
 def worker() -> str:
     """A standby is healthy, and so is a worker whose database or broker is down: a restart would not help."""
-    from queues.worker.step import STALLED
-
     threads = {thread.name for thread in threading.enumerate()}
     if STALLED in threads:
         return "the leader is stuck in a pass, and has given up its lease"

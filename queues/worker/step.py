@@ -13,6 +13,7 @@ from django.db import DatabaseError, InterfaceError, connection
 
 from queues.clock import Clock
 from queues.karmada.client import Client
+from queues.worker import STALLED
 from queues.worker.cache.informers import InformerCache
 from queues.worker.leader import Leader
 from queues.worker.lease import LeaseLost, Term
@@ -21,7 +22,6 @@ log = logging.getLogger(__name__)
 
 STANDBY_POLL = 0.25
 PAUSE_AFTER_FAILURE = 1.0
-STALLED = "stalled leader"
 
 
 class Candidate:
@@ -72,7 +72,6 @@ class Candidate:
             renewed = self._clock.monotonic()
             while not self._stopping.wait(min(term.seconds / 5, 1)) and leading.is_alive():
                 if (stuck_for := self._clock.monotonic() - last_pass) > settings.KQ.stall_seconds:
-                    # /healthz fails for as long as a thread has this name.
                     leading.name = STALLED
                     log.error("The leader has finished no pass for %d s, so it gives up its lease", stuck_for)
                     return term.seconds

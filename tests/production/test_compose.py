@@ -66,7 +66,7 @@ def test_no_secret_has_a_default(name):
 def test_doctor_finds_every_link_whole(compose):
     levels = [line.split()[0] for line in compose.run("web", "doctor").splitlines()[:-2]]
 
-    assert levels == ["ok"] * 10
+    assert levels == ["ok"] * 12
 
 
 def test_the_gates_certificate_has_its_given_name_and_the_ca_that_another_folder_registered(compose, plane):
