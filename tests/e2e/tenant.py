@@ -16,6 +16,7 @@ COLLECTIONS = {
     "statefulset": ("apps/v1", "statefulsets"),
     "daemonset": ("apps/v1", "daemonsets"),
     "cronjob": ("batch/v1", "cronjobs"),
+    "pytorchjob": ("kubeflow.org/v1", "pytorchjobs"),
     "configmap": ("v1", "configmaps"),
     "propagationpolicy": (paths.POLICY_API, "propagationpolicies"),
 }
@@ -96,6 +97,11 @@ class Tenant:
 
     def placed(self, binding):
         return sum(each.get("replicas", 0) for each in self.binding(binding)["spec"].get("clusters", ()))
+
+    def reported(self, binding, field):
+        """A field of the workload's status, from each member that has the workload."""
+        entries = self.binding(binding).get("status", {}).get("aggregatedStatus", ())
+        return [each.get("status", {}).get(field, 0) for each in entries]
 
     def shows(self, binding, **expected):
         return self.stack.shows(f"workloads/{self.name}/{binding}/", **expected)

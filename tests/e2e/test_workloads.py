@@ -4,7 +4,7 @@ import pytest
 
 from queues.karmada import paths
 from queues.karmada.client import ApiError
-from queues.sandbox import crds, manifests, members
+from queues.sandbox import manifests, members
 from tests import builders
 from tests.e2e.stack import eventually
 
@@ -58,7 +58,7 @@ def test_extreme_quantities_are_exact(stack, tenant):
 
     huge = tenant.bare_binding("huge", kind="PyTorchJob", replicas=0, components=parts)
 
-    tenant.waits(huge, "NeverFits", wants={GPU: str(2**64 - 2), "pods": "2"})
+    tenant.waits(huge, "NeverFits", wants={GPU: str(3 * (2**64 - 2)), "pods": "6"})
     tenant.waits(tenant.job("binary", 1, {"memory": "1Gi"}), "NeverFits")
     tenant.runs(tenant.job("three", 3))
 
@@ -112,15 +112,15 @@ def test_work_that_karmada_cannot_place_is_charged_and_says_so(stack, tenant):
     )
 
 
-def test_a_multi_part_job_is_queued_by_its_sum_and_frees_its_room_when_it_succeeds(stack, tenant, karmada):
-    crds.install(karmada, group="kubeflow.org", version="v1", kind="PyTorchJob", plural="pytorchjobs")
-    stack.queue("research", capacity={"cpu": "7"})
-    metadata = {"name": "torch", "labels": {"karmada-queues/queue": "research"}}
-    torch = {"apiVersion": "kubeflow.org/v1", "kind": "PyTorchJob", "metadata": metadata}
-    karmada.create(paths.collection("kubeflow.org/v1", "pytorchjobs", tenant.name), torch)
+def test_a_multi_part_job_is_charged_its_sum_on_each_cluster_until_it_succeeds(stack, tenant):
+    stack.queue("research", capacity={"cpu": "21"}, namespaces=[tenant.name])
     parts = [builders.component(1, cpu="1"), builders.component(3, cpu="2")]
-    first = tenant.bare_binding("torch", kind="PyTorchJob", replicas=0, components=parts)
-    tenant.runs(first, queue="research", charged={"cpu": "7", "pods": "4"})
+    tenant.client.create(tenant.collection("pytorchjob"), manifests.pytorch_job("torch", 3, {"cpu": "1"}))
+    first = "torch-pytorchjob"
+    tenant.runs(first, charged={"cpu": "12", "pods": "12"})
+    # Karmada reports components only with an alpha feature gate, which the stand-in lacks.
+    tenant.client.patch(paths.binding(tenant.name, first), {"spec": {"components": parts}})
+    tenant.runs(first, charged={"cpu": "21", "pods": "12"})
     tenant.waits(second := tenant.job("next", queue="research"), "QueueFull")
 
     tenant.finish(first, condition="Succeeded")
@@ -138,12 +138,12 @@ def test_a_cluster_scoped_binding_is_queued_under_a_dash(stack, tenant, karmada)
     stack.shows("workloads/-/wide-job/", state="running")
 
 
-def test_a_daemonset_is_flagged_and_a_configmap_is_not_listed(stack, tenant):
+def test_a_daemonset_is_charged_for_each_node_and_a_configmap_is_not_listed(stack, tenant):
     daemons = manifests.deployment("agent", 1, {"cpu": "1"}) | {"kind": "DaemonSet"}
     del daemons["spec"]["replicas"]
     tenant.apply(manifests.config_map("settings", {}))
 
-    tenant.runs(tenant.apply(daemons), flags=["Unmetered"], charged={})
+    tenant.runs(tenant.apply(daemons), flags=[], charged={"cpu": "3", "pods": "3"})
 
     assert [each["kind"] for each in stack.api.get("workloads/")["results"]] == ["DaemonSet"]
 
