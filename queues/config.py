@@ -14,6 +14,7 @@ from queues.core.sizing.reading import SIZED_KINDS
 
 # Every supported Karmada counts these kinds' replicas, so the gate holds them by that count.
 COUNTED_KINDS = frozenset({"Deployment.apps", "StatefulSet.apps", "Job.batch", "Pod"})
+SHIPPED_GATE_KINDS = SIZED_KINDS - COUNTED_KINDS
 # Where Karmada counts these it also divides them, so suspending scheduling is enough to hold their growth.
 _DIVIDED_KINDS = frozenset({"ReplicaSet.apps", "CloneSet.apps.kruise.io"})
 # The kinds are written into the registration's CEL, which bounds their number and their characters.
@@ -101,7 +102,7 @@ def load(values: Mapping[str, str] = os.environ) -> Config:
         raise UserError(f"KQ_OWN_NAMESPACE is {own_namespace!r}; expected the name of a namespace.")
     data_home = env.path("XDG_DATA_HOME") or Path("~/.local/share").expanduser()
     scale_ups = env.switch("KQ_GATE_SCALE_UPS", default=True)
-    kinds = (SIZED_KINDS - COUNTED_KINDS) | env.kinds("KQ_GATE_KINDS", most=MOST_GATE_KINDS)
+    kinds = SHIPPED_GATE_KINDS | env.kinds("KQ_GATE_KINDS", most=MOST_GATE_KINDS)
     return Config(
         data_dir=env.path("KQ_DATA_DIR") or data_home / "karmada-queues",
         kubeconfig=env.text("KUBECONFIG"),

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from dashboard import storage
 from dashboard.cli import options
 from dashboard.cli.django import database
-from dashboard.doctor import endings, gate, karmada, pitfalls
+from dashboard.doctor import endings, gate, karmada, pitfalls, sizes
 from dashboard.doctor.finding import Finding, Level, failed, unchecked
 from queues import config
+from queues.core.admission.reasons import Flag
 from queues.core.errors import UserError
 from queues.core.objects.kinds import Kinds
 
@@ -20,6 +21,8 @@ KARMADA_CHECKS = (
     "volumes",
     "gpus",
     "endings",
+    "sizes",
+    "overrides",
 )
 REMEDY = "Check that Karmada's API server runs, and that the kubeconfig is for it and has our RBAC."
 
@@ -35,26 +38,30 @@ def run(arguments: Namespace) -> None:
         from dashboard.doctor import own
 
         found = [_show(each) for each in own.findings(missing)]
-        found += map(_show, _in_karmada(arguments, own.kinds_routed_blind(), own.kind_rules()))
+        blind, in_use = own.kinds_in_use(Flag.ROUTED_BY_NAMESPACE), own.kinds_in_use()
+        found += map(_show, _in_karmada(arguments, blind, in_use, own.kind_rules()))
     if failures := [each.check for each in found if each.level == Level.FAILED]:
         print(f"\nFailed: {', '.join(failures)}.")
         sys.exit(1)
     print("\nNo check failed.")
 
 
-def _in_karmada(arguments: Namespace, kinds: list[tuple[str, str]], known: Kinds) -> Iterator[Finding]:
+def _in_karmada(
+    arguments: Namespace, blind: list[tuple[str, str]], in_use: list[tuple[str, str]], known: Kinds
+) -> Iterator[Finding]:
     settings, due = config.load(), list(KARMADA_CHECKS)
     try:
         with options.karmada(arguments) as client:
             yield karmada.version(client)
             due.pop(0)
-            yield from karmada.permissions(client, kinds, observe_only=settings.observe_only)
+            yield from karmada.permissions(client, blind, observe_only=settings.observe_only)
             due.pop(0)
             for finding in gate.findings(client, settings):
                 due.remove(finding.check)
                 yield finding
             yield from pitfalls.findings(client)
             yield from endings.findings(client, known)
+            yield from sizes.findings(client, settings.gate, known, in_use)
     except UserError as error:
         yield failed(due[0], str(error), REMEDY)
         yield from unchecked("Karmada", *due[1:])

@@ -6,7 +6,7 @@ from dashboard.cli import options
 from queues import certificates, config
 from queues.core.errors import UserError
 from queues.core.names import CLUSTER_SCOPE
-from queues.karmada import installation
+from queues.karmada import installation, registration
 from queues.karmada.client import Client
 from queues.karmada.registration import Address
 
@@ -35,6 +35,8 @@ def run(arguments: Namespace) -> None:
         managed = installation.install(client, settings.gate, address)
         count = len(set(managed) - {CLUSTER_SCOPE})
         print(f"The gate is registered at {url}. Managed namespaces: {count}.")
+        if before:
+            print(*registration.changes(before, settings.gate) or ["It holds the same as before."], sep="\n")
         # In namespaces that were already managed, a suspended binding is one of ours and needs no warning.
         if before is None or before.scope != settings.gate.scope:
             _warn_of_suspended(client, settings)

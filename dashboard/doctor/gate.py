@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from cryptography import x509
 
 from dashboard.doctor.finding import Finding, failed, ok, unchecked, warning
-from queues.config import Config
+from queues.config import SHIPPED_GATE_KINDS, Config
 from queues.core.admission.context import GateSetup
 from queues.karmada import installation, probe, registration
 from queues.karmada.client import Client
@@ -47,6 +47,12 @@ def _registration(registered: GateSetup, wanted: GateSetup, address: Address) ->
     if differing := [name for name in ours if ours[name] != theirs[name]]:
         remedy = f"Give every process the same settings, then run `karmada-queues install --gate-url {address.url}`."
         return failed("registration", f"it was made with another {' and '.join(differing)}", remedy)
+    if changes := registration.changes(registered, wanted):
+        remedy = (
+            f"Once every gate and worker is upgraded, run `karmada-queues install --gate-url {address.url}`."
+        )
+        text = f"another release made it. After `install`: {' '.join(changes)}"
+        return warning("registration", text, remedy)
     return ok("registration", f"{address.url}, with these settings")
 
 
@@ -56,6 +62,7 @@ def _settings(setup: GateSetup) -> dict[str, object]:
         "KQ_OWN_NAMESPACE": setup.scope.own_namespace,
         "KQ_GATE_SCALE_UPS": setup.scale_ups,
         "KQ_GATE_ALL_KINDS": setup.all_kinds,
+        "KQ_GATE_KINDS": setup.kinds - SHIPPED_GATE_KINDS,
         "KQ_KEEP_EMPTY_WORKLOADS": setup.keep_empty,
     }
 

@@ -12,6 +12,7 @@ from queues.karmada.discovery import discover
 OLDEST_API_SERVER = (1, 31)
 REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
 APPLY_RBAC = "Apply deploy/karmada/rbac.yaml to Karmada, and bind its roles to this account."
+GRANT_READS = "Give get and list on them to the role karmada-queues-observe."
 
 
 class Need(NamedTuple):
@@ -24,30 +25,30 @@ class Need(NamedTuple):
         return f"{self.verb} {self.resource}" + (f" in {self.group}" if self.group else "")
 
 
-def _needs(verbs: str, group: str, resources: str, name: str = "") -> list[Need]:
+def needs(verbs: str, group: str, resources: str, name: str = "") -> list[Need]:
     return [Need(verb, group, resource, name) for resource in resources.split() for verb in verbs.split()]
 
 
 _BINDINGS = ("work.karmada.io", "resourcebindings clusterresourcebindings")
 TO_OBSERVE = [
-    *_needs("get list watch", *_BINDINGS),
-    *_needs("get list watch", "policy.karmada.io", "propagationpolicies clusterpropagationpolicies"),
-    *_needs("list watch", "cluster.karmada.io", "clusters"),
-    *_needs("list watch", "config.karmada.io", "resourceinterpretercustomizations"),
-    *_needs("list watch", "config.karmada.io", "resourceinterpreterwebhookconfigurations"),
-    *_needs("list watch", "", "namespaces"),
-    *_needs("list watch", "scheduling.k8s.io", "priorityclasses"),
-    *_needs("get list watch", "apiextensions.k8s.io", "customresourcedefinitions"),
-    *_needs(
+    *needs("get list watch", *_BINDINGS),
+    *needs("get list watch", "policy.karmada.io", "propagationpolicies clusterpropagationpolicies"),
+    *needs("list watch", "cluster.karmada.io", "clusters"),
+    *needs("list watch", "config.karmada.io", "resourceinterpretercustomizations"),
+    *needs("list watch", "config.karmada.io", "resourceinterpreterwebhookconfigurations"),
+    *needs("list watch", "", "namespaces"),
+    *needs("list watch", "scheduling.k8s.io", "priorityclasses"),
+    *needs("get list watch", "apiextensions.k8s.io", "customresourcedefinitions"),
+    *needs(
         "get list watch", "admissionregistration.k8s.io", "mutatingwebhookconfigurations", registration.NAME
     ),
-    *_needs("get list", "apps", "deployments statefulsets"),
-    *_needs("get list", "batch", "jobs"),
+    *needs("get list", "apps", "deployments statefulsets"),
+    *needs("get list", "batch", "jobs"),
 ]
 TO_RELEASE = [
-    *_needs("patch create", *_BINDINGS),
-    *_needs("create", "", "events"),
-    *_needs("get patch", "apps", "deployments/scale statefulsets/scale"),
+    *needs("patch create", *_BINDINGS),
+    *needs("create", "", "events"),
+    *needs("get patch", "apps", "deployments/scale statefulsets/scale"),
 ]
 
 
@@ -56,7 +57,7 @@ def version(client: Client) -> Finding:
     installation.require_karmada(client)
     if tuple(map(int, re.findall(r"\d+", server)[:2])) < OLDEST_API_SERVER:
         return failed("karmada", f"its API server is {server}", "Upgrade karmada-apiserver to 1.31 or newer.")
-    if _allowed(client, Need("get", "apiextensions.k8s.io", "customresourcedefinitions")):
+    if allowed(client, Need("get", "apiextensions.k8s.io", "customresourcedefinitions")):
         definition = client.get(f"{paths.CRDS}/resourcebindings.work.karmada.io")
         if finding := too_old(definition, discover(client, paths.POLICY_API)):
             return finding
@@ -90,21 +91,19 @@ def _has_field(definition: Json, *path: str) -> bool:
 
 def permissions(client: Client, kinds: Iterable[tuple[str, str]], *, observe_only: bool) -> Iterator[Finding]:
     """Check our RBAC, and also read access to `kinds`, whose objects the worker may have failed to read."""
-    needs = TO_OBSERVE if observe_only else TO_OBSERVE + TO_RELEASE
-    if missing := [str(need) for need in needs if not _allowed(client, need)]:
+    wanted = TO_OBSERVE if observe_only else TO_OBSERVE + TO_RELEASE
+    if missing := [str(need) for need in wanted if not allowed(client, need)]:
         yield failed("permissions", f"this account may not {', '.join(missing)}", APPLY_RBAC)
     else:
         yield ok("permissions", "enough to observe" if observe_only else "enough to observe and release")
     for api_version, kind in kinds:
         served, group = discover(client, api_version).get(kind), api_version.rpartition("/")[0]
-        if served and not _allowed(client, need := Need("get", group, served.plural)):
+        if served and not allowed(client, need := Need("get", group, served.plural)):
             text = f"this account may not {need}, so their queue, priority, holds and gates are not read"
-            yield warning(
-                "permissions", text, "Give get and list on them to the role karmada-queues-observe."
-            )
+            yield warning("permissions", text, GRANT_READS)
 
 
-def _allowed(client: Client, need: Need) -> bool:
+def allowed(client: Client, need: Need) -> bool:
     resource, _, subresource = need.resource.partition("/")
     asked = {**need._asdict(), "resource": resource, "subresource": subresource}
     return bool(client.create(REVIEWS, {"spec": {"resourceAttributes": asked}})["status"]["allowed"])

@@ -127,10 +127,10 @@ def kind_rules() -> Kinds:
         return Kinds()
 
 
-def kinds_routed_blind() -> list[tuple[str, str]]:
-    """The API version and kind of each workload whose queue label could not be read or used."""
+def kinds_in_use(flag: str = "") -> list[tuple[str, str]]:
+    """The API version and kind of each workload, or of each that has this flag."""
     try:
-        rows = Workload.objects.filter(flags__contains=Flag.ROUTED_BY_NAMESPACE)
+        rows = Workload.objects.filter(flags__contains=flag)
         return list(rows.values_list("api_version", "kind").distinct())
     except Error:  # The "database" check reports this.
         return []

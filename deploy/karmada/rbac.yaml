@@ -33,6 +33,9 @@ rules:
   - apiGroups: [policy.karmada.io]
     resources: [propagationpolicies, clusterpropagationpolicies]
     verbs: [get, list, watch]
+  - apiGroups: [policy.karmada.io]
+    resources: [overridepolicies, clusteroverridepolicies]
+    verbs: [list, watch]
   - apiGroups: [cluster.karmada.io]
     resources: [clusters]
     verbs: [list, watch]
@@ -55,7 +58,8 @@ rules:
   - apiGroups: ["*"]
     resources: ["*/scale"]
     verbs: [get]
-  # Workloads, for their labels and annotations. Add your own kinds here. A wildcard would include Secrets.
+  # Workloads, for their sizes, labels and annotations, with the runtimes and templates that they refer to.
+  # Add your own kinds here. A wildcard would include Secrets.
   - apiGroups: [""]
     resources: [pods, replicationcontrollers]
     verbs: [get, list]
@@ -94,6 +98,17 @@ rules:
     resources: ["*/scale"]
     verbs: [patch]
 ---
+# To charge what override policies add. Works hold a copy of everything that is propagated, Secrets included.
+# If that is too much, leave out this role's binding: overrides then go uncharged, and `doctor` says so.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: karmada-queues-overrides
+rules:
+  - apiGroups: [work.karmada.io]
+    resources: [works]
+    verbs: [get, list, watch]
+---
 # Only `install` and `uninstall` use this. Kubernetes cannot limit `create` to a name.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -129,5 +144,13 @@ kind: ClusterRoleBinding
 metadata:
   name: karmada-queues-install
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: karmada-queues-install}
+subjects:
+  - {kind: ServiceAccount, name: karmada-queues, namespace: karmada-queues}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: karmada-queues-overrides
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: karmada-queues-overrides}
 subjects:
   - {kind: ServiceAccount, name: karmada-queues, namespace: karmada-queues}

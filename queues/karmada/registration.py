@@ -185,6 +185,31 @@ def read(raw: Json) -> GateSetup | None:
     )
 
 
+def changes(before: GateSetup, after: GateSetup) -> list[str]:
+    """What a new registration does differently, a sentence for each change."""
+    said = []
+    if before.scope != after.scope:
+        said.append("The choice of managed namespaces has changed.")
+    for what, was, now in (
+        ("scale-ups", before.scale_ups, after.scale_ups),
+        ("raised requests and wider placements", before.holds_edits, after.holds_edits),
+        ("new objects of every kind", before.all_kinds, after.all_kinds),
+        ("workloads on their members at zero replicas", before.keep_empty, after.keep_empty),
+    ):
+        if was != now:
+            said.append(f"The gate {'now' if now else 'no longer'} holds {what}.")
+    had, has = (each.edited_kinds if each.holds_edits else frozenset() for each in (before, after))
+    for what, kinds in (
+        ("Newly gated kinds", after.kinds - before.kinds),
+        ("Kinds no longer gated", before.kinds - after.kinds),
+        ("Kinds whose edits now wait until the worker has sized them", has - had),
+        ("Kinds whose edits no longer wait", had - has),
+    ):
+        if kinds:
+            said.append(f"{what}: {', '.join(sorted(kinds))}.")
+    return said
+
+
 def read_address(raw: Json) -> Address:
     target = raw["webhooks"][0]["clientConfig"]
     url = target.get("url", "").removesuffix(names.GATE_GROWTH).removesuffix(names.GATE_EVERYTHING)

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from queues.core.admission.context import GateSetup
 from queues.karmada import paths, registration
 from queues.karmada.client import ApiError
 from queues.sandbox import manifests
@@ -114,6 +115,21 @@ def test_install_issues_a_certificate_for_its_host_and_warns_of_suspended_bindin
     assert f"{tenant.name}/theirs-job" in done.stderr
     assert tenant.job("new") in tenant.suspended()
     stack.stop("gate")
+
+
+def test_install_says_what_changes_against_the_registration_that_was_there(stack, karmada):
+    address = registration.read_address(karmada.get(registration.PATH))
+    registration.put(karmada, registration.build(GateSetup(), address))
+
+    upgraded, again = stack.install().stdout, stack.install().stdout
+    changed = stack.install(KQ_GATE_KINDS="Sim.example.com", KQ_GATE_SCALE_UPS="off").stdout
+
+    assert "The gate now holds raised requests and wider placements." in upgraded
+    assert re.search(r"^Newly gated kinds: .*CronJob.batch, DaemonSet.apps", upgraded, re.MULTILINE)
+    assert re.search(r"^Kinds whose edits now wait .*PyTorchJob", upgraded, re.MULTILINE)
+    assert again.splitlines()[1:] == ["It holds the same as before."]
+    assert "Newly gated kinds: Sim.example.com.\n" in changed
+    assert "The gate no longer holds scale-ups." in changed and "edits now wait" not in changed
 
 
 def test_a_rollout_goes_namespace_by_namespace_and_back(stack, new_tenant, karmada):

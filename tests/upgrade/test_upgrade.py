@@ -10,7 +10,9 @@ from types import SimpleNamespace
 import pytest
 import requests
 
-from queues.karmada import registration
+from queues import config
+from queues.core.admission.context import GateSetup
+from queues.karmada import installation, registration
 from queues.sandbox import members, prometheus
 from queues.sandbox.standin import StandIn
 from tests.cluster import ROOT, least_privilege
@@ -88,6 +90,7 @@ def test_an_upgrade_and_a_rollback_keep_everything_and_release_nothing_twice(wor
     tenant.runs("a1-job", charged=GPU | {"pods": "1"})
     assert_settled(world, stored, bindings)
     assert releases.names == released
+    assert installation.registered(tenant.client) == config.load({}).gate
 
     # Q1 has had its turn in this round, so a2 must not be next.
     tenant.finish("a1-job")
@@ -98,6 +101,8 @@ def test_an_upgrade_and_a_rollback_keep_everything_and_release_nothing_twice(wor
     # The rollback: the old processes read and write the migrated database.
     replace(stack, previous)
     start(stack)
+    # Its `install` has removed the webhooks that hold edits, which its worker could not lift.
+    assert installation.registered(tenant.client) == GateSetup()
     assert_kept(read(stack, *SETUP), {route: stored[route] for route in SETUP})
     assert_accounts_work(stack, tokens)
     tenant.finish("c1-job")

@@ -28,6 +28,7 @@ settings:
   ownNamespace: ""
   gateScaleUps: true
   gateAllKinds: false
+  gateKinds: []
   keepEmptyWorkloads: false
   parkEmptyWorkloads: true
   queueKeys: []
