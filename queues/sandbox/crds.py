@@ -46,6 +46,9 @@ KARMADA: list[tuple[str, str, str, bool, list[str], list[Column]]] = [
         ["cpp"],
         [],
     ),
+    ("policy.karmada.io/v1alpha1", "OverridePolicy", "overridepolicies", True, ["op"], []),
+    ("policy.karmada.io/v1alpha1", "ClusterOverridePolicy", "clusteroverridepolicies", False, ["cop"], []),
+    ("work.karmada.io/v1alpha1", "Work", "works", True, ["wk"], []),
     ("cluster.karmada.io/v1alpha1", "Cluster", "clusters", False, [], CLUSTER_COLUMNS),
     (
         "config.karmada.io/v1alpha1",
