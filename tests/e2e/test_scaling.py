@@ -56,7 +56,8 @@ def test_a_scale_up_past_the_capacity_never_fits_and_blocks_nothing(stack, tenan
     tenant.runs(tenant.job("small", 2))
 
 
-def test_raised_requests_are_charged_past_capacity_and_flagged(web, stack, tenant):
+def test_requests_raised_while_the_gate_is_down_are_charged_past_capacity_and_flagged(web, stack, tenant):
+    stack.stop("gate")
     template = manifests.deployment("web", 4, {"cpu": "3"})["spec"]["template"]
 
     tenant.client.patch(tenant.path_of(web), {"spec": {"template": template}})
