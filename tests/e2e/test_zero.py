@@ -29,6 +29,9 @@ def join_and_settle(tenant, karmada):
 
 
 def test_a_parked_workload_stays_off_a_new_cluster_and_wakes_through_its_queue(stack, tenant, karmada):
+    # A worker that has only just started would first see it already placed, and could not tell that it was born so.
+    tenant.runs(probe := tenant.job("probe"))
+    tenant.client.delete(tenant.path_of(probe))
     stack.queue("small", capacity={"pods": "1"}, namespaces=[tenant.name])
     web, doomed = tenant.deployment("web", 0, None), tenant.deployment("doomed", 0, None)
     zero(tenant, web, why="born", evidence="native", members="kept", wakes_to=None)
