@@ -17,7 +17,7 @@ app_name = "api"
 LIST = {"get": "list"}
 LIST_AND_ADD = {**LIST, "post": "create"}
 READ = {"get": "retrieve"}
-EDIT = {**READ, "put": "update", "patch": "partial_update"}
+EDIT = {**READ, "put": "update", "patch": "update"}
 EDIT_AND_DELETE = {**EDIT, "delete": "destroy"}
 
 
@@ -56,7 +56,11 @@ routes = [
     *_routes("clusters/", inventory.Clusters, LIST, "clusters"),
     *_routes("clusters/<str:name>/", inventory.Clusters, READ, "cluster"),
     *_routes("what-if/", WhatIf, {"post": "ask"}, "what-if"),
-    *zero.urlpatterns,
+    *_routes("schedules/", zero.Schedules, LIST_AND_ADD, "schedules"),
+    *_routes("schedules/<int:id>/", zero.Schedules, EDIT_AND_DELETE, "schedule"),
+    *_routes("idle-rules/", zero.IdleRules, LIST_AND_ADD, "idle-rules"),
+    *_routes("idle-rules/<int:id>/", zero.IdleRules, EDIT_AND_DELETE, "idle-rule"),
+    *_routes("prometheus/", zero.ThePrometheus, EDIT, "prometheus"),
     path("schema/", SpectacularJSONAPIView.as_view(), name="schema"),
     path("docs/", reference.Docs.as_view(), name="docs"),
 ]

@@ -79,13 +79,8 @@ class TheFederation(Holdable):
             "round": visible.round_of(self.actor, lease),
         }
 
-    def retrieve(self, request: Request) -> Response:
-        return self.show(self.get_object())
-
     def update(self, request: Request) -> Response:
         """Change the fields given, and keep the others."""
         values = self.body(FederationSerializer)
         version = values.pop("version", None)
         return self.show(definitions.update_federation(actor=self.actor, values=values, version=version))
-
-    partial_update = update

@@ -31,9 +31,7 @@ class Clusters(Listing):
     serializer_class = ClusterSerializer
     filterset_class = NameFilter
     queryset = Cluster.objects.all()
-
-    def retrieve(self, request: Request, name: str) -> Response:
-        return self.show(self.found("cluster named", name=name))
+    what = "cluster named"
 
 
 def _total(field: Any, name: str) -> Any:
@@ -55,15 +53,13 @@ class Namespaces(Listing):
 
     serializer_class = NamespaceSerializer
     filterset_class = NameFilter
+    what = "managed namespace named"
 
     def get_queryset(self) -> QuerySet[Namespace]:
         return visible.namespaces(self.actor)
 
     def context_for(self, rows: Sequence[Namespace]) -> dict[str, Any]:
         return {"totals": visible.namespace_totals(self.actor, rows)}
-
-    def retrieve(self, request: Request, name: str) -> Response:
-        return self.show(self.found("managed namespace named", name=name))
 
 
 class EventSerializer(Shape):

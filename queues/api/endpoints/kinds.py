@@ -87,14 +87,9 @@ class Kinds(Listing):
     def create(self, request: Request) -> Response:
         return self._save(self.body(KindSerializer), new=True)
 
-    def retrieve(self, request: Request, kind: str) -> Response:
-        return self.show(self.get_object())
-
     def update(self, request: Request, kind: str) -> Response:
         """Change the fields given, making the operator's rule if there is none."""
         return self._save(self._values(kind))
-
-    partial_update = update
 
     @extend_schema(request=KindPreviewInput, responses=KindPreviewSerializer)
     def preview(self, request: Request, kind: str) -> Response:

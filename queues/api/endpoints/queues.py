@@ -48,12 +48,10 @@ class Queues(Listing, Holdable):
     filterset_class = QueueFilter
     parameters = {"destroy": ["move_to", "move_namespaces", "move_hold"]}
     hold_scope = Hold.Scope.QUEUE
+    what = "queue named"
 
     def get_queryset(self) -> QuerySet[Queue]:
         return self.actor.queues()
-
-    def get_object(self) -> Any:
-        return self.found("queue named", name=self.kwargs["name"])
 
     def hold_target(self) -> str:
         return str(self.get_object().name)
@@ -68,17 +66,12 @@ class Queues(Listing, Holdable):
         values.pop("version", None)
         return self.show(definitions.create(actor=self.actor, values=values), 201)
 
-    def retrieve(self, request: Request, name: str) -> Response:
-        return self.show(self.get_object())
-
     def update(self, request: Request, name: str) -> Response:
         """Change the fields given, and keep the others."""
         self.get_object()
         values = self.body(QueueSerializer)
         version = values.pop("version", None)
         return self.show(definitions.update(actor=self.actor, name=name, values=values, version=version))
-
-    partial_update = update
 
     @extend_schema(
         parameters=[

@@ -113,9 +113,6 @@ class Workloads(Listing, Holdable):
             "holds": holds.on(Hold.Scope.WORKLOAD, [row.uid for row in rows]),
         }
 
-    def retrieve(self, request: Request, **_: str) -> Response:
-        return self.show(self.get_object())
-
     @extend_schema(request=None, responses=WarnedWorkloadSerializer)
     def resume(self, request: Request, **_: str) -> Response:
         """Lift its hold, if it has one."""

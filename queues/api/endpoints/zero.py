@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from django.db.models import QuerySet
-from django.urls import path
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -71,13 +70,6 @@ class Numbered(Listing):
 
     filter_backends = ()
     parameters = {"destroy": ["wake_sleepers"]}
-    what: str
-
-    def get_object(self) -> Any:
-        return self.found(self.what, pk=str(self.kwargs["id"]))
-
-    def retrieve(self, request: Request, **_: int) -> Response:
-        return self.show(self.get_object())
 
     def wakes_sleepers(self) -> bool:
         given = self.request.query_params.get("wake_sleepers", False)
@@ -104,8 +96,6 @@ class Schedules(Numbered):
         """Change the fields given. It carries on from its next change."""
         row = self.get_object()
         return self.show(schedules.save(actor=self.actor, values=self.body(ScheduleSerializer), schedule=row))
-
-    partial_update = update
 
     @extend_schema(parameters=[_WAKE_SLEEPERS])
     def destroy(self, request: Request, **_: int) -> Response:
@@ -135,8 +125,6 @@ class IdleRules(Numbered):
         row = self.get_object()
         return self.show(idle.save(actor=self.actor, values=self.body(IdleRuleSerializer), rule=row))
 
-    partial_update = update
-
     @extend_schema(parameters=[_WAKE_SLEEPERS])
     def destroy(self, request: Request, **_: int) -> Response:
         """A workload that it put to sleep stays asleep, unless `wake_sleepers` is true."""
@@ -149,23 +137,9 @@ class ThePrometheus(Endpoint):
 
     serializer_class = PrometheusSerializer
 
-    def retrieve(self, request: Request) -> Response:
-        return self.show({"url": idle.address(self.actor)})
+    def get_object(self) -> dict[str, str]:
+        return {"url": idle.address(self.actor)}
 
     def update(self, request: Request) -> Response:
-        values = {"url": idle.address(self.actor), **self.body(PrometheusSerializer)}
-        idle.set_address(actor=self.actor, **values)
+        idle.set_address(actor=self.actor, **self.get_object() | self.body(PrometheusSerializer))
         return self.retrieve(request)
-
-    partial_update = update
-
-
-_EDIT = {"get": "retrieve", "put": "update", "patch": "partial_update"}
-
-urlpatterns = [
-    path("schedules/", Schedules.as_view({"get": "list", "post": "create"}), name="schedules"),
-    path("schedules/<int:id>/", Schedules.as_view({**_EDIT, "delete": "destroy"}), name="schedule"),
-    path("idle-rules/", IdleRules.as_view({"get": "list", "post": "create"}), name="idle-rules"),
-    path("idle-rules/<int:id>/", IdleRules.as_view({**_EDIT, "delete": "destroy"}), name="idle-rule"),
-    path("prometheus/", ThePrometheus.as_view({**_EDIT}), name="prometheus"),
-]

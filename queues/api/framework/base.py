@@ -25,6 +25,8 @@ class Endpoint(GenericViewSet[Any]):
     # The query parameters that an action takes, besides a list's filters and paging.
     parameters: Mapping[str, Collection[str]] = {}
     filterset_class: Any = None
+    # The words between "There is no" and the path's arguments, in a 404.
+    what: str
 
     @cached_property
     def actor(self) -> Actor:
@@ -62,6 +64,12 @@ class Endpoint(GenericViewSet[Any]):
         if row := self.get_queryset().filter(**lookup).first():
             return row
         raise NotFound(f"There is no {what} {'/'.join(lookup.values())[:320]}.")
+
+    def get_object(self) -> Any:
+        return self.found(self.what, **{name: str(value) for name, value in self.kwargs.items()})
+
+    def retrieve(self, request: Request, **_: Any) -> Response:
+        return self.show(self.get_object())
 
     def context_for(self, rows: Sequence[Any]) -> dict[str, Any]:
         """What the serializer needs besides the rows, read in a fixed number of queries."""

@@ -115,10 +115,6 @@ class WorkloadFilter(filters.FilterSet):
         unique="key", position=POSITION,
     )  # fmt: skip
 
-    class Meta:
-        model = Workload
-        fields: list[str] = []
-
     def filter_queryset(self, queryset: QuerySet[Workload]) -> QuerySet[Workload]:
         found: QuerySet[Workload] = super().filter_queryset(queryset.order_by("since", "key"))
         return found
@@ -140,10 +136,6 @@ class QueueFilter(filters.FilterSet):
     search = Search("name")
     ordering = Ordering("name", "priority", unique="name")
 
-    class Meta:
-        model = Queue
-        fields: list[str] = []
-
 
 class EventFilter(filters.FilterSet):
     """Filters `actor.events()`. By default, the newest comes first."""
@@ -158,10 +150,6 @@ class EventFilter(filters.FilterSet):
     search = Search("who", "action", "queue", "workload", "text")
     ordering = Ordering("at", unique="id")
 
-    class Meta:
-        model = Event
-        fields: list[str] = []
-
     def by(self, events: QuerySet[Event], _: str, who: str) -> QuerySet[Event]:
         return events.filter(who__in=[who, ""] if who.lower() == WORKER_NAME else [who])
 
@@ -172,10 +160,6 @@ class EventFilter(filters.FilterSet):
 class HoldFilter(filters.FilterSet):
     scope = _any_of(Hold.Scope.values)
     who = _text()
-
-    class Meta:
-        model = Hold
-        fields: list[str] = []
 
 
 class PolicyFilter(filters.FilterSet):
