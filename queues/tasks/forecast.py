@@ -1,7 +1,4 @@
 from queues.services.forecast import forecaster
 from queues.tasks.periodic import each_tick
 
-
-@each_tick
-def refresh_forecasts() -> None:
-    forecaster.refresh()
+each_tick(forecaster.refresh)

@@ -11,6 +11,4 @@ def beat() -> None:
     bulk.insert(Heartbeat, [{"id": 1, "at": time.time()}], replace=True)
 
 
-@every(30, "queues.tasks.heartbeat.store_tally")
-def store_tally() -> None:
-    wait_histogram.store()
+every(30, "queues.tasks.heartbeat.store_tally")(wait_histogram.store)

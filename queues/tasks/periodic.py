@@ -43,6 +43,6 @@ def tick() -> None:
             try:
                 function()
             except Exception:
-                log.exception("The periodic task %s failed", function.__name__)
+                log.exception("The periodic task %s.%s failed", function.__module__, function.__name__)
             finally:
                 running.release()
