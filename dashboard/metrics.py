@@ -53,7 +53,8 @@ def _actor(request: HttpRequest) -> Actor | None:
 class Scrape:
     def __init__(self, actor: Actor) -> None:
         self._actor, self._status = actor, FederationStatus.load()
-        oldest = Workload.objects.filter(home=OuterRef("name"), state=State.PENDING).order_by("since")
+        pending = Workload.objects.filter(home=OuterRef("name"), state=State.PENDING)
+        oldest = pending.exclude(reason=Reason.OWNER_SUSPENDED).order_by("since")
         self._queues = list(actor.queues().annotate(oldest=Subquery(oldest.values("since")[:1])))
         names = {queue.name for queue in self._queues}
         self._totals = [row for row in QueueStatus.objects.all() if row.name in names]

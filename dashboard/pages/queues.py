@@ -106,7 +106,8 @@ def _top_users(own: QuerySet[Workload], room: Resources) -> list[User]:
     )
     used: dict[str, dict[str, int]] = defaultdict(dict)
     counts: Counter[str] = Counter()
-    for namespace, amount, count in charged.values_list("namespace", "charged").annotate(Count("key")):
+    sizes = charged.exclude(charged={}).values_list("namespace", "charged")
+    for namespace, amount, count in sizes.annotate(Count("key")):
         resources.add_into(used[namespace], amount, count)
         counts[namespace] += count
     users = [User(name, counts[name], amount, _percent(amount, room)) for name, amount in used.items()]

@@ -37,6 +37,7 @@ urlpatterns = [
     path("workloads/bulk/", acting.bulk, name="workloads-bulk"),
     path("workloads/<str:namespace>/<str:binding>/", workload.detail, name="workload"),
     path("workloads/<str:namespace>/<str:binding>/binding/", workload.live_binding, name="workload-binding"),
+    path("workloads/<str:namespace>/<str:binding>/size/", workload.size, name="workload-size"),
     path("workloads/<str:namespace>/<str:binding>/hold/", holding.workload, name="workload-hold"),
     path("namespaces/", namespaces.listing, name="namespaces"),
     path("namespaces/<str:name>/queue/", namespaces.make_queue, name="namespace-queue"),

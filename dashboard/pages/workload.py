@@ -19,6 +19,7 @@ from queues.services.access import Actor
 from queues.services.errors import Unavailable
 from queues.services.queries import visible
 from queues.services.queries.quota_view import QuotaView
+from queues.services.workloads import size_breakdown
 from queues.services.zero import at_zero
 
 TIMELINE = 30
@@ -46,11 +47,11 @@ def detail(request: HttpRequest, actor: Actor, namespace: str, binding: str) -> 
     [row] = rows.of_workloads(actor, [workload])
     hold = holds.on(Hold.Scope.WORKLOAD, [workload.uid]).get(workload.uid)
     tried = request.POST.get("action", "")
+    pool = QuotaView(actor, [workload]).scope(workload.home) if workload.queue == workload.home else None
     context = {
         **row._asdict(),
-        "pool": QuotaView(actor, [workload]).scope(workload.home)
-        if workload.queue == workload.home
-        else None,
+        "pool": pool,
+        "over": [name for name in (pool.over() if pool else ()) if name in workload.charged],
         "flags": [(flag, word_flag(flag, workload.kind_id)) for flag in workload.flag_list],
         "hold": hold,
         "zero": (zero := at_zero.describe(actor, [workload]).get(key)),
@@ -83,6 +84,16 @@ def _offered(
         for name, action in ACTIONS.items()
         if name in useful and (useful[name] or name == tried)
     ]
+
+
+@page
+def size(request: HttpRequest, actor: Actor, namespace: str, binding: str) -> HttpResponse:
+    """A fragment, like `live_binding`."""
+    workload = actor.workloads().get(key=key_of(namespace, binding))
+    try:
+        return render(request, "workloads/size.html", {"size": size_breakdown.of(workload)})
+    except Unavailable as error:
+        return render(request, "workloads/size.html", {"failure": error})
 
 
 @page

@@ -37,6 +37,7 @@ _WRONG = (
 )
 TONES: dict[str, str] = {
     **dict.fromkeys(_WRONG, "bad"),
+    **dict.fromkeys((Flag.EDIT_HELD, Flag.OUTGREW, Flag.OVERRIDDEN, Flag.EVICTING), "warn"),
     State.PENDING: "warn",
     State.RELEASED: "info",
     State.RUNNING: "good",
@@ -52,6 +53,17 @@ _NO_TIME: dict[str, str] = {
 def amounts(amount: Resources) -> str:
     """A line can break only after a comma."""
     return re.sub(r"(?<!,) ", "\N{NO-BREAK SPACE}", messages.amounts(amount)) if amount else ""
+
+
+@register.filter
+def with_pods(amount: Resources) -> str:
+    """Such as "4 cpu in 2 pods"."""
+    count, rest = amount.get("pods", 0), {name: each for name, each in amount.items() if name != "pods"}
+    return (
+        f"{amounts(rest) or 'no requests'} in {count:,} pod{'' if count == 1 else 's'}"
+        if amount
+        else "nothing"
+    )
 
 
 @register.filter

@@ -43,6 +43,7 @@ routes = [
         "workload",
         *("hold", "resume", "release", "cancel-release", "priority", "move", "sleep", "wake"),
     ),
+    *_routes("workloads/<str:namespace>/<str:binding>/size/", Workloads, {"get": "size"}, "workload-size"),
     *_routes("federation/", TheFederation, EDIT, "federation", "hold", "resume"),
     *_routes("policies/", Policies, LIST, "policies"),
     *_routes("policies/<str:namespace>/<str:name>/", Policies, READ, "policy", "hold", "resume"),

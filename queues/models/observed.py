@@ -3,19 +3,23 @@
 Amounts are JSON objects of integers, as `queues.core.quota.quantities` counts them.
 """
 
+from dataclasses import fields
 from datetime import timedelta
 
 from django.db import models
 from django.utils import timezone
 
 from queues.core.admission.reasons import HELD_SCALE_UP, Reason, State
+from queues.core.objects import clusters
 from queues.core.objects.kinds import kind_id
 from queues.models.singleton import Singleton
 
 # The leader reports every two seconds.
 STALE_AFTER = timedelta(seconds=15)
 # Workloads that run at their old size while their growth waits. Their state is pending, yet they run.
-SCALE_UP_HELD = models.Q(state=State.PENDING, placed_replicas__gt=0) & ~models.Q(reason=Reason.RELEASING)
+SCALE_UP_HELD = models.Q(state=State.PENDING, placed_replicas__gt=0) & ~models.Q(
+    reason__in=(Reason.RELEASING, Reason.OWNER_SUSPENDED)
+)
 RUNNING = models.Q(state=State.RUNNING) | SCALE_UP_HELD
 
 
@@ -171,7 +175,7 @@ class FederationStatus(Singleton, Totals):
     sync_error = models.TextField(blank=True)
     clusters_read = models.BooleanField(default=False)
     clusters_error = models.TextField(blank=True)
-    # What the ready clusters offer, and what is placed on them from namespaces that we do not manage.
+    # What the usable clusters offer, and what is placed on them from namespaces that we do not manage.
     offered = models.JSONField(default=dict)
     unmanaged = models.JSONField(default=dict, db_default={})
     # Null while the registration cannot be read.
@@ -217,6 +221,9 @@ class Cluster(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    def as_core(self) -> clusters.Cluster:
+        return clusters.Cluster(**{each.name: getattr(self, each.name) for each in fields(clusters.Cluster)})
 
 
 class Policy(models.Model):

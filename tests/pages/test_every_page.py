@@ -40,6 +40,7 @@ def test_a_limited_user_cannot_open_or_act_on_what_is_in_other_queues(sign_in):
         )
         assert hidden == absent
     assert client.get("/workloads/secret/job-job/binding/").status_code == 404
+    assert client.get("/workloads/secret/job-job/size/").status_code == 404
     assert client.get("/what-if/?about=queue&name=secret").status_code == 403
     reply = client.post("/workloads/bulk/", {"action": "hold", "key": "secret/job-job"}, follow=True)
     assert "There is no such workload." in words(reply)

@@ -22,6 +22,7 @@ TABLE = [
     ("viewer", "/pulse/", None),
     ("viewer", "/workloads.csv", None),
     ("viewer", f"{WORKLOAD}binding/", None),
+    ("viewer", f"{WORKLOAD}size/", None),
     ("viewer", "/what-if/preview/", {"name": "mine", "capacity": "cpu: 2"}),
     ("viewer", "/tokens/", {"name": "script"}),
     ("viewer", "/accounts/password/", None),

@@ -46,10 +46,12 @@ class KindForm(forms.Form):
 def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
     found = paged(request, sorted(kinds.every(), key=lambda rule: rule.pk is None))
     served, rows = kind_preview.served([rule.kind for rule in found.rows if rule.pk]), []
+    ungated = kind_preview.ungated(found.rows)
     for rule in found.rows:
         shipped = kinds.shipped(rule.kind) or KindRule()
         workload = shipped.workload if rule.workload is None else rule.workload
-        rows.append((rule, workload, rule if rule.as_core().ending else shipped, served.get(rule.kind)))
+        ending = rule if rule.as_core().ending else shipped
+        rows.append((rule, workload, ending, served.get(rule.kind), ungated.get(rule.kind)))
     context = {"page": found, "rows": rows, "sized": SIZED_KINDS, "batch_only": BATCH_ONLY}
     return render(request, "zero/kinds.html", context)
 

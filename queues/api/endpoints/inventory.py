@@ -22,6 +22,13 @@ class ClusterSerializer(Shape):
     ready = serializers.BooleanField()
     terminating = serializers.BooleanField()
     allocatable = Quantities()
+    usable = looked_up(
+        Quantities(help_text="The part that `follow_clusters` counts."), lambda row, _: row.as_core().usable()
+    )
+    why_not_counted = looked_up(
+        serializers.CharField(help_text="Empty if all of its room counts."),
+        lambda row, _: row.as_core().why_not_counted(),
+    )
     labels = serializers.DictField(child=serializers.CharField())
 
 

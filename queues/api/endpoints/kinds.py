@@ -8,7 +8,7 @@ from rest_framework.response import Response
 
 from queues.api.framework import shapes
 from queues.api.framework.base import Listing
-from queues.api.framework.shapes import Shape, looked_up
+from queues.api.framework.shapes import Shape, SizePartSerializer, looked_up
 from queues.core.sizing.reading import SIZED_KINDS
 from queues.models import KindRule
 from queues.services.workloads import kind_preview, kinds, size_trial
@@ -40,12 +40,6 @@ class KindPreviewInput(kinds.RuleSerializer):
 
 class KindPreviewBody(KindSerializer, KindPreviewInput):
     """A preview also takes a rule as a GET gave it, with its kind and read-only fields."""
-
-
-class SizePartSerializer(Shape):
-    name = serializers.CharField()
-    pods = serializers.IntegerField()
-    requests = serializers.DictField(child=serializers.CharField(), help_text="Of one pod.")
 
 
 class SizeTrialSerializer(Shape):

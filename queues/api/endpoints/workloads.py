@@ -19,7 +19,7 @@ from queues.models import Hold, Workload
 from queues.services import holds
 from queues.services.forecast import outlook
 from queues.services.queries.quota_view import QuotaView
-from queues.services.workloads import actions, release_requests
+from queues.services.workloads import actions, release_requests, size_breakdown
 from queues.services.workloads.actions import MoveSerializer, PrioritySerializer, ReleaseSerializer
 from queues.services.zero import at_zero, sleep
 
@@ -87,6 +87,24 @@ class WarnedWorkloadSerializer(WorkloadSerializer):
     warning = serializers.CharField(required=False, help_text="Why the action, though done, may not help.")
 
 
+class SizeSerializer(Shape):
+    problem = serializers.CharField(
+        help_text="Why its size cannot be read, naming the field. Empty if it can."
+    )
+    parts = shapes.SizePartSerializer(many=True, help_text="Empty if its kind has no size rule.")
+    total = Quantities(allow_null=True, help_text="The sum of the parts: one copy, or what one node runs.")
+    karmada = Quantities(allow_null=True, help_text="Karmada's figure for the same. Null if it has none.")
+    copies = serializers.IntegerField(
+        allow_null=True, help_text="How many clusters would each run all of it."
+    )
+    nodes = serializers.IntegerField(allow_null=True, help_text="For a kind that runs on each node.")
+    completions_left = serializers.IntegerField(allow_null=True)
+    demand = Quantities(allow_null=True, help_text="The larger figure for each resource, over all copies.")
+    suspended = serializers.BooleanField(help_text="By its owner.")
+    estimate = serializers.CharField(help_text="Why it is an estimate. Empty if it is not.")
+    advice = shapes.words()
+
+
 class Workloads(Listing, Holdable):
     """Workloads in managed namespaces, and anything else while it waits."""
 
@@ -115,6 +133,11 @@ class Workloads(Listing, Holdable):
 
     def retrieve(self, request: Request, **_: str) -> Response:
         return self.show(self.get_object())
+
+    @extend_schema(responses=SizeSerializer)
+    def size(self, request: Request, **_: str) -> Response:
+        """How its size is worked out, read from Karmada now."""
+        return Response(SizeSerializer(size_breakdown.of(self.get_object())).data)
 
     @extend_schema(request=None, responses=WarnedWorkloadSerializer)
     def resume(self, request: Request, **_: str) -> Response:

@@ -71,5 +71,11 @@ class EtaSerializer(Shape):
     holder = serializers.CharField(help_text="The workload that the basis names, if it names one.")
 
 
+class SizePartSerializer(Shape):
+    name = serializers.CharField()
+    pods = serializers.IntegerField()
+    requests = serializers.DictField(child=serializers.CharField(), help_text="Of one pod.")
+
+
 class NoFields(Shape):
     pass

@@ -121,7 +121,7 @@ FLAGS = {
     Flag.ADOPTED: "It started without passing through a queue. It is charged, even past capacity.",
     Flag.FORCED: "An operator released it whatever the capacity.",
     Flag.SCALE_UP_PASSED: "It grew without waiting, as scale-ups are let through here.",
-    Flag.OUTGREW: "It uses more than was released, by growth that a suspension cannot hold.",
+    Flag.OUTGREW: "It is charged more than was released: it grew unheld, or its size was corrected.",
     Flag.FAILOVER: "The replicas that it lost with a cluster were replaced without waiting.",
     Flag.FAILOVER_BLOCKED: "It lost a cluster but is too large to release: shrink it or raise the capacity.",
     Flag.EDIT_HELD: "Its last edit needs more room, so the members go on with the version before it.",

@@ -39,11 +39,26 @@ class Cluster:
 
     def usable(self) -> Resources:
         """Karmada sums all nodes and says only how many are ready, so the unready ones count as average."""
-        if not self.ready or self.terminating or self.taints:
+        if self._why_closed():
             return NOTHING
         if not self.nodes or self.ready_nodes is None:
             return self.allocatable
         return {name: amount * self.ready_nodes // self.nodes for name, amount in self.allocatable.items()}
+
+    def why_not_counted(self) -> str:
+        """Why `usable` is less than `allocatable`. Empty if all of its room counts."""
+        if closed := self._why_closed():
+            return f"None of its room counts, as it {closed}."
+        if self.nodes and self.ready_nodes is not None and self.ready_nodes < self.nodes:
+            return f"Its room counts in proportion to its ready nodes: {self.ready_nodes} of {self.nodes}."
+        return ""
+
+    def _why_closed(self) -> str:
+        if self.terminating:
+            return "is leaving"
+        if not self.ready:
+            return "is not ready"
+        return f"is tainted with {', '.join(key for key, *_ in self.taints)}" if self.taints else ""
 
 
 def read_cluster(raw: Mapping[str, Any]) -> Cluster:

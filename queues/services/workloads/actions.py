@@ -22,13 +22,14 @@ from queues.services.queries.quota_view import QuotaView
 from queues.services.workloads import release_requests
 from queues.services.workloads.release_requests import IN_LINE
 
-# Not even force helps: there is no queue to charge, no size to charge it, or no release left to send.
+# Not even force helps: there is no queue to charge, no size to charge it, or no release that would start it.
 BEYOND_FORCE = (
     Reason.UNKNOWN_QUEUE,
     Reason.NAMESPACE_NOT_ALLOWED,
     Reason.UNREADABLE,
     Reason.READ_FAILED,
     Reason.NO_POLICY,
+    Reason.OWNER_SUSPENDED,
     Reason.OBSERVE_ONLY,
     Reason.RELEASING,
 )

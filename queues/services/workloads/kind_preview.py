@@ -6,9 +6,12 @@ from typing import Any, NamedTuple
 
 from django.db.models import Count, Q
 
+from queues.config import COUNTED_KINDS
 from queues.core.admission.reasons import Flag, State
 from queues.core.objects.kinds import Evidence, Kinds
-from queues.karmada.discovery import serves
+from queues.core.sizing.reading import SIZED_KINDS
+from queues.karmada import registration
+from queues.karmada.discovery import TIMEOUT, serves
 from queues.models import KindRule, Workload
 from queues.services.access import Actor
 from queues.services.errors import Unavailable
@@ -59,7 +62,7 @@ def preview(*, actor: Actor, values: Mapping[str, Any], try_on: object = "") -> 
     unread = (
         [f"The size rule cannot read {trial.tried_on}, so work like it would wait."] if trial.failed else []
     )
-    return replace(changes, trial=trial, warnings=[*changes.warnings, *unread])
+    return replace(changes, trial=trial, warnings=[*changes.warnings, *unread, *ungated([after]).values()])
 
 
 def preview_deletion(*, actor: Actor, rule: KindRule) -> Preview:
@@ -74,6 +77,24 @@ def served(names: Collection[str]) -> dict[str, bool]:
             return serves(client, names)
     except Unavailable:
         return {}
+
+
+def ungated(rules: Collection[KindRule]) -> dict[str, str]:
+    """For each kind that has a size rule but that the registered gate does not name: what to do about it."""
+    try:
+        with connected() as client:
+            raw = client.find(registration.PATH, timeout=TIMEOUT)
+    except Unavailable:
+        return {}
+    if not (gate := registration.read(raw) if raw else None) or gate.all_kinds:
+        return {}
+    return {
+        rule.kind: "New ones start without waiting, unless Karmada counts their replicas. "
+        + ("Run" if rule.kind in SIZED_KINDS else f"Add {rule.kind} to KQ_GATE_KINDS, then run")
+        + " karmada-queues install again."
+        for rule in rules
+        if (rule.size or rule.kind in SIZED_KINDS) and rule.kind not in gate.kinds | COUNTED_KINDS
+    }
 
 
 def _compare(before: KindRule, after: KindRule, is_served: bool | None) -> Preview:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from queues.core.objects.binding import Ref
 from queues.core.quota import resources
@@ -15,12 +14,7 @@ from queues.karmada.discovery import TIMEOUT, locate
 from queues.services import fields
 from queues.services.errors import Unavailable
 from queues.services.karmada import connected
-
-
-class TrialPart(NamedTuple):
-    name: str
-    pods: int
-    requests: Mapping[str, str]
+from queues.services.workloads.size_breakdown import Part, parts_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +22,7 @@ class Trial:
     # The object's namespace and name. Empty if none could be had, and then `problem` says why.
     tried_on: str = ""
     problem: str = ""
-    parts: tuple[TrialPart, ...] = ()
+    parts: tuple[Part, ...] = ()
     total: Mapping[str, str] = field(default_factory=dict)
     per_node: bool = False
     suspended: bool = False
@@ -64,11 +58,7 @@ def run(kind: str, rule: SizeRule, try_on: object = "") -> Trial:
     except UnreadableSize as error:
         return Trial(name, str(error))
     assert size is not None
-    parts = tuple(
-        TrialPart(part.name, part.count, resources.to_text(resources.excess(part.requests, {"pods": 1})))
-        for part in size.parts
-    )
-    return Trial(name, "", parts, resources.to_text(size.total()), size.per_node, size.suspended)
+    return Trial(name, "", parts_of(size), resources.to_text(size.total()), size.per_node, size.suspended)
 
 
 def _fetch(client: Client, kind: str, wanted: str) -> Json | None:

@@ -50,6 +50,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Workloads in {{ $labels.queue }} run below the size that they ask for. Make room, or release them.
+      - alert: KarmadaQueuesEditHeld
+        expr: max by (queue) (karmada_queues_flagged{flag="EditHeld"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Edits to workloads in {{ $labels.queue }} have not reached the members. Make room, or undo them.
       - alert: KarmadaQueuesWorkStuck
         expr: >-
           max by (queue, reason)
