@@ -2,6 +2,7 @@
 
 import pytest
 
+from queues.core import names
 from queues.karmada import paths
 from tests.e2e.stack import eventually
 from tests.pods import manifests
@@ -20,6 +21,10 @@ def has_pods(tenant, name, count, cpu, **fields):
             [wanted <= pod["spec"]["containers"][0].items() for _, pod in tenant.pods(name)] == [True] * count
         )
     )
+
+
+def annotations(tenant, name):
+    return tenant.karmada.get(paths.binding(tenant.name, tenant.bindings[name]))["metadata"]["annotations"]
 
 
 @pytest.fixture
@@ -52,6 +57,43 @@ def test_once_raised_requests_are_undone_later_edits_reach_the_members(tenant, p
     tenant.keeps("web", pods)
     change_pods(tenant, "web", 1, workingDir="/tmp")
     has_pods(tenant, "web", 4, cpu=1, workingDir="/tmp")
+
+
+def test_uninstalling_lets_a_held_edit_through(stack, tenant, pods):
+    change_pods(tenant, "web", 2)
+    tenant.waits("web", pods)
+
+    stack.command("uninstall")
+
+    has_pods(tenant, "web", 4, cpu=2)
+
+
+def test_a_suspension_that_the_policy_adds_while_an_edit_is_held_outlasts_the_release(tenant, pods):
+    change_pods(tenant, "web", 2)
+    tenant.waits("web", pods)
+    tenant.edit_policy("web", suspension={"dispatching": True})
+    eventually(lambda: "dispatching" in annotations(tenant, "web")[names.EDIT_HELD])
+
+    tenant.capacity(8)
+
+    eventually(lambda: names.EDIT_HELD not in annotations(tenant, "web"))
+    tenant.keeps("web", pods)
+    tenant.edit_policy("web", suspension=None)
+    has_pods(tenant, "web", 4, cpu=2)
+
+
+def test_a_workload_whose_edit_is_held_can_sleep_and_wakes_at_its_new_size(tenant, pods):
+    change_pods(tenant, "web", 2)
+    tenant.waits("web", pods)
+
+    tenant.act("web", "sleep")
+    tenant.runs("web", 0)
+    tenant.shows("web", state="zero", charged={})
+    tenant.act("web", "wake")
+
+    tenant.waits("web", reason="NeverFits")
+    tenant.capacity(8)
+    has_pods(tenant, "web", 4, cpu=2)
 
 
 @pytest.mark.parametrize("gate", ["up", "down"])

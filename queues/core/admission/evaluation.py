@@ -272,7 +272,7 @@ class _Case:
         binding = self.binding
         if self.passes_growth and not binding.is_new and not self.unroutable:
             return Decision(Action.RELEASE, exception=Flag.SCALE_UP_PASSED)
-        if self._is_forced():
+        if self._is_forced() or not (binding.targets or binding.evictions):
             return self._decide_growth()
         # What is not running, such as a Job that waits to be resumed, has nothing to fail over.
         idle = self.measure.running.footprint.paused or self.footprint.rerun

@@ -36,19 +36,16 @@ class Footprint(NamedTuple):
 
 def of(binding: Binding, size: Size | None, kinds: Kinds, generation: int = 0) -> Footprint:
     """Each resource counts at the larger of the two figures. With no `size`, Karmada's stands alone."""
-    parts = binding.parts
-    each = parts[0].each if len(parts) == 1 else ONE_POD
-    one_copy = resources.total(resources.scaled(part.each, part.replicas) for part in parts)
+    each = binding.parts[0].each if len(binding.parts) == 1 else ONE_POD
     if size is None:
-        return shared(
-            Footprint(Per.CLUSTER, one_copy) if binding.multi_part else Footprint(Per.REPLICA, each)
-        )
+        by_karmada = (Per.CLUSTER, _one_copy(binding)) if binding.multi_part else (Per.REPLICA, each)
+        return shared(Footprint(*by_karmada))
     if size.per_node:
         per, unit = Per.NODE, resources.larger(size.total(), each)
     elif _is_divisible(binding, size, kinds):
         per, unit = Per.REPLICA, resources.larger(size.parts[0].requests, each)
     else:
-        per, unit = Per.CLUSTER, resources.larger(size.total(), one_copy)
+        per, unit = Per.CLUSTER, resources.larger(size.total(), _one_copy(binding))
     return shared(Footprint(per, unit, size.completions, size.suspended, generation))
 
 
@@ -62,6 +59,10 @@ def _shared(
     per: Per, unit: frozenset[tuple[str, int]], rest: tuple[int | None, bool, int, bool]
 ) -> Footprint:
     return Footprint(per, dict(sorted(unit)), *rest)
+
+
+def _one_copy(binding: Binding) -> Resources:
+    return resources.total(resources.scaled(part.each, part.replicas) for part in binding.parts)
 
 
 def _is_divisible(binding: Binding, size: Size, kinds: Kinds) -> bool:
