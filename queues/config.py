@@ -42,6 +42,7 @@ class Config:
     release_concurrency: int
     lease_seconds: int
     stall_seconds: int
+    placement_timeout_seconds: int
     resync_seconds: int
     history_days: int
     events_per_second: int
@@ -124,6 +125,7 @@ def load(values: Mapping[str, str] = os.environ) -> Config:
         release_concurrency=env.number("KQ_RELEASE_CONCURRENCY", default=8, low=1, high=64),
         lease_seconds=env.number("KQ_LEASE_SECONDS", default=10, low=2, high=300),
         stall_seconds=env.number("KQ_STALL_SECONDS", default=120, low=2, high=3600),
+        placement_timeout_seconds=env.number("KQ_PLACEMENT_TIMEOUT_SECONDS", default=60, low=1, high=86400),
         resync_seconds=env.number("KQ_RESYNC_SECONDS", default=600, low=1, high=86400),
         history_days=env.number("KQ_HISTORY_DAYS", default=30, low=1, high=3650),
         events_per_second=env.number("KQ_EVENTS_PER_SECOND", default=10, low=0, high=1000),

@@ -14,6 +14,11 @@ SCALE_UPS = "karmada-queues/scale-ups"
 HOLD = "karmada-queues/hold"
 GATES = "karmada-queues/gates"
 EXPECTED_RUNTIME = "karmada-queues/expected-runtime"
+MAX_RUNTIME = "karmada-queues/max-runtime"
+PREEMPTIBLE = "karmada-queues/preemptible"
+STOPPED = "karmada-queues/stopped"
+# On a workload whose own suspend field we have set.
+SUSPENDED = "karmada-queues/suspended"
 
 # The gate's paths, which its registration names.
 GATE_GROWTH = "/hold/growth"

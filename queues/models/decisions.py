@@ -1,11 +1,12 @@
 """Operators' holds and overrides. They name a workload by uid, so they outlive a rebuild of its row."""
 
+from datetime import datetime
+
 from django.db import models
 from django.utils import timezone
 
 from queues.core.admission import context
 from queues.core.admission.reasons import Reason, State
-from queues.core.quota import resources
 from queues.models.observed import Workload
 
 
@@ -15,9 +16,10 @@ class Hold(models.Model):
         QUEUE = "queue"
         POLICY = "policy"
         WORKLOAD = "workload"
+        CLUSTER = "cluster"
 
     scope = models.CharField(max_length=16, choices=Scope)
-    # Empty for the federation; a queue's name; a policy's namespace/name; a workload's uid.
+    # Empty for the federation; a queue's or a cluster's name; a policy's namespace/name; a workload's uid.
     target = models.CharField(max_length=320, blank=True)
     who = models.CharField(max_length=150)
     why = models.CharField(max_length=500, blank=True)
@@ -54,6 +56,11 @@ class Override(models.Model):
     release_wait = models.DateTimeField(null=True, blank=True)
     release_wants = models.JSONField(default=dict, blank=True)
     force = models.BooleanField(default=False)
+    release_after = models.DateTimeField(null=True, blank=True)
+    # The `placed_at` of the run that is to be stopped and queued again.
+    requeue_run = models.DateTimeField(null=True, blank=True)
+    # Set while it sleeps by a hold: the replicas that it keeps.
+    sleep_replicas = models.PositiveIntegerField(null=True, blank=True)
     # The federation's revision when this was written, so that the leader loads only what is new.
     revision = models.BigIntegerField(default=0, db_index=True)
     changed = models.DateTimeField(auto_now=True)
@@ -63,11 +70,23 @@ class Override(models.Model):
 
     def asks_to_release(self, workload: Workload) -> bool:
         """A request covers one wait, and no more than the workload wanted when it was made."""
-        if not self.release_wait or workload.state != State.PENDING or workload.reason == Reason.RELEASING:
+        if workload.state != State.PENDING or workload.reason == Reason.RELEASING:
             return False
-        same_wait = abs((self.release_wait - workload.since).total_seconds()) < 1e-3
-        return same_wait and not resources.excess(workload.wants, self.release_wants)
+        since, released_at = _seconds(workload.since), _seconds(workload.released_at)
+        return self.as_core().asks_to_release(since, released_at, workload.wants)
 
     def as_core(self) -> context.Override:
-        wait = self.release_wait.timestamp() if self.release_wait else None
-        return context.Override(self.queue, self.priority, wait, self.release_wants, self.force)
+        return context.Override(
+            queue=self.queue,
+            priority=self.priority,
+            release_wait=_seconds(self.release_wait),
+            release_wants=self.release_wants,
+            force=self.force,
+            release_after=_seconds(self.release_after),
+            requeue_run=_seconds(self.requeue_run),
+            sleep_replicas=self.sleep_replicas,
+        )
+
+
+def _seconds(moment: datetime | None) -> float | None:
+    return moment.timestamp() if moment else None

@@ -19,6 +19,8 @@ class Event(models.Model):
     text = models.TextField(blank=True)
     # For a release: the seconds that it waited.
     waited = models.FloatField(null=True, blank=True)
+    # For the event with which a workload ends: succeeded, failed or deleted.
+    outcome = models.CharField(max_length=16, blank=True, default="", db_default="")
 
     class Meta:
         ordering = ["-id"]

@@ -47,6 +47,7 @@ class AdmissionRecord(models.Model):
     never_placed = models.BooleanField(db_default=False)
     placed_replicas = models.BigIntegerField(db_default=0)
     footprint = models.JSONField(db_default={})
+    run = models.JSONField(db_default={})
 
     class Meta:
         db_table = "queues_ticket"

@@ -4,7 +4,7 @@ Amounts are JSON objects of integers, as `queues.core.quota.quantities` counts t
 """
 
 from dataclasses import fields
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.db import models
 from django.utils import timezone
@@ -74,6 +74,24 @@ class Workload(models.Model):
     last_replicas = models.BigIntegerField(null=True)
     # At zero: it is known never to have been on a member, though it may have asked for replicas.
     never_placed = models.BooleanField(default=False, db_default=False)
+    # Null if its kind does not report readiness.
+    ready_replicas = models.BigIntegerField(null=True)
+    # How many times it has been started: once, and once more after each stop.
+    attempts = models.IntegerField(default=0, db_default=0)
+    # Once it has finished: succeeded or failed.
+    outcome = models.CharField(max_length=16, blank=True, default="", db_default="")
+    # When its current run was placed. Null while it has none.
+    placed_at = models.DateTimeField(null=True)
+    # The seconds that its time limit leaves it, counted from `placed_at` while it runs. Null with no limit.
+    runtime_left = models.FloatField(null=True)
+    retry_at = models.DateTimeField(null=True)
+    # From our stop until it is released again: the `StopCause`.
+    stopped = models.CharField(max_length=16, blank=True, default="", db_default="")
+    # While it is placed: the `StopMethod` that stopped it or would, or else why none does.
+    stop_method = models.CharField(max_length=16, blank=True, default="", db_default="")
+    stop_obstacle = models.TextField(blank=True, default="", db_default="")
+    # It has no volume or progress on its clusters, or its owner accepts their loss, so it can resume elsewhere.
+    movable = models.BooleanField(default=False, db_default=False)
     # Of the other fields, so that a restart rewrites only the rows that differ.
     digest = models.BigIntegerField()
 
@@ -108,6 +126,12 @@ class Workload(models.Model):
     @property
     def flag_list(self) -> list[str]:
         return self.flags.split()
+
+    @property
+    def time_limit_at(self) -> datetime | None:
+        if self.placed_at is None or self.runtime_left is None:
+            return None
+        return self.placed_at + timedelta(seconds=self.runtime_left)
 
     @property
     def kind_id(self) -> str:
@@ -215,6 +239,8 @@ class Cluster(models.Model):
     nodes = models.PositiveIntegerField(null=True)
     ready_nodes = models.PositiveIntegerField(null=True)
     apis = models.JSONField(null=True)
+    # What managed workloads have placed on it, by queue.
+    placed = models.JSONField(default=dict, db_default={})
 
     class Meta:
         ordering = ["name"]

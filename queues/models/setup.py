@@ -32,6 +32,9 @@ class Queue(Limited):
     backfill_seconds = models.PositiveIntegerField(default=600)
     order = models.CharField(max_length=100, default="priority")
     weight = models.PositiveIntegerField(default=1)
+    start_timeout_seconds = models.PositiveIntegerField(null=True, blank=True)
+    max_attempts = models.PositiveIntegerField(default=3, db_default=3)
+    max_runtime_seconds = models.PositiveIntegerField(null=True, blank=True)
 
     class Meta:
         ordering = ["-priority", "name"]
@@ -50,6 +53,9 @@ class Queue(Limited):
             backfill_seconds=self.backfill_seconds,
             order=self.order,
             weight=self.weight,
+            start_timeout_seconds=self.start_timeout_seconds,
+            max_attempts=self.max_attempts,
+            max_runtime_seconds=self.max_runtime_seconds,
         )
 
 

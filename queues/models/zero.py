@@ -7,6 +7,13 @@ from queues.core.zero import idle, schedule
 from queues.core.zero.status import Why
 
 
+class SleepMethod(models.TextChoices):
+    # Writes the workload's count.
+    SCALE = "scale"
+    # Stops it in place, and writes nothing to the workload.
+    HOLD = "hold"
+
+
 class Schedule(models.Model):
     class Scope(models.TextChoices):
         WORKLOAD = "workload"
@@ -19,6 +26,9 @@ class Schedule(models.Model):
     sleep = models.CharField(max_length=schedule.MAX_LENGTH)
     wake = models.CharField(max_length=schedule.MAX_LENGTH)
     time_zone = models.CharField(max_length=64, default="UTC")
+    method = models.CharField(max_length=8, choices=SleepMethod, default="scale", db_default="scale")
+    # What it sleeps down to.
+    replicas = models.PositiveIntegerField(default=0, db_default=0)
     paused = models.BooleanField(default=False)
     # The time of the next change that has not been started.
     due = models.DateTimeField()
@@ -49,6 +59,9 @@ class Sleep(models.Model):
     uid = models.CharField(max_length=253, primary_key=True)
     replicas = models.BigIntegerField()
     asleep = models.BooleanField(db_index=True)
+    method = models.CharField(max_length=8, choices=SleepMethod, default="scale", db_default="scale")
+    # What it slept down to.
+    sleep_replicas = models.PositiveIntegerField(default=0, db_default=0)
     # False from just before we write to Karmada until we know that the write landed.
     confirmed = models.BooleanField()
     why = models.CharField(max_length=16, choices=[(each.value, each.value) for each in Why])
@@ -68,6 +81,9 @@ class IdleRule(models.Model):
     idle_seconds = models.PositiveIntegerField(default=900)
     # What it wakes to. Null is the count that it had, or 1.
     replicas = models.PositiveIntegerField(null=True)
+    method = models.CharField(max_length=8, choices=SleepMethod, default="scale", db_default="scale")
+    # What it sleeps down to.
+    sleep_replicas = models.PositiveIntegerField(default=0, db_default=0)
     paused = models.BooleanField(default=False)
     # The object that `idle_since` and `done` are about. Empty until the first check.
     workload_uid = models.CharField(max_length=253, blank=True, default="", db_default="")

@@ -7,6 +7,7 @@ from queues.core.admission.routing import Router
 from queues.core.admission.scope import Scope
 from queues.core.objects.clusters import Members
 from queues.core.objects.kinds import Kinds
+from queues.core.quota import resources
 from queues.core.quota.queues import Federation
 from queues.core.quota.resources import NOTHING, Resources
 from queues.core.sizing.size import Size
@@ -43,6 +44,24 @@ class Override(NamedTuple):
     release_wait: float | None = None
     release_wants: Resources = NOTHING
     force: bool = False
+    # When it had last been released as the request was made.
+    release_after: float | None = None
+    # The run that is to be stopped, known by when it was placed.
+    requeue_run: float | None = None
+    # While it sleeps by a hold: the replicas that it keeps.
+    sleep_replicas: int | None = None
+
+    def asks_to_release(self, since: float | None, released_at: float | None, wants: Resources) -> bool:
+        """A workload that was stopped or taken back keeps its waiting time, but not a request that was served."""
+        if since is None or not same_moment(self.release_wait, since):
+            return False
+        unserved = since > (released_at or 0) or same_moment(self.release_after, released_at)
+        return unserved and not resources.excess(wants, self.release_wants)
+
+
+def same_moment(one: float | None, other: float | None) -> bool:
+    """The database rounds times."""
+    return one is not None and other is not None and abs(one - other) < 1e-3
 
 
 @dataclass(slots=True)

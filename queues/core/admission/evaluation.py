@@ -337,9 +337,8 @@ class _Case:
         return self.override.force and self._asked_to_release()
 
     def _asked_to_release(self) -> bool:
-        asked, since = self.override.release_wait, self.record.waiting_since
-        same_wait = asked is not None and since is not None and abs(asked - since) < 1e-3
-        return same_wait and not resources.excess(self.account.wants, self.override.release_wants)
+        since, released_at = self.record.waiting_since, self.binding.released_at
+        return self.override.asks_to_release(since, released_at, self.account.wants)
 
     def _hold(self) -> Decision | None:
         binding, context = self.binding, self.context

@@ -115,6 +115,12 @@ _WORDING: dict[Reason, Callable[[Facts], str]] = {
     ),
     Reason.OBSERVE_ONLY: lambda f: "it is suspended, and nothing is released while KQ_OBSERVE_ONLY is on",
     Reason.UNSCHEDULABLE: lambda f: f"released, but Karmada cannot place it: {f.detail}",
+    Reason.NO_CLUSTER: lambda f: f"no cluster can take it: {f.detail}",
+    Reason.BACKOFF: lambda f: f"it gave its room back, and is tried again after a pause: {f.detail}",
+    Reason.STOPPING: lambda f: f"it keeps its room until its members report that it has stopped: {f.detail}",
+    Reason.TIME_LIMIT: lambda f: (
+        f"stopped at its time limit of {f.detail}; resume it to grant that long again"
+    ),
 }
 
 FLAGS = {
@@ -133,4 +139,10 @@ FLAGS = {
     Flag.BAD_PRIORITY: f"Its {names.PRIORITY} is not a 32-bit whole number, and is ignored.",
     Flag.BAD_RUNTIME: f"Its {names.EXPECTED_RUNTIME} is not a duration such as 90s or 1h30m, and is ignored.",
     Flag.PARKED: "Its binding is suspended while at zero, so a cluster that joins gets nothing.",
+    Flag.NOT_STARTED: "It was placed, but none of its pods has become ready. Look at its pods on the members.",
+    Flag.CANNOT_STOP: "It is due to be stopped, but no method would stop it without loss, so it runs on.",
+    Flag.STOP_UNCONFIRMED: "It was told to stop, but its members have not reported that, so it is still charged.",
+    Flag.ASLEEP: "It sleeps by a hold: its own count is untouched, and it gets no more pods until it is woken.",
+    Flag.BAD_MAX_RUNTIME: f"Its {names.MAX_RUNTIME} is not a duration such as 90s or 1h30m, and is ignored.",
+    Flag.BAD_PREEMPTIBLE: f'Its {names.PREEMPTIBLE} is not "true", "false" or "remove", and is ignored.',
 }

@@ -38,6 +38,10 @@ class Reason(StrEnum):
     RELEASE_REFUSED = "ReleaseRefused"
     OBSERVE_ONLY = "ObserveOnly"
     UNSCHEDULABLE = "Unschedulable"
+    NO_CLUSTER = "NoCluster"
+    BACKOFF = "Backoff"
+    STOPPING = "Stopping"
+    TIME_LIMIT = "TimeLimit"
 
 
 class Flag(StrEnum):
@@ -58,6 +62,19 @@ class Flag(StrEnum):
     BAD_PRIORITY = "BadPriority"
     BAD_RUNTIME = "BadExpectedRuntime"
     PARKED = "Parked"
+    NOT_STARTED = "NotStarted"
+    CANNOT_STOP = "CannotStop"
+    STOP_UNCONFIRMED = "StopUnconfirmed"
+    ASLEEP = "Asleep"
+    BAD_MAX_RUNTIME = "BadMaxRuntime"
+    BAD_PREEMPTIBLE = "BadPreemptible"
+
+
+class Outcome(StrEnum):
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    # Only in history, as a workload that is deleted has no row.
+    DELETED = "deleted"
 
 
 class PendingReason(NamedTuple):

@@ -1,9 +1,25 @@
 """The annotations in which we keep what is needed to undo a change to a binding, with no database."""
 
 from collections.abc import Mapping
+from enum import StrEnum
 from typing import NamedTuple
 
 import orjson
+
+
+class StopCause(StrEnum):
+    REQUEUE = "requeue"
+    SLEEP = "sleep"
+    NOT_STARTED = "not-started"
+    TIME_LIMIT = "time-limit"
+
+
+class StopMethod(StrEnum):
+    """In the order in which they are tried."""
+
+    IN_PLACE = "in-place"
+    SUSPEND = "suspend"
+    REMOVE = "remove"
 
 
 class SleepMark(NamedTuple):
@@ -14,6 +30,8 @@ class SleepMark(NamedTuple):
     replicas: int
     # The replicas that each cluster ran.
     clusters: Mapping[str, int]
+    # The count that it is scaled down to.
+    keep: int = 0
 
 
 class LoweredMark(NamedTuple):
@@ -31,7 +49,7 @@ def encode(mark: SleepMark | LoweredMark) -> str:
 def read_sleep(text: str) -> SleepMark:
     raw = orjson.loads(text)
     clusters = {name: int(count) for name, count in raw["clusters"].items()}
-    return SleepMark(int(raw["version"]), int(raw["replicas"]), clusters)
+    return SleepMark(int(raw["version"]), int(raw["replicas"]), clusters, int(raw.get("keep", 0)))
 
 
 def read_lowered(text: str) -> LoweredMark:

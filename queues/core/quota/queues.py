@@ -17,6 +17,9 @@ class Queue:
     backfill_seconds: int = 600
     order: str = "priority"
     weight: int = 1
+    start_timeout_seconds: int | None = None
+    max_attempts: int = 3
+    max_runtime_seconds: int | None = None
 
     def capped(self, priority: int) -> int:
         return priority if self.max_priority is None else min(priority, self.max_priority)

@@ -129,6 +129,7 @@ def release_now(*, actor: Actor, workload: Workload, force: object = False) -> N
             "release forced" if force else "release asked",
             f"wanting {messages.amounts(workload.wants)}",
             release_wait=workload.since,
+            release_after=workload.released_at,
             release_wants=workload.wants,
             force=force,
         )
