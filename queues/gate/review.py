@@ -7,7 +7,7 @@ from typing import Any
 import orjson
 
 from queues.core import names
-from queues.core.objects.binding import total_replicas
+from queues.core.objects.binding import is_suspended, total_replicas
 from queues.core.quota import resources
 from queues.core.quota.resources import Resources
 
@@ -18,7 +18,13 @@ Patch = list[dict[str, Any]]
 
 
 def hold_growth(new: Json, old: Json | None) -> Patch:
-    grows = _replicas(new) > _replicas(old)
+    # A release puts back the count that the worker lowered.
+    restores = (
+        _is_release(new, old)
+        and names.LOWERED in _annotations(old)
+        and names.LOWERED not in _annotations(new)
+    )
+    grows = _replicas(new) > _replicas(old) and not restores
     # A binding with no `placement` key is a dependency, which follows its workload. `{}` is a real placement.
     return _suspend(new) if grows and (old is not None or "placement" in _spec(new)) else []
 
@@ -42,7 +48,7 @@ def hold_edit(new: Json, old: Json | None) -> Patch:
         "dispatching": True,
         "dispatchingOnClusters": {"clusterNames": [names.EDIT_HELD_CLUSTER]},
     }
-    annotations = {**(new["metadata"].get("annotations") or {}), names.EDIT_HELD: orjson.dumps(own).decode()}
+    annotations = {**_annotations(new), names.EDIT_HELD: orjson.dumps(own).decode()}
     return [
         {"op": "add", "path": "/spec/suspension", "value": suspension | held},
         {"op": "add", "path": "/metadata/annotations", "value": annotations},
@@ -61,7 +67,8 @@ def hold_raise(new: Json, old: Json | None) -> Patch:
 
 
 def hold_placement(new: Json, old: Json | None) -> Patch:
-    return _suspend(new) if _spec(new).get("placement") != _spec(old).get("placement") else []
+    changed = _spec(new).get("placement") != _spec(old).get("placement")
+    return _suspend(new) if changed and not _is_release(new, old) else []
 
 
 def keep_at_zero(new: Json, old: Json | None) -> Patch:
@@ -99,6 +106,14 @@ def answer(path: str, review: Json) -> Json:
 
 def _stored(request: Json) -> Json | None:
     return None if request["operation"] == "CREATE" else request["oldObject"]
+
+
+def _is_release(new: Json, old: Json | None) -> bool:
+    return old is not None and is_suspended(old) and not is_suspended(new)
+
+
+def _annotations(binding: Json | None) -> Json:
+    return {} if binding is None else binding["metadata"].get("annotations") or {}
 
 
 def _spec(binding: Json | None) -> Json:

@@ -2,7 +2,7 @@
 
 from queues.core import names
 from queues.core.admission.patches import Patch
-from queues.core.objects import marks
+from queues.core.objects import marks, steering
 from queues.core.objects.binding import Binding
 from queues.karmada import paths
 from queues.karmada.client import Client, Json
@@ -23,6 +23,8 @@ def apply(client: Client, binding: Binding, patch: Patch) -> Json:
         spec.setdefault("suspension", {})["scheduling"] = patch.suspended
     if patch.replicas is not None:
         spec["replicas"] = patch.replicas
+    if binding.placement and patch.steering is not None and patch.steering != binding.steering:
+        spec["placement"] = steering.merge_patch(binding.placement.source, patch.steering)
     if patch.clusters is not None:
         spec["clusters"] = [
             {"name": t.cluster, **({"replicas": t.replicas} if t.replicas else {})} for t in patch.clusters

@@ -6,12 +6,17 @@ class Migration(migrations.Migration):
         ("queues", "0008_size_rules_and_cluster_nodes"),
     ]
 
-    safe_because = "Only the choices of a field change, which the database does not know, and a new column has a default."
+    safe_because = "Only the choices of a field change, which the database does not know, and each new column has a default."
 
     operations = [
         migrations.AddField(
             model_name="admissionrecord",
             name="footprint",
+            field=models.JSONField(db_default={}),
+        ),
+        migrations.AddField(
+            model_name="admissionrecord",
+            name="reserved_footprint",
             field=models.JSONField(db_default={}),
         ),
         migrations.AlterField(

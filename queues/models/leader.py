@@ -47,6 +47,7 @@ class AdmissionRecord(models.Model):
     never_placed = models.BooleanField(db_default=False)
     placed_replicas = models.BigIntegerField(db_default=0)
     footprint = models.JSONField(db_default={})
+    reserved_footprint = models.JSONField(db_default={})
 
     class Meta:
         db_table = "queues_ticket"
@@ -74,6 +75,7 @@ class AdmissionRecord(models.Model):
             "never_placed": source.never_placed,
             "placed_replicas": source.placed_replicas,
             "footprint": source.footprint._asdict() if source.footprint else {},
+            "reserved_footprint": source.reserved_footprint._asdict() if source.reserved_footprint else {},
         }
 
     def as_core(self) -> record.AdmissionRecord:
@@ -92,6 +94,7 @@ class AdmissionRecord(models.Model):
             never_placed=self.never_placed if self.format > 1 else self.last_replicas == 0,
             placed_replicas=self.placed_replicas,
             footprint=_footprint(self.footprint),
+            reserved_footprint=_footprint(self.reserved_footprint),
         )
 
 

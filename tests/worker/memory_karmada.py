@@ -10,7 +10,7 @@ from queues.clock import Clock
 from queues.core.objects.binding import APPLIED
 from queues.karmada import paths, registration
 from queues.karmada.client import ApiError, Client
-from queues.sandbox.placement import place
+from queues.sandbox.placement import is_divided, place
 from tests import builders
 from tests.worker.memory_gate import GATE, through_gate
 
@@ -244,11 +244,18 @@ class MemoryKarmada(MemoryApiServer):
                 continue
             if self.has_finished(name):
                 continue
+            if self._is_content(raw):
+                self._retrying.discard(raw["metadata"]["uid"])
+                observed = {"schedulerObservedGeneration": raw["metadata"]["generation"]}
+                self.edit_binding(name, {"status": observed})
+                continue
             outcome = place(raw, self.all(paths.CLUSTERS))
-            retry = self._retrying.add if outcome.reason == "Unschedulable" else self._retrying.discard
-            retry(raw["metadata"]["uid"])
-            applied = {"annotations": {APPLIED: json.dumps(raw["spec"]["placement"])}}
-            self.edit_binding(name, {"metadata": applied, "spec": {"clusters": outcome.clusters or None}})
+            if outcome.reason == "Unschedulable":
+                self._retrying.add(raw["metadata"]["uid"])
+            else:
+                self._retrying.discard(raw["metadata"]["uid"])
+                applied = {"annotations": {APPLIED: json.dumps(raw["spec"]["placement"])}}
+                self.edit_binding(name, {"metadata": applied, "spec": {"clusters": outcome.clusters or None}})
             status = {
                 "conditions": [
                     {"type": "Scheduled", "status": str(outcome.succeeded), "reason": outcome.reason}
@@ -257,6 +264,18 @@ class MemoryKarmada(MemoryApiServer):
             if outcome.succeeded:
                 status["schedulerObservedGeneration"] = self.binding(name)["metadata"]["generation"]
             self.edit_binding(name, {"status": status})
+
+    def _is_content(self, raw):
+        """It leaves a Divided workload alone if the counts add up, and placement and clusters are as they were."""
+        spec, members = raw["spec"], {each["metadata"]["name"] for each in self.all(paths.CLUSTERS)}
+        targets = spec.get("clusters", ())
+        return (
+            is_divided(spec)
+            and (spec.get("replicas") or "replicaRequirements" in spec)
+            and json.loads(raw["metadata"].get("annotations", {}).get(APPLIED, "null")) == spec["placement"]
+            and sum(each.get("replicas", 0) for each in targets) == spec.get("replicas", 0)
+            and all(each["name"] in members for each in targets)
+        )
 
 
 def pod_template(cpu, **pod):

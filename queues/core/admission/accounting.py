@@ -35,21 +35,23 @@ class Meter(NamedTuple):
         if binding.replicas and not (binding.duplicated or binding.multi_part):
             # Karmada divides its own count, though each cluster then runs the whole.
             most = min(most, binding.replicas)
-        return max(most, len(binding.targets), 1)
+        moves = reach and binding.suspended and not binding.placement_applied
+        return max(most, 0 if moves else len(binding.targets), 1)
 
     def demand(self) -> Resources:
-        binding, footprint, count = self.binding, self.footprint, self.copies()
+        binding, footprint, copies = self.binding, self.footprint, self.copies()
         if footprint.per is Per.NODE:
-            count = self._nodes(count)
-        elif footprint.per is Per.REPLICA:
+            return resources.scaled(footprint.unit, self._nodes(copies))
+        # A job that has ended on one of its clusters will not run there again.
+        ended = [] if binding.ended else [target for target in binding.targets if target.ended]
+        if footprint.per is Per.CLUSTER:
+            return resources.scaled(footprint.unit, max(copies - len(ended), 0))
+        count = binding.replicas * copies
+        count -= sum(binding.replicas if binding.duplicated else target.replicas for target in ended)
+        if footprint.completions is not None:
             done = 0 if binding.ended else sum(target.succeeded for target in binding.targets)
-            left = (
-                binding.replicas * count
-                if footprint.completions is None
-                else footprint.completions * count - done
-            )
-            count = max(min(binding.replicas * count, left), 0)
-        return resources.scaled(footprint.unit, count)
+            count = min(count, footprint.completions * copies - done)
+        return resources.scaled(footprint.unit, max(count, 0))
 
     def placed(self) -> Resources:
         return resources.scaled(self.footprint.unit, sum(map(self._count_on, self.binding.targets)))
@@ -130,9 +132,13 @@ def account(asked: Meter, running: Meter, *, added: Resources = NOTHING, holdabl
     on_clusters = resources.total([placed, beside]) if beside else placed
     if binding.ended or binding.deleting:
         return Account(demand, on_clusters, placed=on_clusters)
-    # Karmada's scheduler retries a lack of room even while the binding is suspended.
-    on_its_way = binding.schedulable and (binding.retried or not (binding.suspended or binding.scheduled))
-    more = resources.excess(needed, placed)
-    if (on_its_way or (binding.targets and not holdable)) and not binding.edit_held:
-        return Account(demand, resources.total([on_clusters, more]), placed=on_clusters)
-    return Account(demand, on_clusters, more if binding.suspended else NOTHING, on_clusters)
+    unplaced = binding.may_grow_unasked or not (binding.suspended or binding.scheduled)
+    if (binding.schedulable and unplaced) or (binding.targets and not holdable and not binding.edit_held):
+        # While an edit is held, what gets placed has the size from before it.
+        coming = running.demand() if binding.edit_held and not running.footprint.paused else needed
+        more = resources.excess(coming, placed)
+        wants = resources.excess(needed, resources.total([placed, more]))
+        return Account(demand, resources.total([on_clusters, more]), wants, on_clusters)
+    return Account(
+        demand, on_clusters, resources.excess(needed, placed) if binding.suspended else NOTHING, on_clusters
+    )

@@ -11,6 +11,7 @@ from queues.core.admission.reasons import Flag, PendingReason, Reason, State
 from queues.core.admission.record import AdmissionRecord
 from queues.core.objects.binding import Binding
 from queues.core.objects.kinds import Evidence
+from queues.core.objects.steering import UNSTEERED
 from queues.core.objects.template import Template
 from queues.core.quota import resources
 
@@ -227,7 +228,7 @@ class _Case:
         decision = self._decide_suspended() if binding.suspended else self._decide_unsuspended()
         if decision.patch is not patches.RELEASE:
             return decision
-        patch = patches.release(binding, self.lost) if binding.asleep else patches.RELEASE
+        patch = patches.release(binding, self.lost)
         if self.footprint.paused and binding.holds_edits:
             patch = patch._replace(annotations={**patch.annotations, **patches.GUARD.annotations})
         return decision if patch is patches.RELEASE else decision._replace(patch=patch)
@@ -253,11 +254,21 @@ class _Case:
         binding = self.binding
         if binding.unreadable:
             return _wait(Reason.UNREADABLE, binding.unreadable)
+        if (
+            (kept := patches.without(binding, self.lost)) is not None
+            and not binding.placed_replicas
+            and self.at_zero
+        ):
+            # Karmada does not finish removing a cluster while a binding names it.
+            return Decision(Action.ADJUST, patch=patches.Patch(clusters=kept))
         if asleep := _decide_asleep(binding):
             being_slept = PendingReason(Reason.WORKLOAD_HELD, "while it is being put to sleep")
             return asleep._replace(pending_reason=being_slept) if self._awaits_growth() else asleep
-        if binding.lowered_from:
-            return Decision(Action.ADJUST, patch=patches.hold_the_rest(binding))
+        if binding.may_grow_unasked and self._can_withhold() and not (self.passes_growth and binding.targets):
+            return Decision(Action.ADJUST, patch=patches.withhold(binding))
+        if binding.steering.nowhere and binding.targets:
+            # The scheduler placed it just as we withheld it.
+            return Decision(Action.ADJUST, patch=patches.Patch(steering=UNSTEERED))
         if self.unreadable and not self._is_forced():
             return _wait(Reason.UNREADABLE, self.unreadable)
         if self.template.error and binding.edit_held:
@@ -287,6 +298,14 @@ class _Case:
             self.account = part.account
             return self._decide_growth()._replace(patch=part.patch)
         return self._decide_growth()
+
+    def _can_withhold(self) -> bool:
+        """Not while Karmada is replacing what it lost with a cluster."""
+        binding = self.binding
+        if binding.evictions or not binding.schedulable or patches.without(binding, self.lost) is not None:
+            return False
+        divided = self.divisible and not binding.duplicated
+        return not binding.targets or (divided and 0 < binding.placed_replicas < binding.replicas)
 
     def _awaits_growth(self) -> bool:
         return bool(self.account.wants and self.binding.placed_replicas)

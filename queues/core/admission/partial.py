@@ -9,8 +9,8 @@ from queues.core.admission.accounting import Account, Meter
 from queues.core.admission.footprint import Per
 from queues.core.admission.measuring import Measure
 from queues.core.admission.patches import Patch
+from queues.core.admission.reasons import Flag
 from queues.core.admission.record import AdmissionRecord
-from queues.core.objects.binding import Binding
 from queues.core.quota import resources
 
 
@@ -26,10 +26,11 @@ def wake(asked: Meter, lost: Collection[str]) -> PartialRelease | None:
     if not (targets and binding.asleep and asked.footprint.per is Per.REPLICA):
         return None
     resumed = replace(binding, targets=targets)
-    if not 0 < _count_placed(resumed) < min(binding.replicas, binding.asleep.replicas):
+    scale_up_waited = resumed.placed_count < min(binding.replicas, binding.asleep.replicas)
+    if not (resumed.placed_count and (scale_up_waited or asked.copies() > len(targets))):
         return None
     amount = asked._replace(binding=resumed).placed()
-    return PartialRelease(Account(demand=amount, wants=amount), patches.resume_in_place(targets))
+    return PartialRelease(Account(demand=amount, wants=amount), patches.resume_in_place(binding, targets))
 
 
 def failover(measure: Measure, record: AdmissionRecord, lost: Collection[str]) -> PartialRelease | None:
@@ -38,33 +39,26 @@ def failover(measure: Measure, record: AdmissionRecord, lost: Collection[str]) -
     A held edit goes along, because nothing reaches a new cluster while dispatching is suspended.
     """
     binding, divisible = measure.asked.binding, measure.asked.footprint.per is Per.REPLICA
-    surviving = replace(
-        binding, targets=tuple(t for t in binding.targets if t.ended or t.cluster not in lost)
-    )
+    kept = patches.without(binding, lost)
+    surviving = binding if kept is None else replace(binding, targets=kept)
     had, evicted = spread(measure.asked), sum(target.replicas for target in binding.evictions)
-    if binding.evictions:
-        # An eviction task can stay for good, so it counts only for replicas that we know to be missing.
+    if binding.evictions or record.exception is Flag.FAILOVER:
+        # An eviction task can stay for good, and an edit can cut a failover short, so count what it had.
         had = max(had, record.placed_replicas)
     if had <= spread(measure.asked._replace(binding=surviving)):
         return None
-    count = (_count_placed(binding) or evicted or had) if binding.duplicated else had
-    lowered, patch = binding, patches.RELEASE
+    count = (binding.placed_count or evicted or had) if binding.duplicated else had
+    lowered, patch = binding, patches.release(binding)
     if divisible and count < binding.replicas:
         lowered = replace(binding, parts=(binding.parts[0]._replace(replicas=count),))
         patch = patches.release_only(binding, count)
     demand = measure.asked._replace(binding=lowered).demand()
     left = measure.running._replace(binding=surviving).placed()
     charged = resources.excess(measure.account.charged, resources.excess(measure.running.placed(), left))
-    return PartialRelease(Account(demand, charged, resources.excess(demand, left), charged), patch)
+    account = Account(demand, charged, resources.excess(demand, left), charged)
+    return PartialRelease(account, patch._replace(clusters=kept))
 
 
 def spread(meter: Meter) -> int:
     """The replicas that it has placed or, if it cannot be divided, its clusters."""
     return meter.binding.placed_replicas if meter.footprint.per is Per.REPLICA else len(meter.binding.targets)
-
-
-def _count_placed(binding: Binding) -> int:
-    """The value of `spec.replicas` that the clusters are running."""
-    if binding.duplicated:
-        return max((target.replicas for target in binding.targets), default=0)
-    return binding.placed_replicas

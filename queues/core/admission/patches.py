@@ -8,6 +8,7 @@ from typing import NamedTuple
 from queues.core import names
 from queues.core.objects import marks
 from queues.core.objects.binding import Binding, Target
+from queues.core.objects.steering import UNSTEERED, Steering
 
 _UNMARKED = MappingProxyType(dict.fromkeys((names.ASLEEP, names.LOWERED, names.HOLD_EDITS, names.EDIT_HELD)))
 
@@ -22,6 +23,7 @@ class Patch(NamedTuple):
     clusters: tuple[Target, ...] | None = None
     # If the gate holds an edit, let it go to the members.
     lifts_edit: bool = False
+    steering: Steering | None = None
 
 
 RELEASE = Patch(suspended=False, annotations=_UNMARKED, lifts_edit=True)
@@ -35,9 +37,28 @@ NOT_ASLEEP = Patch(annotations={names.ASLEEP: None})
 
 def release(binding: Binding, lost: Collection[str] = ()) -> Patch:
     """Hand the binding back to Karmada's scheduler, with all that we changed undone."""
-    if not (binding.asleep or binding.lowered_from):
+    if not (binding.asleep or binding.lowered_from or binding.withheld or binding.steering != UNSTEERED):
         return RELEASE
-    return RELEASE._replace(replicas=binding.lowered_from, clusters=targets_before_sleep(binding, lost))
+    clusters = targets_before_sleep(binding, lost)
+    return RELEASE._replace(replicas=_real_count(binding), clusters=clusters, steering=UNSTEERED)
+
+
+def _real_count(binding: Binding) -> int | None:
+    return binding.replicas if binding.withheld else binding.lowered_from
+
+
+def withhold(binding: Binding) -> Patch:
+    """Suspend it, and leave the scheduler's retries nothing to place. What it already runs is untouched."""
+    if not binding.targets:
+        return Patch(True, steering=Steering(nowhere=True))
+    mark = marks.LoweredMark(binding.resource.version, binding.replicas)
+    return Patch(True, {names.LOWERED: marks.encode(mark)}, binding.placed_replicas)
+
+
+def without(binding: Binding, lost: Collection[str]) -> tuple[Target, ...] | None:
+    """Its other clusters, or None if it has lost none. Karmada leaves a suspended binding's list as it is."""
+    kept = tuple(target for target in binding.targets if target.ended or target.cluster not in lost)
+    return kept if len(kept) < len(binding.targets) else None
 
 
 def released_to(patch: Patch, queue: str, at: float) -> Patch:
@@ -69,13 +90,15 @@ def stop_in_place(binding: Binding) -> Patch:
     return Patch(clusters=tuple(target._replace(replicas=0) for target in binding.targets), lifts_edit=True)
 
 
-def resume_in_place(targets: tuple[Target, ...]) -> Patch:
-    return Patch(annotations=_UNMARKED, clusters=targets, lifts_edit=True)
+def resume_in_place(binding: Binding, targets: tuple[Target, ...]) -> Patch:
+    return Patch(None, _UNMARKED, _real_count(binding), targets, lifts_edit=True)
 
 
 def release_only(binding: Binding, replicas: int) -> Patch:
     mark = marks.LoweredMark(binding.resource.version, binding.replicas)
-    return Patch(False, {**_UNMARKED, names.LOWERED: marks.encode(mark)}, replicas, lifts_edit=True)
+    return Patch(
+        False, {**_UNMARKED, names.LOWERED: marks.encode(mark)}, replicas, lifts_edit=True, steering=UNSTEERED
+    )
 
 
 def hold_the_rest(binding: Binding) -> Patch:
@@ -87,10 +110,8 @@ def targets_before_sleep(binding: Binding, lost: Collection[str] = ()) -> tuple[
     """Where a woken workload's replicas were, up to its count now. Left to itself, Karmada might move them."""
     if not binding.asleep or binding.multi_part or binding.placed_replicas or not binding.targets:
         return None
-    counts = {
-        t.cluster: binding.asleep.clusters.get(t.cluster, 0) * (t.cluster not in lost)
-        for t in binding.targets
-    }
+    targets = [target for target in binding.targets if target.cluster not in lost]
+    counts = {target.cluster: binding.asleep.clusters.get(target.cluster, 0) for target in targets}
     if binding.duplicated:
         counts = {name: min(count, binding.replicas) for name, count in counts.items()}
     elif (ran := sum(counts.values())) > binding.replicas:
@@ -101,7 +122,7 @@ def targets_before_sleep(binding: Binding, lost: Collection[str] = ()) -> tuple[
                 more = min(min(count, most) - kept[name], room)
                 kept[name], room = kept[name] + more, room - more
         counts = kept
-    return tuple(target._replace(replicas=counts[target.cluster]) for target in binding.targets)
+    return tuple(target._replace(replicas=counts[target.cluster]) for target in targets)
 
 
 def _stamp(at: float) -> str:

@@ -53,6 +53,8 @@ class AdmissionRecord(NamedTuple):
     placed_replicas: int = 0
     # The size that the members were last given. It is what a workload is charged while an edit is held.
     footprint: Footprint | None = None
+    # The size that the reservation was made for.
+    reserved_footprint: Footprint | None = None
 
     @property
     def phase(self) -> Phase:
@@ -62,11 +64,11 @@ class AdmissionRecord(NamedTuple):
             return Phase.PENDING
         return Phase.ADMITTED if self.granted else Phase.NONE
 
-    def admitted(self, footprint: Footprint | None, *, rest_waits: bool = False) -> "AdmissionRecord":
+    def admitted(self, *, rest_waits: bool = False) -> "AdmissionRecord":
         """Karmada took the release, so the reservation becomes the grant."""
-        reservation, after = (
-            self.reservation,
-            self._replace(reservation=None, placed_replicas=0, footprint=footprint or self.footprint),
+        reservation, footprint = self.reservation, self.reserved_footprint or self.footprint
+        after = self._replace(
+            reservation=None, placed_replicas=0, footprint=footprint, reserved_footprint=None
         )
         if not rest_waits:
             after = after._replace(waiting_since=None, turn=None)

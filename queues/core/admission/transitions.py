@@ -63,7 +63,9 @@ def after_evaluation(
             binding, stamp(), seen.arriving or not binding.never_released
         )
         placed = binding.placed_replicas if footprint.per is Per.REPLICA else len(binding.targets)
-        placed = 0 if binding.asleep or binding.lowered_from else max(record.placed_replicas, placed)
+        placed = 0 if binding.asleep else max(record.placed_replicas, placed)
+        if binding.lowered_from:
+            placed = account.demand.get("pods", 0)
         return after._replace(waiting_since=since, turn=record.turn, placed_replicas=placed)
     if state == State.ZERO:
         born = last_replicas == 0 or (last_replicas is None and (binding.never_released or seen.new))
@@ -94,5 +96,5 @@ def may_still_be_placed_until(record: AdmissionRecord, binding: Binding, account
 
     Karmada's scheduler may already have queued the binding, and would then place it in spite of the suspension.
     """
-    unplaced = not binding.edit_held and account.wants and resources.excess(record.granted, account.charged)
+    unplaced = account.wants and resources.excess(record.granted, account.charged)
     return binding.released_at + SCHEDULER_LAG if unplaced and binding.released_at else None

@@ -11,8 +11,9 @@ import orjson
 
 from queues.core import names
 from queues.core.objects import marks, progress
-from queues.core.objects.clusters import Placement, read_placement
+from queues.core.objects.clusters import Placement, read_placement, read_steered
 from queues.core.objects.kinds import Kinds, kind_id
+from queues.core.objects.steering import UNSTEERED, Steering
 from queues.core.quota import resources
 from queues.core.quota.resources import Resources
 
@@ -85,6 +86,7 @@ class Binding:
     parts: tuple[Part, ...] = ()
     multi_part: bool = False
     placement: Placement | None = None
+    steering: Steering = UNSTEERED
     targets: tuple[Target, ...] = ()
     # The scheduler has applied this very placement.
     placement_applied: bool = False
@@ -92,14 +94,16 @@ class Binding:
     evictions: tuple[Target, ...] = ()
     priority: int | None = None
     observed_generation: int = 0
-    # Karmada's explanation, while its condition is Scheduled=False.
+    # Karmada's explanation, while its condition is Scheduled=False and is not left over from an earlier count.
     unschedulable: str | None = None
     # The scheduler failed in a way that it retries without end, even while the binding is suspended.
     retried: bool = False
     was_scheduled: bool = False
     asleep: marks.SleepMark | None = None
-    # The workload's real count, while we have lowered the binding's.
+    # The workload's real count, while we have released the binding with a lower one.
     lowered_from: int | None = None
+    # It is suspended with `spec.replicas` lowered, so that a retry places nothing. `parts` has the real count.
+    withheld: bool = False
     unreadable: str = ""
 
     @property
@@ -137,6 +141,18 @@ class Binding:
     @property
     def scheduled(self) -> bool:
         return self.was_scheduled and self.observed
+
+    @property
+    def may_grow_unasked(self) -> bool:
+        """Karmada's scheduler retries a lack of room even while the binding is suspended."""
+        return self.retried and not (self.withheld or self.steering.nowhere)
+
+    @property
+    def placed_count(self) -> int:
+        """The value of `spec.replicas` that the clusters are running."""
+        if self.duplicated:
+            return max((target.replicas for target in self.targets), default=0)
+        return self.placed_replicas
 
     @property
     def is_new(self) -> bool:
@@ -231,9 +247,9 @@ def _with_size(binding: Binding, raw: Json, kinds: Kinds) -> Binding:
     priority = (spec.get("schedulePriority") or {}).get("priority")
     if priority is not None and (type(priority) is not int or not -INT32 <= priority < INT32):
         raise ValueError(f"spec.schedulePriority.priority is {priority!r}, not a 32-bit integer")
-    parts, placement = (
-        _parts(spec),
-        None if spec.get("placement") is None else read_placement(spec["placement"]),
+    parts = _parts(spec)
+    placement, steering = (
+        (None, UNSTEERED) if spec.get("placement") is None else read_steered(spec["placement"])
     )
     limit_resources(part.each for part in parts)
     annotations = raw["metadata"].get("annotations") or {}
@@ -243,25 +259,34 @@ def _with_size(binding: Binding, raw: Json, kinds: Kinds) -> Binding:
         each["clusterName"]: progress.read(each.get("status") or {}, ending)
         for each in status.get("aggregatedStatus") or ()
     }
-    failed = scheduled.get("status") == "False"
+    targets = _targets(spec.get("clusters"), "name", reports)
+    observed_generation = int(status.get("schedulerObservedGeneration", 0))
+    # When a failed scale-up is undone, the scheduler notes that it is content, but leaves the condition False.
+    content = bool(targets) and observed_generation >= binding.generation
+    failed = scheduled.get("status") == "False" and not content
+    real_count = _lowered_from(annotations.get(names.LOWERED), binding.resource.version, spec)
+    if withheld := bool(real_count and binding.suspended):
+        parts = (Part(real_count or 0, parts[0].each if parts else _requests(())),)
     return replace(
         binding,
         parts=parts,
         multi_part=bool(spec.get("components")),
         placement=placement,
+        steering=steering,
         placement_applied=APPLIED in annotations and _applied(annotations[APPLIED]) == placement,
-        targets=_targets(spec.get("clusters"), "name", reports),
+        targets=targets,
         evictions=_targets(spec.get("gracefulEvictionTasks"), "fromCluster", reports),
         priority=priority,
-        observed_generation=int(status.get("schedulerObservedGeneration", 0)),
-        was_scheduled=scheduled.get("status") == "True",
+        observed_generation=observed_generation,
+        was_scheduled=scheduled.get("status") in ("True", "False") and not failed,
         unschedulable=(
             names.printable(scheduled.get("message") or scheduled.get("reason", ""), 500) if failed else None
         ),
         # We put nothing to sleep while it is being retried, so a failure that a sleeper shows is an old one.
         retried=failed and scheduled.get("reason") != "NoClusterFit" and not asleep,
         asleep=asleep,
-        lowered_from=_lowered_from(annotations.get(names.LOWERED), binding.resource.version, spec),
+        lowered_from=None if withheld else real_count,
+        withheld=withheld,
     )
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from queues.core.objects import selectors
+from queues.core.objects import selectors, steering
 from queues.core.objects.selectors import Selector
 from queues.core.quota import resources
 from queues.core.quota.quantities import QuantityError
@@ -133,6 +133,8 @@ class Placement:
     by_region: Spread | None = None
     # A cluster must have each field that the placement spreads by: provider, region or zone.
     needs: frozenset[str] = frozenset()
+    # As the policy has it, in JSON.
+    source: bytes = field(default=b"{}", compare=False, repr=False)
 
     @property
     def most_clusters(self) -> int | None:
@@ -162,8 +164,14 @@ class Placement:
 
 
 def read_placement(raw: Mapping[str, Any]) -> Placement:
+    """The policy's own, without our steering."""
+    return read_steered(raw)[0]
+
+
+def read_steered(raw: Mapping[str, Any]) -> tuple[Placement, steering.Steering]:
+    own, ours = steering.split(raw)
     # Thousands of bindings share a handful of placements.
-    return _placement(orjson.dumps(raw))
+    return _placement(own), ours
 
 
 @lru_cache(maxsize=2048)
@@ -188,6 +196,7 @@ def _placement(encoded: bytes) -> Placement:
         by_cluster=limits.get("cluster", Spread()),
         by_region=limits.get("region"),
         needs=frozenset(spreads.keys() & {"provider", "region", "zone"}),
+        source=encoded,
     )
 
 

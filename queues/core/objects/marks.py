@@ -17,7 +17,7 @@ class SleepMark(NamedTuple):
 
 
 class LoweredMark(NamedTuple):
-    """Written as we lower `spec.replicas`, so that Karmada replaces lost replicas and places no new ones."""
+    """Written as we lower `spec.replicas`, so that Karmada places no more than the workload already had."""
 
     # The workload's resourceVersion and its real count. Karmada restores the count at the workload's next edit.
     version: str

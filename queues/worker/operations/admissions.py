@@ -6,7 +6,6 @@ from itertools import islice
 from queues.core import names
 from queues.core.admission import patches
 from queues.core.admission.evaluation import Action
-from queues.core.admission.footprint import Footprint
 from queues.core.admission.record import Phase, Reservation
 from queues.core.quota import resources
 from queues.karmada.client import ApiError
@@ -31,8 +30,6 @@ class InFlightAdmission:
     # Set once Karmada has plainly said no.
     refusal: str = ""
     failures: int = 0
-    # The size that the last patch was decided for.
-    footprint: Footprint | None = None
 
     @property
     def reservation(self) -> Reservation:
@@ -132,7 +129,6 @@ class Admissions:
     def _patch(self, admission: InFlightAdmission) -> patches.Patch:
         if admission.cancelling:
             return patches.cancellation(self._clock.now())
-        admission.footprint = admission.info.evaluation.footprint
         reservation, patch = admission.reservation, admission.info.evaluation.decision.patch
         return patches.released_to(patch, reservation.queue, reservation.at) if reservation.wants else patch
 
@@ -195,9 +191,7 @@ class Admissions:
         info, reservation = admission.info, admission.reservation
         if reservation.wants:
             self._audit_log.released(info, reservation)
-        self._workloads.set_record(
-            info, info.record.admitted(admission.footprint, rest_waits=bool(info.binding.lowered_from))
-        )
+        self._workloads.set_record(info, info.record.admitted(rest_waits=bool(info.binding.lowered_from)))
         self._workloads.clear_backoff(info)
 
     def _give_back(self, info: WorkloadInfo, reservation: Reservation, refusal: str) -> None:

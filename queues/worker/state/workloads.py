@@ -153,7 +153,10 @@ class WorkloadCache:
 
     def set_reservation(self, info: WorkloadInfo, reservation: Reservation | None) -> None:
         """None gives the room back. That too is urgent, or the next leader would revive the reservation."""
-        self.set_record(info, info.record._replace(reservation=reservation), urgent=True)
+        size = info.evaluation.footprint if reservation else None
+        self.set_record(
+            info, info.record._replace(reservation=reservation, reserved_footprint=size), urgent=True
+        )
 
     def set_template(self, info: WorkloadInfo, template: Template, version: str | None) -> None:
         """With the version None, it is read again before the next evaluation."""

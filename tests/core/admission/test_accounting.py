@@ -1,7 +1,10 @@
 """What a binding is charged and what it wants."""
 
+import json
+
 import pytest
 
+from queues.core.objects.binding import APPLIED
 from queues.core.objects.kinds import Ending, Interpreted, Kinds, Rule
 from tests.builders import COMPLETE, DIVIDED, DUPLICATED, binding, cluster, component
 from tests.core.contexts import figures, judged, members, outcome
@@ -96,10 +99,16 @@ def test_a_duplicated_workload_wants_a_copy_for_each_cluster_that_it_could_get(p
     assert figures(evaluation) == ({}, cpus(2 * copies))
 
 
-def test_a_duplicated_workload_wants_no_fewer_copies_than_it_has():
-    raw = binding(replicas=3, requests=CPU, placement=DUPLICATED, on={"a": 1, "b": 1})
+@pytest.mark.parametrize(
+    ("applied", "wants"), [(DUPLICATED, 4), ({"clusterAffinity": {"exclude": ["c"]}}, 1)]
+)
+def test_a_duplicated_workload_wants_no_fewer_copies_than_it_has_unless_it_moves(applied, wants):
+    annotations = {APPLIED: json.dumps(applied)}
+    raw = binding(
+        replicas=3, requests=CPU, placement=DUPLICATED, on={"a": 1, "b": 1}, annotations=annotations
+    )
 
-    assert figures(judged(raw, members=members("a", gone=None))) == (cpus(2), cpus(4))
+    assert figures(judged(raw, members=members("a", gone=None))) == (cpus(2), cpus(wants))
 
 
 def test_components_are_summed_and_placed_whole_on_each_cluster():

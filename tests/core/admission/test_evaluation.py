@@ -135,8 +135,11 @@ def test_a_failover_releases_only_what_ran_even_if_the_rest_can_never_fit():
     assert (outcome(evaluation), evaluation.decision.patch.replicas) == ("RELEASE", 4)
 
 
-def test_a_parked_workload_does_not_fail_over():
-    assert outcome(judged(binding(kind="Deployment", replicas=0, on={"member2": 0}), members=LOST)) == "NONE"
+def test_a_parked_workload_lets_go_of_a_lost_cluster_and_does_not_fail_over():
+    parked = binding(kind="Deployment", replicas=0, on={"member2": 0})
+    patch = judged(parked, members=LOST).decision.patch
+
+    assert (patch.clusters, patch.suspended) == ((), None)
 
 
 @pytest.mark.parametrize(
