@@ -82,18 +82,19 @@ def test_a_suspension_that_the_policy_adds_while_an_edit_is_held_outlasts_the_re
     has_pods(tenant, "web", 4, cpu=2)
 
 
-def test_a_workload_whose_edit_is_held_can_sleep_and_wakes_at_its_new_size(tenant, pods):
+def test_a_workload_whose_edit_is_held_cannot_sleep_until_the_edit_is_released(stack, tenant, pods):
     change_pods(tenant, "web", 2)
     tenant.waits("web", pods)
 
+    refused = stack.api.request("POST", f"{tenant.route('web')}sleep/")
+
+    assert (refused.status, "An edit of" in refused.json()["detail"]) == (409, True)
+    tenant.keeps("web", pods)
+    tenant.capacity(8)
+    has_pods(tenant, "web", 4, cpu=2)
     tenant.act("web", "sleep")
     tenant.runs("web", 0)
     tenant.shows("web", state="zero", charged={})
-    tenant.act("web", "wake")
-
-    tenant.waits("web", reason="NeverFits")
-    tenant.capacity(8)
-    has_pods(tenant, "web", 4, cpu=2)
 
 
 @pytest.mark.parametrize("gate", ["up", "down"])

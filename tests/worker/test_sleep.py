@@ -4,19 +4,22 @@ from datetime import timedelta
 
 import pytest
 from django.db.models import F
+from django.utils import timezone
 
 from queues.core import names
 from queues.core.admission.scope import Scope
+from queues.core.objects.binding import POLICY_LABELS
 from queues.karmada import installation, paths
 from queues.karmada.client import ApiError
 from queues.karmada.scale import Scaler
-from queues.models.zero import Sleep
+from queues.models.zero import IdleRule, Schedule, Sleep
 from queues.services.errors import Conflict, Unavailable
 from queues.services.workloads import kinds
-from queues.services.zero import sleep, sleep_upkeep
+from queues.services.zero import idle_run, schedules, schedules_run, sleep, sleep_upkeep
 from queues.services.zero.keeping import RETAIN_REPLICAS, Keeper
 from tests import builders
 from tests.services.support import ADMIN
+from tests.worker.memory_karmada import merged, pod_template
 from tests.worker.stepped_worker import add_queue, row, set_capacity, shown
 
 SPREAD = {"replicaScheduling": {"replicaSchedulingType": "Divided"}}
@@ -163,6 +166,59 @@ def test_it_is_refused_if_the_members_keep_their_own_counts(web, karmada):
     with pytest.raises(Conflict, match="retain-replicas"):
         put_to_sleep()
     assert karmada.workload("web")["spec"]["replicas"] == 2
+
+
+@pytest.fixture
+def edit_held(web, worker, karmada):
+    karmada.edit("web", {"spec": {"template": pod_template(4)}})
+    worker.settle()
+
+
+def is_untouched(karmada):
+    return karmada.workload("web")["spec"]["replicas"] == 2 and not (
+        is_marked(karmada) or Sleep.objects.all()
+    )
+
+
+def test_it_is_refused_while_an_edit_is_held(edit_held, karmada):
+    with pytest.raises(Conflict, match="An edit of team/web-deployment is held"):
+        put_to_sleep()
+    assert is_untouched(karmada)
+
+
+def test_a_schedule_skips_it_while_an_edit_is_held_and_says_why(edit_held, karmada):
+    nights = {"scope": "queue", "target": "team", "sleep": "20:00", "wake": "07:00"}
+    schedules.save(actor=ADMIN, values=nights)
+    Schedule.objects.update(look_at=timezone.now(), last_action="sleep", remaining=[row("web").key])
+    Schedule.objects.update(last_at=timezone.now())
+    schedules_run.run()
+    schedule = Schedule.objects.get()
+    assert ("An edit of" in schedule.problem, schedule.remaining, is_untouched(karmada)) == (True, [], True)
+
+
+def test_an_idle_rule_skips_it_while_an_edit_is_held_and_says_why(edit_held, karmada, monkeypatch):
+    monkeypatch.setattr(idle_run, "_read", lambda url, rule: (0.0, ""))
+    IdleRule.objects.create(
+        workload=row("web").key, query="vector(0)", idle_seconds=0, look_at=timezone.now()
+    )
+    idle_run.run()
+    assert ("An edit of" in IdleRule.objects.get().problem, is_untouched(karmada)) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"metadata": {"labels": dict.fromkeys(POLICY_LABELS)}}, "No propagation policy"),
+        ({"spec": {"placement": None, "clusters": None}}, "No propagation policy"),
+        ({"spec": {"replicaRequirements": {"resourceRequest": {"cpu": "lots"}}}}, "cannot be read"),
+    ],
+    ids=["policy deleted", "dependency", "unreadable"],
+)
+def test_it_is_refused_if_its_binding_cannot_keep_it(web, karmada, change, cause):
+    karmada.put(paths.BINDINGS, merged(karmada.binding("web"), change))
+    with pytest.raises(Conflict, match=cause):
+        put_to_sleep()
+    assert is_untouched(karmada)
 
 
 def test_uninstalling_wakes_it_in_place(web, karmada, monkeypatch):

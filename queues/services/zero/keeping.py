@@ -38,11 +38,13 @@ class Keeper:
         self._refuse_retained(scale)
         for _ in range(ATTEMPTS):
             binding = self._read()
-            if binding is None or not (binding.targets and (binding.parts or binding.unreadable)):
+            if binding is None:
                 return
             _refuse_unsafe(binding)
+            if not (binding.targets and binding.parts):
+                return
             # The scheduler looks at the suspension only as it queues a binding, so it must be done with this one.
-            if binding.schedulable and not (binding.suspended or binding.observed):
+            if not (binding.suspended or binding.observed):
                 time.sleep(PAUSE)
                 continue
             before, self._version = self._before or binding, int(scale.version)
@@ -103,7 +105,17 @@ def _refuse_unsafe(binding: Binding) -> None:
         raise Conflict(
             f"The binding {binding.key} cannot be read, so it cannot sleep safely: {binding.unreadable}"
         )
-    if binding.retried and binding.replicas > binding.placed_replicas:
+    if not binding.schedulable or binding.placement is None:
+        raise Conflict(
+            f"No propagation policy places {binding.key}, so its objects could not be kept on the members. "
+            "It is another workload's dependency, or its policy was deleted. Give it a policy first."
+        )
+    if binding.targets and binding.edit_held:
+        raise Conflict(
+            f"An edit of {binding.key} is held, and no change reaches its members without that edit, not even "
+            "a scale-down. Undo the edit or wait for its release, then put it to sleep."
+        )
+    if binding.targets and binding.retried and binding.replicas > binding.placed_replicas:
         raise Conflict(
             f"Karmada keeps trying to place more replicas of {binding.key}, and at zero would take it and its "
             f"volumes off the members. Scale it to the {binding.placed_replicas} that run, then put it to sleep."
