@@ -6,12 +6,13 @@ from queues.core import names
 from queues.core.admission.scope import Scope
 from queues.core.objects.kinds import SIZED
 from queues.core.sizing.reading import SIZED_KINDS
+from queues.core.sizing.tools import trainer
 from queues.karmada import installation, paths
 from queues.karmada.client import ApiError
 from queues.services.workloads import kinds
 from tests import builders
 from tests.services.support import ADMIN
-from tests.worker.memory_karmada import merged, pod_template
+from tests.worker.memory_karmada import SERVED, merged, pod_template
 from tests.worker.stepped_worker import add_queue, row, set_capacity, shown
 
 ONE_CLUSTER = {"clusterAffinity": {"clusterNames": ["member1"]}}
@@ -29,6 +30,20 @@ def submit_unsized(karmada, name, kind, spec, placement=ONE_CLUSTER):
 
 def suspension(karmada, name):
     return karmada.binding(name)["spec"]["suspension"]
+
+
+def fail_reads(karmada, monkeypatch, collection, status):
+    """Returns a list that gains each path that is refused."""
+
+    def request(method, path, **options):
+        if collection in path:
+            refused.append(path)
+            raise ApiError(status, "injected")
+        return type(karmada).request(karmada, method, path, **options)
+
+    refused = []
+    monkeypatch.setattr(karmada, "request", request)
+    return refused
 
 
 @pytest.fixture
@@ -71,12 +86,7 @@ def test_undoing_the_edit_ends_the_wait(raised, worker, karmada):
 
 
 def test_an_edit_stays_held_while_its_workload_cannot_be_read(raised, worker, karmada, monkeypatch):
-    def request(method, path, **options):
-        if "/deployments" in path:
-            raise ApiError(503, "injected")
-        return type(karmada).request(karmada, method, path, **options)
-
-    monkeypatch.setattr(karmada, "request", request)
+    fail_reads(karmada, monkeypatch, "/deployments", 503)
     worker.restart()
     worker.settle()
     assert (shown("web"), karmada.cpus("web")) == (("ReadFailed", 4), 4)
@@ -134,6 +144,31 @@ def test_a_size_that_cannot_be_read_is_never_free(worker, karmada):
     worker.settle(controllers=False)
     assert (shown("typo"), "Worker.replicas" in row("typo").detail) == (("Unreadable", 0), True)
     assert (shown(hidden["metadata"]["name"]), karmada.is_suspended("hidden")) == (("Unreadable", 0), True)
+
+
+def test_a_workload_that_could_not_be_got_is_read_again_with_a_backoff(worker, karmada, monkeypatch):
+    submit_unsized(karmada, "train", "PyTorchJob", workers(2))
+    with monkeypatch.context() as forbidden:
+        reads = fail_reads(karmada, forbidden, "/pytorchjobs", 403)
+        for _ in range(20):
+            worker.settle()
+    assert (shown("train"), 1 < len(reads) < 8) == (("Unreadable", 0), True)
+    worker.settle(60)
+    assert shown("train") == ("running", 2)
+
+
+def test_a_train_job_is_sized_once_its_runtime_arrives(worker, karmada, monkeypatch):
+    served = {"TrainJob": "trainjobs", "TrainingRuntime": "trainingruntimes"}
+    monkeypatch.setitem(SERVED, trainer.API_VERSION, served)
+    submit_unsized(karmada, "train", "TrainJob", {"runtimeRef": {"name": "torch", "kind": "TrainingRuntime"}})
+    worker.settle()
+    assert shown("train") == ("Unreadable", 0)
+    jobs = [{"name": "node", "template": {"spec": {"template": pod_template(3)}}}]
+    runtime = {"metadata": {"name": "torch", "namespace": "team"}}
+    runtime["spec"] = {"template": {"spec": {"replicatedJobs": jobs}}}
+    karmada.put(paths.collection(trainer.API_VERSION, "trainingruntimes"), runtime)
+    worker.settle(60)
+    assert shown("train") == ("running", 3)
 
 
 def test_an_admins_rule_sizes_what_already_runs(worker, karmada):
@@ -266,8 +301,8 @@ def test_evicted_replicas_are_charged_until_their_task_is_gone(web, worker, karm
         assert (shown("web")[1], row("web").flags) == expected
 
 
-def test_what_an_override_adds_is_charged_and_works_are_watched_only_once_there_is_one(web, worker, karmada):
-    assert "works" not in worker.cache.reflectors
+def override_to_six(karmada):
+    """Returns the namespace of the Work."""
     (cluster,) = karmada.placed("web")
     notes = {
         "policy.karmada.io/applied-overrides": '[{"overriders":{"plaintext":[]}}]',
@@ -278,10 +313,27 @@ def test_what_an_override_adds_is_charged_and_works_are_watched_only_once_there_
     meta = {"name": "web-1", "namespace": f"karmada-es-{cluster}", "annotations": notes}
     karmada.put(paths.WORKS, {"metadata": meta, "spec": {"workload": {"manifests": [manifest]}}})
     karmada.put(paths.OVERRIDES, {"metadata": {"name": "six", "namespace": "team"}})
+    return meta["namespace"]
+
+
+def test_what_an_override_adds_is_charged_and_works_are_watched_only_once_there_is_one(web, worker, karmada):
+    assert "works" not in worker.cache.reflectors
+    namespace = override_to_six(karmada)
     for step in (lambda: None, worker.new_term, worker.restart):
         step()
         worker.settle()
         assert (shown("web"), row("web").flags) == (("running", 6), "Overridden")
-    karmada.remove(paths.WORKS, meta["namespace"], "web-1")
+    karmada.remove(paths.WORKS, namespace, "web-1")
     worker.settle()
     assert (shown("web"), row("web").flags) == (("running", 4), "")
+
+
+def test_an_override_that_comes_before_its_workload_is_read_is_charged(web, worker, karmada, monkeypatch):
+    with monkeypatch.context() as faults:
+        fail_reads(karmada, faults, "/deployments", 503)
+        override_to_six(karmada)
+        worker.restart()
+        worker.settle()
+    assert shown("web") == ("running", 4)
+    worker.settle(60)
+    assert (shown("web"), row("web").flags) == (("running", 6), "Overridden")

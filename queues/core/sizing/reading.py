@@ -26,6 +26,8 @@ _REFERRING: Mapping[str, Callable[[Field, Lookup], Size]] = {
 }
 
 SIZED_KINDS = frozenset({*_RULES, *_TOOLS, *_REFERRING})
+# Their sizes depend on other objects too.
+REFERRING_KINDS = frozenset(_REFERRING)
 
 
 def read_size(

@@ -21,6 +21,8 @@ class OverriddenSizes:
         # Both are keyed by the Work's namespace and name. The second holds when each is next to be read.
         self._works: dict[str, OverriddenWork] = {}
         self._to_read: dict[str, float] = {}
+        # By binding key, the Works that are not to be read unless their workload comes to have a size.
+        self._unsized: dict[str, set[str]] = {}
 
     def on_update(self, update: Listed[OverriddenWork] | Changed[OverriddenWork]) -> None:
         changes = (
@@ -36,11 +38,15 @@ class OverriddenSizes:
                     self._to_read[key] = 0
             elif before:
                 self._to_read.pop(key, None)
+                if others := self._unsized.pop(before.binding, set()) - {key}:
+                    self._unsized[before.binding] = others
                 self._store(before, None)
 
     def read_changed(self) -> None:
         """Runs after the templates are read, so that only the Works of sized workloads are ever fetched."""
         now, due = self._workloads.clock.monotonic(), {}
+        for changed in self._workloads.changed():
+            self._to_read |= {key: 0 for key in self._unsized.pop(changed.key, ()) if key in self._works}
         for key in [key for key, when in self._to_read.items() if when <= now]:
             work = self._works[key]
             info = self._workloads.get(work.binding)
@@ -51,6 +57,7 @@ class OverriddenSizes:
                 due[Ref(paths.WORKS_API, "Work", *key.split("/"))] = key
             else:
                 del self._to_read[key]
+                self._unsized.setdefault(work.binding, set()).add(key)
         for ref, size in self._reader.read(due, self._size_in, may_list=False).items():
             if isinstance(size, ApiError):
                 self._to_read[due[ref]] = now + RETRY_SECONDS

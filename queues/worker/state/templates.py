@@ -10,6 +10,7 @@ from queues.core.objects import template
 from queues.core.objects.binding import Ref
 from queues.core.objects.template import ABSENT, Template
 from queues.core.sizing.fields import Lookup
+from queues.core.sizing.reading import REFERRING_KINDS
 from queues.karmada.client import ApiError, Json
 from queues.karmada.objects import Reader
 from queues.worker.state.info import WorkloadInfo
@@ -44,6 +45,8 @@ class Templates:
             else:
                 read = result if count is None else replace(result, replicas=count)
                 self._workloads.set_template(info, read, info.binding.resource.version)
+                if self._needs_retry(info):
+                    self._workloads.back_off(info)
 
     def _convert(self, raw: Json) -> Template:
         marked = template.read(raw, self._queue_keys)
@@ -62,12 +65,26 @@ class Templates:
 
     def _is_stale(self, info: WorkloadInfo) -> bool:
         binding, context = info.binding, self._workloads.context
-        if info.template_version == binding.resource.version or binding.unreadable:
+        is_current = info.template_version == binding.resource.version
+        if binding.unreadable or (is_current and not self._needs_retry(info)):
             return False
-        if info.template.error and info.backoff and info.backoff.until > self._workloads.clock.monotonic():
+        backing_off = info.backoff and info.backoff.until > self._workloads.clock.monotonic()
+        if backing_off and (is_current or info.template.error):
             return False
         wanted = binding.suspended or evidence_for(binding, context)
         return bool(wanted) and is_managed(binding, context)
+
+    def _needs_retry(self, info: WorkloadInfo) -> bool:
+        """Its size is unread for a cause that can go with no edit of it, such as a missing role or runtime."""
+        binding, read = info.binding, info.template
+        waits_for_size = (
+            binding.suspended and not binding.parts and self._workloads.context.kinds.can_size(binding.kind)
+        )
+        return bool(
+            read.error
+            or (read.absent and waits_for_size)
+            or (read.size_error and binding.kind in REFERRING_KINDS)
+        )
 
     def _failed(self, info: WorkloadInfo, error: ApiError) -> None:
         known = info.template
