@@ -3,6 +3,7 @@ from argparse import ArgumentParser, Namespace
 
 from dashboard.cli import options, uninstall_holds
 from queues import config
+from queues.core.admission.scope import Scope
 from queues.core.objects.binding import Binding
 from queues.karmada import installation
 from queues.karmada.client import Client
@@ -25,10 +26,11 @@ def run(arguments: Namespace) -> None:
         if not registered or os.environ.get("KQ_NAMESPACE_SELECTOR"):
             scopes.append(configured)
         if arguments.dry_run:
-            found = installation.suspended(client, scopes)
+            found = installation.held_back(client, scopes)
             print("Would remove the gate." if registered else "The gate is not registered.")
             _list(client, "Would release", found, only_held=False)
             print(_summary("Would release", found))
+            _name_zeros_left(client, scopes, "Would leave")
             return
         print(
             "Removed the gate." if installation.unregister(client) else "The gate was not registered.",
@@ -41,6 +43,7 @@ def run(arguments: Namespace) -> None:
             # Holds outlast the release, so they are read afterwards, where they cannot delay it.
             _list(client, "Released", released, only_held=True)
         print(_summary("Released", released), "Nothing in a managed namespace is suspended.", sep="\n")
+        _name_zeros_left(client, scopes, "Left")
 
 
 def _list(client: Client, verb: str, bindings: list[Binding], *, only_held: bool) -> None:
@@ -63,7 +66,7 @@ def _summary(verb: str, bindings: list[Binding]) -> str:
             " Our sleepers are woken first, as at zero Karmada would delete them and their volumes "
             f"from the members: {', '.join(woken)}."
         )
-    if kept := sum(map(_leaves_its_members, bindings)):
+    if kept := sum(map(installation.is_kept_at_zero, bindings)):
         text += (
             f" Workloads kept at zero that leave their members when next rescheduled: {kept}, "
             "unless Karmada's scheduler has --enable-empty-workload-propagation. Their propagated volumes go too."
@@ -71,6 +74,10 @@ def _summary(verb: str, bindings: list[Binding]) -> str:
     return text
 
 
-def _leaves_its_members(binding: Binding) -> bool:
-    at_zero = not (binding.replicas or binding.placed_replicas)
-    return bool(at_zero and binding.parts and binding.targets and not binding.asleep)
+def _name_zeros_left(client: Client, scopes: list[Scope], verb: str) -> None:
+    if left := installation.zeros_left_suspended(client, scopes):
+        print(
+            f"{verb} suspended at zero, in unmanaged namespaces and with no mark of ours: "
+            f"{', '.join(binding.key for binding in left)}. Scale each up before you release its binding, "
+            "as at zero Karmada would delete it and its volumes from the members."
+        )

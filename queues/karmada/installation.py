@@ -1,7 +1,7 @@
 """Putting the gate in front of Karmada, and taking it away again. Neither needs the database."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 from queues.core.admission import patches
@@ -62,15 +62,37 @@ def managed_namespaces(client: Client, scopes: Iterable[Scope]) -> list[str]:
 
 
 def suspended(client: Client, scopes: Iterable[Scope]) -> list[Binding]:
-    """The bindings that we hold back, whole or in part."""
+    """The bindings that are suspended in the managed namespaces, whoever suspended them."""
     managed = set(managed_namespaces(client, scopes))
+    return [each for each in _bindings(client) if each.suspended and each.namespace in managed]
+
+
+def held_back(client: Client, scopes: Iterable[Scope]) -> list[Binding]:
+    """The bindings that we hold back, whole or in part. A mark of ours counts in any namespace."""
+    managed = set(managed_namespaces(client, scopes))
+    return [each for each in _bindings(client) if _is_ours(each, managed)]
+
+
+def zeros_left_suspended(client: Client, scopes: Iterable[Scope]) -> list[Binding]:
+    """The gate may have kept these while their namespaces were managed, but nothing on them shows it."""
+    managed = set(managed_namespaces(client, scopes))
+    return [each for each in _bindings(client) if is_kept_at_zero(each) and not _is_ours(each, managed)]
+
+
+def _bindings(client: Client) -> Iterator[Binding]:
     listed = (raw for path in (paths.BINDINGS, paths.CLUSTER_BINDINGS) for raw in client.items(path))
-    found = (bindings.read(raw, Kinds()) for raw in listed)
-    return [
-        each
-        for each in found
-        if (each.suspended or each.lowered_from or each.holds_edits) and each.namespace in managed
-    ]
+    return (bindings.read(raw, Kinds()) for raw in listed)
+
+
+def _is_ours(binding: Binding, managed: set[str]) -> bool:
+    marked = binding.asleep or binding.lowered_from or binding.holds_edits or binding.edit_held
+    return bool(marked) or (binding.suspended and binding.namespace in managed)
+
+
+def is_kept_at_zero(binding: Binding) -> bool:
+    """Only its suspension keeps it on its members, and we did not put it to sleep."""
+    at_zero = not (binding.replicas or binding.placed_replicas)
+    return bool(binding.suspended and at_zero and binding.parts and binding.targets and not binding.asleep)
 
 
 def must_wake(binding: Binding) -> bool:
@@ -97,7 +119,7 @@ def release_all(client: Client, scopes: list[Scope], report: Callable[[list[Bind
 
     clean_lists, problem = 0, ""
     for _ in range(MOST_ROUNDS):
-        held = suspended(client, scopes)
+        held = held_back(client, scopes)
         clean_lists = 0 if held else clean_lists + 1
         if clean_lists == 2:
             return
