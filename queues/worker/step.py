@@ -47,12 +47,11 @@ class Candidate:
             try:
                 if term := Term.begin(settings.KQ.lease_seconds):
                     pause = self._hold(term)
-            except LeaseLost:
-                log.warning("Another worker has taken over; standing by")
-            except (DatabaseError, InterfaceError) as error:
-                log.error("Nothing is released, as the database cannot be used: %s", error)
-                connection.close()
-                pause = PAUSE_AFTER_FAILURE
+            except (LeaseLost, DatabaseError, InterfaceError) as error:
+                _log_end_of_term(error)
+                if not isinstance(error, LeaseLost):
+                    connection.close()
+                    pause = PAUSE_AFTER_FAILURE
             self._stopping.wait(pause)
         connection.close()
 
@@ -89,15 +88,20 @@ class Candidate:
         pool = ThreadPoolExecutor(settings.KQ.release_concurrency, thread_name_prefix="patch")
         try:
             Leader(self._client, self._cache, term, settings.KQ, self._clock, pool).run(keep_going)
-        except LeaseLost:
-            log.warning("Another worker has taken over; standing by")
-        except (DatabaseError, InterfaceError) as error:
-            log.error("Nothing is released, as the database cannot be used: %s", error)
-        except Exception:
-            log.exception("The leader failed, and will start again")
+        except Exception as error:
+            _log_end_of_term(error)
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
             connection.close()
+
+
+def _log_end_of_term(error: Exception) -> None:
+    if isinstance(error, LeaseLost):
+        log.warning("Another worker has taken over; standing by")
+    elif isinstance(error, DatabaseError | InterfaceError):
+        log.error("Nothing is released, as the database cannot be used: %s", error)
+    else:
+        log.error("The leader failed, and will start again", exc_info=error)
 
 
 class LeaderStep(bootsteps.StartStopStep):

@@ -32,6 +32,13 @@ class QuotaScope:
             yield scope
             scope = scope.parent
 
+    def add(self, amount: Resources, times: int = 1, *, service: bool = False) -> None:
+        """Charge this scope and its ancestors."""
+        for scope in self.path():
+            resources.add_into(scope.used, amount, times)
+            if service:
+                resources.add_into(scope.service_usage, amount, times)
+
     def free(self) -> Resources:
         """Its own unused room, whatever its ancestors have left. Negative where it is over capacity."""
         return resources.left(self.capacity, self.used)
@@ -106,10 +113,7 @@ class QuotaTree:
             scope.capacity, scope.hold = queue.capacity, "" if queue.held else None
 
     def add(self, charge: Charge, times: int = 1) -> None:
-        for scope in self.scope(charge.queue).path():
-            resources.add_into(scope.used, charge.amount, times)
-            if charge.service:
-                resources.add_into(scope.service_usage, charge.amount, times)
+        self.scope(charge.queue).add(charge.amount, times, service=charge.service)
 
     def remove(self, charge: Charge) -> None:
         self.add(charge, -1)

@@ -100,7 +100,11 @@ class Snapshot:
         rows = self.rows.values()
         return SchedulerInputs(
             queues=[queue.as_core(held=name in self.held) for name, queue in self.queues.items()],
-            jobs=[self._job(row) for row in rows if row.reason in SCHEDULER_REASONS and row.waits],
+            jobs=[
+                job_of(row, row.since.timestamp(), self._turns.get(row.binding_uid))
+                for row in rows
+                if row.reason in SCHEDULER_REASONS and row.waits
+            ],
             charges={r.key: Charge(r.queue, r.charged, r.service or r.waits) for r in rows if r.charged},
             federation=self.federation.as_core(held="" in self.held, status=self.status),
             round=self._round,
@@ -115,10 +119,9 @@ class Snapshot:
         }
         return Scene(self.inputs(), _runtimes(ending), started)
 
-    def _job(self, row: Row) -> Job:
-        turn = self._turns.get(row.binding_uid)
-        since = row.since.timestamp()
-        return Job(row.key, row.queue, row.wants, row.demand, row.priority, since, row.service, turn)
+
+def job_of(row: Row | Workload, since: float, turn: Turn | None = None) -> Job:
+    return Job(row.key, row.queue, row.wants, row.demand, row.priority, since, row.service, turn)
 
 
 def _rows() -> Iterator[Row]:

@@ -7,7 +7,6 @@ from django.db.models import OuterRef, Q, Subquery
 from queues.core.admission import messages
 from queues.core.admission.messages import Facts
 from queues.core.admission.reasons import Reason, State
-from queues.core.quota import resources
 from queues.core.quota.resources import Resources
 from queues.core.quota.tree import FEDERATION, QuotaScope
 from queues.models import Federation, FederationStatus, Hold, Queue, QueueStatus, Workload
@@ -48,8 +47,7 @@ class QuotaView:
     def assume(self, name: str, amount: Resources) -> None:
         """Count `amount` as charged to this queue, in this view only."""
         self.statuses.setdefault(name, QueueStatus())
-        for scope in self.scope(name).path():
-            resources.add_into(scope.used, amount)
+        self.scope(name).add(amount)
 
     def message(self, workload: Workload) -> str:
         detail, occupant = workload.detail, ""

@@ -15,6 +15,7 @@ from queues.core.scheduler.jobs import Job, Round, Turn
 from queues.core.scheduler.scheduler import Scheduler
 from queues.models import AdmissionRecord, Hold, Lease, Policy, Queue, QueueStatus, Workload
 from queues.services.access import Actor
+from queues.services.forecast.snapshot import job_of
 from queues.services.queries.quota_view import QuotaView
 
 
@@ -61,7 +62,7 @@ class _Room:
     def _saved_room(self, row: Workload) -> PendingReason | None:
         if (scheduler := self._scheduler) is None:
             return None
-        scheduler.put(Job(row.key, row.queue, row.wants, row.demand, row.priority, self._now, row.service))
+        scheduler.put(job_of(row, self._now))
         scheduler.explain(self._now)
         found = scheduler.pending_reason(row.key)
         scheduler.remove(row.key)
@@ -97,8 +98,9 @@ def _jobs(keys: Collection[str]) -> list[Job]:
         turn_since=Subquery(record.values("turn_since")), turn_round=Subquery(record.values("turn_round"))
     )
     return [
-        Job(
-            *(row.key, row.queue, row.wants, row.demand, row.priority, row.since.timestamp(), row.service),
+        job_of(
+            row,
+            row.since.timestamp(),
             turn=None if row.turn_since is None else Turn(row.turn_since, row.turn_round or 0),
         )
         for row in rows
