@@ -48,6 +48,7 @@ class AdmissionRecord(models.Model):
     placed_replicas = models.BigIntegerField(db_default=0)
     footprint = models.JSONField(db_default={})
     run = models.JSONField(db_default={})
+    reserved_footprint = models.JSONField(db_default={})
 
     class Meta:
         db_table = "queues_ticket"
@@ -75,6 +76,7 @@ class AdmissionRecord(models.Model):
             "never_placed": source.never_placed,
             "placed_replicas": source.placed_replicas,
             "footprint": source.footprint._asdict() if source.footprint else {},
+            "reserved_footprint": source.reserved_footprint._asdict() if source.reserved_footprint else {},
         }
 
     def as_core(self) -> record.AdmissionRecord:
@@ -93,6 +95,7 @@ class AdmissionRecord(models.Model):
             never_placed=self.never_placed if self.format > 1 else self.last_replicas == 0,
             placed_replicas=self.placed_replicas,
             footprint=_footprint(self.footprint),
+            reserved_footprint=_footprint(self.reserved_footprint),
         )
 
 
