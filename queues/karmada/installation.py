@@ -85,7 +85,7 @@ def _bindings(client: Client) -> Iterator[Binding]:
 
 
 def _is_ours(binding: Binding, managed: set[str]) -> bool:
-    marked = binding.asleep or binding.lowered_from or binding.holds_edits or binding.edit_held
+    marked = binding.is_altered or binding.holds_edits or binding.edit_held
     return bool(marked) or (binding.suspended and binding.namespace in managed)
 
 
@@ -112,6 +112,13 @@ def release_all(client: Client, scopes: list[Scope], report: Callable[[list[Bind
                     scaler.write(scale, binding.asleep.replicas)
                 if not (binding.replicas and (scale is None or scale.replicas)):
                     return "it was woken, but Karmada has not yet updated its binding"
+            if binding.resuming:
+                patching.apply(client, binding, patches.unsuspend(binding.resuming))
+                return (
+                    "its workload was resumed, but its binding is not yet as Karmada would have it"
+                    if binding.suspended
+                    else ""
+                )
             patching.apply(client, binding, patches.release(binding))
         except ApiError as error:
             return str(error)

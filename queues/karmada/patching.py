@@ -4,14 +4,32 @@ from queues.core import names
 from queues.core.admission.patches import Patch
 from queues.core.objects import marks, steering
 from queues.core.objects.binding import Binding
-from queues.karmada import paths
-from queues.karmada.client import Client, Json
+from queues.karmada import paths, suspending
+from queues.karmada.client import ApiError, Client, Json
 
 TIMEOUT = 15
 
 
 def apply(client: Client, binding: Binding, patch: Patch) -> Json:
     """It lands on the version of the binding that it was decided for, or gets a 409."""
+    if patch.suspends_workload is None or not (
+        switch := suspending.read(client, binding.resource, patch.field)
+    ):
+        return _send(client, binding, patch)
+    # The workload is read before the binding's version is checked, so a write that comes late gets a 409 too.
+    # And the binding is marked for as long as the field is set, so that it always shows what to undo.
+    if patch.suspends_workload:
+        marked = _send(client, binding, patch)
+        suspending.write(client, switch, suspended=True)
+        return marked
+    current = client.get(paths.binding(binding.namespace, binding.name), timeout=TIMEOUT)
+    if current["metadata"]["resourceVersion"] != binding.version:
+        raise ApiError(409, "the binding has changed")
+    suspending.write(client, switch, suspended=False)
+    return _send(client, binding, patch)
+
+
+def _send(client: Client, binding: Binding, patch: Patch) -> Json:
     spec: Json = {}
     body: Json = {"metadata": {"resourceVersion": binding.version}, "spec": spec}
     if patch.annotations:

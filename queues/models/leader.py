@@ -8,6 +8,7 @@ from django.utils import timezone
 from queues.core.admission import footprint, record
 from queues.core.admission.reasons import Flag
 from queues.core.scheduler.jobs import Turn
+from queues.core.stopping.run import NO_RUN, Run
 from queues.models.singleton import Singleton
 
 
@@ -77,6 +78,7 @@ class AdmissionRecord(models.Model):
             "placed_replicas": source.placed_replicas,
             "footprint": source.footprint._asdict() if source.footprint else {},
             "reserved_footprint": source.reserved_footprint._asdict() if source.reserved_footprint else {},
+            "run": {name: value for name, value in source.run._asdict().items() if value},
         }
 
     def as_core(self) -> record.AdmissionRecord:
@@ -96,6 +98,9 @@ class AdmissionRecord(models.Model):
             placed_replicas=self.placed_replicas,
             footprint=_footprint(self.footprint),
             reserved_footprint=_footprint(self.reserved_footprint),
+            run=Run(**{name: self.run[name] for name in Run._fields if name in self.run})
+            if self.run
+            else NO_RUN,
         )
 
 

@@ -16,8 +16,10 @@ from queues.worker.cache.informers import InformerCache
 from queues.worker.lease import Term
 from queues.worker.operations.adjustments import Adjustments
 from queues.worker.operations.admissions import Admissions
+from queues.worker.operations.auto_holds import place_holds
 from queues.worker.operations.executor import Executor, Outcome
 from queues.worker.state.edits import Edits
+from queues.worker.state.permissions import Permissions
 from queues.worker.state.sync import Sync
 from queues.worker.state.templates import Templates
 from queues.worker.state.workloads import WorkloadCache
@@ -46,7 +48,8 @@ class Leader:
         self._inbox: SimpleQueue[Message | Outcome] = SimpleQueue()
         self._workloads = workloads = WorkloadCache(Scheduler(term.stored_round()), config, clock)
         self._reader, self._recorder = Reader(client), EventRecorder(client, workloads, config)
-        audit_log = AuditLog(self._recorder, clock)
+        self._term, self._permissions = term, Permissions(client, workloads)
+        self._audit_log = audit_log = AuditLog(self._recorder, clock)
         self._sync = Sync(cache, self._reader, workloads, config)
         self._edits = Edits(workloads, self._sync, cache)
         self._templates = Templates(
@@ -87,6 +90,7 @@ class Leader:
             if not self._workloads.is_open:
                 self._take_over()
             self._evaluate_changed()
+            place_holds(self._workloads, self._term)
             # After the reads, so that an edit made before a workload arrived always applies to it.
             if self._edits.follow():
                 self._evaluate_changed()
@@ -109,7 +113,10 @@ class Leader:
         self._workloads.fire_timers()
         self._templates.read_changed()
         self._sync.overridden.read_changed()
+        self._permissions.refresh()
         self._workloads.evaluate_changed()
+        for info, happening in self._workloads.take_happenings():
+            self._audit_log.interrupted(info, happening)
 
     def _take(self, message: Message | Outcome) -> None:
         if not isinstance(message, Outcome):

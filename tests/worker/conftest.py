@@ -2,6 +2,7 @@ import pytest
 
 from queues.karmada.reflector import Reflector
 from tests.worker.memory_karmada import FakeClock, MemoryKarmada
+from tests.worker.memory_members import MemoryMembers
 from tests.worker.stepped_worker import SteppedWorker
 
 
@@ -18,3 +19,10 @@ def worker(db, karmada, monkeypatch):
     worker = SteppedWorker(karmada)
     yield worker
     worker.end_term()
+
+
+@pytest.fixture
+def members(worker, karmada):
+    made = MemoryMembers(karmada)
+    worker.more_controllers.append(made.reconcile)
+    return made

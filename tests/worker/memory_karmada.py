@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 from queues.clock import Clock
 from queues.core.objects.binding import APPLIED
-from queues.karmada import paths, registration
+from queues.karmada import paths, registration, suspending
 from queues.karmada.client import ApiError, Client
 from queues.sandbox.placement import is_divided, place
 from tests import builders
@@ -50,6 +50,8 @@ class MemoryApiServer(Client):
         self.lagging = set()
         # Called in place of each PATCH, with a function that applies it.
         self.on_patch = lambda apply: apply()
+        # Whether we have the role karmada-queues-preempt.
+        self.may_preempt = True
 
     def put(self, collection, raw):
         raw, key = deepcopy(raw), (collection, raw["metadata"].get("namespace", ""), raw["metadata"]["name"])
@@ -77,6 +79,8 @@ class MemoryApiServer(Client):
             yield "BOOKMARK", {"metadata": {"resourceVersion": str(self.version)}}
 
     def request(self, method, path, *, body=None, **_):
+        if path == suspending.REVIEWS:
+            return {"status": {"allowed": self.may_preempt}}
         if path.removeprefix("/apis/") in SERVED:
             return {"resources": _resources(SERVED[path.removeprefix("/apis/")])}
         if not (match := PATH.fullmatch(path)):

@@ -8,7 +8,9 @@ from django.conf import settings
 
 from queues.core.quota import resources
 from queues.karmada.client import ApiError
-from queues.models import Event, Lease, Workload
+from queues.models import Event, Lease, Override, Workload
+from queues.services import holds
+from queues.services.edits import editing
 from queues.services.queues import definitions
 from queues.worker.cache.informers import InformerCache
 from queues.worker.leader import Leader
@@ -22,6 +24,7 @@ class SteppedWorker:
         self.config = replace(settings.KQ, events_per_second=0)
         # Patches that have been committed and not yet sent. They outlive their leader, as a slow request would.
         self.unsent = []
+        self.more_controllers = []
         self._term = ExitStack()
         self.restart()
 
@@ -75,6 +78,8 @@ class SteppedWorker:
             if controllers:
                 self.karmada.detect()
                 self.karmada.schedule()
+                for controller in self.more_controllers:
+                    controller()
             self.clock.seconds += 0.3
             quiet = quiet + 1 if self.karmada.version == before else 0
             if quiet == 4:
@@ -91,6 +96,20 @@ def add_queue(name="team", cpu=None, **values):
 
 def set_capacity(name, cpu):
     definitions.update(actor=ADMIN, name=name, values={"capacity": {"cpu": cpu}})
+
+
+def override(name, **values):
+    """As the services write one, without their checks of the workload's row."""
+    with editing() as revision:
+        Override.objects.update_or_create(uid=row(name).uid, defaults={**values, "revision": revision})
+
+
+def requeue(name):
+    override(name, requeue_run=row(name).placed_at)
+
+
+def hold_cluster(name, *, held=True):
+    holds.set_held(actor=ADMIN, scope="cluster", target=name, held=held)
 
 
 def row(name):

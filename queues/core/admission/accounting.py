@@ -25,6 +25,8 @@ class Meter(NamedTuple):
     binding: Binding
     footprint: Footprint
     members: Members | None
+    # Held clusters, which it is or would be steered round.
+    avoids: frozenset[str] = frozenset()
 
     def copies(self) -> int:
         """How many clusters would each run all of it."""
@@ -108,15 +110,16 @@ class Meter(NamedTuple):
         """None if it stays on the clusters that it has, so that an edit is not charged for others."""
         binding = self.binding
         stays = binding.targets and binding.placement_applied and not binding.evictions
+        stays = stays and self.avoids >= binding.steering.avoids
         if not (self.members and binding.placement) or (
             stays and (binding.edit_held or not binding.replicas)
         ):
             return None
         return self.members.reach(
             binding.placement,
-            api=(binding.resource.api_version, binding.resource.kind),
+            api=binding.api,
             placed=[target.cluster for target in binding.targets],
-            evicting=[target.cluster for target in binding.evictions],
+            barred=self.avoids.union(target.cluster for target in binding.evictions),
         )
 
 

@@ -70,6 +70,7 @@ class EvaluationContext:
     observe_only: bool = False
     holds_scale_ups: bool = True
     parks: bool = True
+    placement_timeout: float = 60
     # As registered in Karmada, or None if it is not. While `gate_known` is False we could not look.
     gate: GateSetup | None = None
     gate_known: bool = True
@@ -84,7 +85,14 @@ class EvaluationContext:
     # Each maps what is held to who held it and why.
     held_workloads: dict[str, str] = field(default_factory=dict)
     held_policies: dict[str, str] = field(default_factory=dict)
+    held_clusters: dict[str, str] = field(default_factory=dict)
     annotated_policies: dict[str, str] = field(default_factory=dict)
     # The sizes that override policies give, by binding and cluster.
     overridden: dict[str, dict[str, Size]] = field(default_factory=dict)
     overrides: dict[str, Override] = field(default_factory=dict)
+    # Whether we may patch each kind that has a suspend field.
+    may_patch: dict[str, bool] = field(default_factory=dict)
+
+    @property
+    def lost(self) -> frozenset[str]:
+        return self.members.lost if self.members else frozenset()

@@ -1,46 +1,27 @@
 """Where one binding stands, and what should be done with it next."""
 
-from enum import Enum, auto
 from typing import NamedTuple
 
-from queues.core.admission import measuring, partial, patches
+from queues.core.admission import measuring, partial, patches, placing
 from queues.core.admission.accounting import Account
 from queues.core.admission.context import EvaluationContext, Namespace, Override
+from queues.core.admission.decision import LEAVE, LET_GO, PARK, Action, Decision, adjust, wait
 from queues.core.admission.footprint import Footprint, Per
 from queues.core.admission.reasons import Flag, PendingReason, Reason, State
 from queues.core.admission.record import AdmissionRecord
 from queues.core.objects.binding import Binding
 from queues.core.objects.kinds import Evidence
+from queues.core.objects.marks import StopCause
 from queues.core.objects.steering import UNSTEERED
 from queues.core.objects.template import Template
 from queues.core.quota import resources
+from queues.core.stopping import confirmation, runs
+from queues.core.stopping.methods import Candidate
+from queues.core.stopping.run import NO_RUN, Run
+from queues.core.stopping.stopper import ASLEEP, Stopper
 
 UNSEEN_NAMESPACE = Namespace()
 NO_OVERRIDE = Override()
-
-
-class Action(Enum):
-    NONE = auto()
-    # Wait for something other than room.
-    WAIT = auto()
-    # Wait for room and a turn.
-    QUEUE = auto()
-    # Wait for room only: an operator asked for it to go next.
-    QUEUE_FIRST = auto()
-    # Release at once, whatever room there is.
-    RELEASE = auto()
-    PARK = auto()
-    # Send a patch that takes no room.
-    ADJUST = auto()
-
-
-class Decision(NamedTuple):
-    action: Action
-    pending_reason: PendingReason | None = None
-    # Why a RELEASE may pass capacity.
-    exception: Flag | None = None
-    # What to send when its time comes.
-    patch: patches.Patch = patches.RELEASE
 
 
 class Evaluation(NamedTuple):
@@ -59,13 +40,11 @@ class Evaluation(NamedTuple):
     service: bool = False
     flags: tuple[Flag, ...] = ()
     footprint: Footprint = Footprint()
+    run: Run = NO_RUN
     # When to evaluate it again, even if nothing changes.
     recheck_at: float | None = None
 
 
-LEAVE = Decision(Action.NONE)
-LET_GO = Decision(Action.RELEASE)
-PARK = Decision(Action.PARK, patch=patches.PARK)
 IGNORED = Evaluation(LEAVE)
 
 
@@ -93,22 +72,26 @@ def evaluate(
 ) -> Evaluation:
     namespace = context.namespaces.get(binding.namespace, UNSEEN_NAMESPACE)
     if not namespace.managed:
+        if binding.resuming and not context.observe_only:
+            return Evaluation(adjust(patches.unsuspend(binding.resuming)))
         ours = namespace.draining and (binding.suspended or binding.lowered_from) and not context.observe_only
         let_go = Decision(Action.RELEASE, patch=patches.release(binding))
-        return Evaluation(_decide_asleep(binding) or let_go) if ours else IGNORED
+        return Evaluation(_decide_asleep(binding, context.lost) or let_go) if ours else IGNORED
     evidence = evidence_for(binding, context)
     if not (evidence or binding.suspended or binding.unreadable):
         return IGNORED
     return _Case(binding, template, record, context, namespace, evidence).evaluation()
 
 
-def _decide_asleep(binding: Binding) -> Decision | None:
+def _decide_asleep(binding: Binding, lost: frozenset[str]) -> Decision | None:
     """None unless we have put it to sleep, or are about to. A release then would cost it its volumes."""
     if not (binding.asleep and binding.suspended):
         return None
-    if not binding.replicas:
-        stopped = not (binding.placed_replicas or binding.edit_held)
-        return LEAVE if stopped else Decision(Action.ADJUST, patch=patches.stop_in_place(binding))
+    if binding.replicas <= binding.asleep.keep:
+        patch = patches.stop_in_place(binding, lost)
+        return (
+            adjust(patch) if patch.clusters is not None or (patch.lifts_edit and binding.edit_held) else LEAVE
+        )
     # Until the binding shows a later version of the workload, our scale-down may still be on its way.
     version = binding.resource.version
     return LEAVE if version.isdigit() and int(version) <= binding.asleep.version else None
@@ -133,7 +116,10 @@ class _Case:
         )
         guards = bool(gate and gate.holds_edits and binding.kind not in gate.edited_kinds)
         guards &= not (self.passes_growth or context.observe_only)
-        self.measure = measuring.measure(binding, template, record, context, guards=guards)
+        stop_done = confirmation.is_done(binding, template, record.run, context)
+        self.measure = measuring.measure(
+            binding, template, record, context, guards=guards, stop_done=stop_done
+        )
         self.binding, self.footprint = self.measure.asked.binding, self.measure.asked.footprint
         self.account, self.divisible = self.measure.account, self.footprint.per is Per.REPLICA
         self.unmetered = (
@@ -146,8 +132,16 @@ class _Case:
             or (not self.divisible and (self.footprint.unit or self.account.charged))
         )
         self.at_zero = bool(evidence) and not (has_pods or self.unmetered or self.unreadable)
-        self.lost = context.members.lost if context.members else frozenset()
+        self.lost = context.lost
         self.queue, self.unroutable = self._route()
+        self.run = runs.advance(record, binding, self.measure, context, stop_done=stop_done)
+        self.candidate = Candidate(binding, template, self.footprint, self.run, context)
+        self.stopper = Stopper(
+            self.candidate, self.measure, context.router.queues.get(self.queue), self.override
+        )
+        self.sleeps_by_hold = self.override.sleep_replicas is not None and not (
+            self.binding.ended or binding.deleting
+        )
 
     def evaluation(self) -> Evaluation:
         decision = self._decide()
@@ -171,9 +165,12 @@ class _Case:
             account=self.account,
             evidence=self.evidence,
             service=self.measure.service,
-            flags=tuple(dict.fromkeys(self.flags)),
+            flags=tuple(dict.fromkeys((*self.flags, *self.stopper.flags))),
             footprint=self.footprint,
-            recheck_at=self.measure.recheck_at,
+            run=self.run,
+            recheck_at=min(
+                filter(None, (self.measure.recheck_at, self.run.retry_at, *self.stopper.alarms)), default=None
+            ),
         )
 
     def _route(self) -> tuple[str, PendingReason | None]:
@@ -223,22 +220,28 @@ class _Case:
         binding = self.binding
         if binding.deleting:
             return LEAVE
+        if step := self.stopper.decide():
+            return step
         if self.measure.unguarded and not (binding.edit_held or binding.ended):
-            return Decision(Action.ADJUST, patch=patches.GUARD)
+            return adjust(patches.GUARD)
         decision = self._decide_suspended() if binding.suspended else self._decide_unsuspended()
-        if decision.patch is not patches.RELEASE:
+        if decision.action not in (Action.QUEUE, Action.QUEUE_FIRST, Action.RELEASE):
             return decision
-        patch = patches.release(binding, self.lost)
-        if self.footprint.paused and binding.holds_edits:
-            patch = patch._replace(annotations={**patch.annotations, **patches.GUARD.annotations})
-        return decision if patch is patches.RELEASE else decision._replace(patch=patch)
+        patch = decision.patch
+        if patch is patches.RELEASE:
+            patch = patches.release(binding, self.lost)
+            if self.footprint.paused and binding.holds_edits:
+                patch = patch._replace(annotations={**patch.annotations, **patches.GUARD.annotations})
+        if patch.suspended is False and self.evidence:
+            patch = placing.steered(patch, self.measure.asked, self.context)
+        return decision if patch is decision.patch else decision._replace(patch=patch)
 
     def _decide_unsuspended(self) -> Decision:
         binding = self.binding
         if self.unreadable:
             return Decision(Action.NONE, PendingReason(Reason.UNREADABLE, self.unreadable))
         if binding.lowered_from and binding.observed:
-            return Decision(Action.ADJUST, patch=patches.hold_the_rest(binding))
+            return adjust(patches.hold_the_rest(binding))
         if binding.ended:
             return LEAVE
         if self.at_zero:
@@ -246,6 +249,16 @@ class _Case:
             return PARK if ready and self.context.parks and self.context.gate else LEAVE
         if self.footprint.paused:
             return Decision(Action.NONE, PendingReason(Reason.OWNER_SUSPENDED))
+        since = self.run.unplaced_since
+        if since and self._can_withhold() and self.stopper.has_passed(since + self.context.placement_timeout):
+            return adjust(patches.withhold(binding))
+        if (
+            self.measure.service
+            and binding.observed
+            and placing.regains_copies(self.measure.asked, self.context)
+        ):
+            # Once it is suspended, the new copies queue like any growth.
+            return adjust(patches.PARK)
         if binding.unschedulable is not None:
             return Decision(Action.NONE, PendingReason(Reason.UNSCHEDULABLE, binding.unschedulable))
         return LEAVE
@@ -253,40 +266,44 @@ class _Case:
     def _decide_suspended(self) -> Decision:
         binding = self.binding
         if binding.unreadable:
-            return _wait(Reason.UNREADABLE, binding.unreadable)
+            return wait(Reason.UNREADABLE, binding.unreadable)
         if (
             (kept := patches.without(binding, self.lost)) is not None
             and not binding.placed_replicas
             and self.at_zero
         ):
             # Karmada does not finish removing a cluster while a binding names it.
-            return Decision(Action.ADJUST, patch=patches.Patch(clusters=kept))
-        if asleep := _decide_asleep(binding):
+            return adjust(patches.Patch(clusters=kept))
+        raised_asleep = binding.asleep and binding.asleep.keep and binding.edit_held
+        if raised_asleep and not self.account.wants:
+            return adjust(patches.LIFT_EDIT)
+        if not raised_asleep and (asleep := _decide_asleep(binding, self.lost)):
             being_slept = PendingReason(Reason.WORKLOAD_HELD, "while it is being put to sleep")
             return asleep._replace(pending_reason=being_slept) if self._awaits_growth() else asleep
         if binding.may_grow_unasked and self._can_withhold() and not (self.passes_growth and binding.targets):
-            return Decision(Action.ADJUST, patch=patches.withhold(binding))
+            return adjust(patches.withhold(binding))
         if binding.steering.nowhere and binding.targets:
             # The scheduler placed it just as we withheld it.
-            return Decision(Action.ADJUST, patch=patches.Patch(steering=UNSTEERED))
+            return adjust(patches.Patch(steering=UNSTEERED))
         if self.unreadable and not self._is_forced():
-            return _wait(Reason.UNREADABLE, self.unreadable)
+            return wait(Reason.UNREADABLE, self.unreadable)
         if self.template.error and binding.edit_held:
-            return _wait(Reason.READ_FAILED, self.template.error)
+            return wait(Reason.READ_FAILED, self.template.error)
         if self.at_zero and self._stays_parked():
-            return Decision(Action.ADJUST, patch=patches.LIFT_EDIT) if binding.edit_held else LEAVE
+            return adjust(patches.LIFT_EDIT) if binding.edit_held else LEAVE
         if self.footprint.paused and binding.is_new and not binding.edit_held:
-            return _wait(Reason.OWNER_SUSPENDED)
+            return wait(Reason.OWNER_SUSPENDED)
         return self._decide_wanting() if self.account.wants else self._decide_free()
 
     def _decide_wanting(self) -> Decision:
         binding = self.binding
-        if self.passes_growth and not binding.is_new and not self.unroutable:
+        starts_anew = binding.is_new or binding.stopped or self.run.take_backs or self.sleeps_by_hold
+        if self.passes_growth and not (starts_anew or self.unroutable):
             return Decision(Action.RELEASE, exception=Flag.SCALE_UP_PASSED)
         if self._is_forced() or not (binding.targets or binding.evictions):
             return self._decide_growth()
         # What is not running, such as a Job that waits to be resumed, has nothing to fail over.
-        idle = self.measure.running.footprint.paused or self.footprint.rerun
+        idle = self.measure.running.footprint.paused or self.footprint.rerun or binding.stopped
         if (
             binding.schedulable
             and not idle
@@ -294,9 +311,10 @@ class _Case:
         ):
             self.account = part.account
             return Decision(Action.RELEASE, exception=Flag.FAILOVER, patch=part.patch)
-        if part := partial.wake(self.measure.asked, self.lost):
+        part = partial.resume(self.measure.asked, self.lost)
+        if part and self._plan().stays_on is None:
             self.account = part.account
-            return self._decide_growth()._replace(patch=part.patch)
+            return self._decide_growth(part.patch)
         return self._decide_growth()
 
     def _can_withhold(self) -> bool:
@@ -326,26 +344,45 @@ class _Case:
             return LET_GO
         queue = self.context.router.queues.get(self.queue)
         if self.template.error:
-            return _wait(Reason.READ_FAILED, self.template.error)
+            return wait(Reason.READ_FAILED, self.template.error)
         if self.context.federation.held:
-            return _wait(Reason.FEDERATION_HELD)
+            return wait(Reason.FEDERATION_HELD)
         if queue and queue.held:
-            return _wait(Reason.QUEUE_HELD)
+            return wait(Reason.QUEUE_HELD)
         return self._hold() or LET_GO
 
-    def _decide_growth(self) -> Decision:
+    def _decide_growth(self, resumption: patches.Patch | None = None) -> Decision:
+        """`resumption` brings back only what it ran before, on the same clusters."""
         binding, context = self.binding, self.context
         if not binding.schedulable:
-            return _wait(Reason.NO_POLICY)
+            return wait(Reason.NO_POLICY)
         if self.template.error:
-            return _wait(Reason.READ_FAILED, self.template.error)
+            return wait(Reason.READ_FAILED, self.template.error)
         if self.unroutable:
             return Decision(Action.WAIT, self.unroutable)
+        if self.sleeps_by_hold:
+            return ASLEEP
+        plan = self._plan(grows=resumption is None)
+        patch = resumption or patches.RELEASE
+        if plan.stays_on is not None:
+            patch = patches.release(binding, self.lost)._replace(clusters=plan.stays_on)
         if self._is_forced():
-            return Decision(Action.RELEASE, exception=Flag.FORCED)
+            return Decision(Action.RELEASE, exception=Flag.FORCED, patch=patch)
         if context.members is None and (context.follows_clusters or self._depends_on_clusters()):
-            return _wait(Reason.CLUSTERS_UNKNOWN)
-        return self._hold() or Decision(Action.QUEUE_FIRST if self._asked_to_release() else Action.QUEUE)
+            return wait(Reason.CLUSTERS_UNKNOWN)
+        if held := self._hold():
+            return held
+        if plan.obstacle:
+            return wait(Reason.NO_CLUSTER, plan.obstacle)
+        if self.run.retry_at:
+            return wait(Reason.BACKOFF, self.run.retry_why)
+        return Decision(Action.QUEUE_FIRST if self._asked_to_release() else Action.QUEUE, patch=patch)
+
+    def _plan(self, *, grows: bool = False) -> placing.Plan:
+        service = self.measure.service
+        idle = self.binding.targets and not self.account.placed
+        movable = bool(idle) and self.candidate.is_movable(service=service)
+        return placing.plan(self.measure.asked, self.context, movable=movable, service=service, grows=grows)
 
     def _depends_on_clusters(self) -> bool:
         placement = self.binding.placement
@@ -361,6 +398,9 @@ class _Case:
 
     def _hold(self) -> Decision | None:
         binding, context = self.binding, self.context
+        timed_out = binding.stopped and binding.stopped.cause is StopCause.TIME_LIMIT
+        if binding.stopped and timed_out and binding.workload_uid in context.held_workloads:
+            return wait(Reason.TIME_LIMIT, binding.stopped.why)
         for reason, why in (
             (Reason.WORKLOAD_HELD, context.held_workloads.get(binding.workload_uid)),
             (Reason.WORKLOAD_HELD, by_annotation(self.template.hold)),
@@ -369,7 +409,7 @@ class _Case:
             (Reason.GATED, ", ".join(self.template.gates) or None),
         ):
             if why is not None:
-                return _wait(reason, why)
+                return wait(reason, why)
         return None
 
     def _state(self, decision: Decision) -> State | None:
@@ -378,6 +418,8 @@ class _Case:
             return State.FINISHED
         if binding.deleting and not self.account.charged:
             return None
+        if self.sleeps_by_hold and binding.suspended:
+            return State.RUNNING if self.account.charged else State.ZERO
         if self.at_zero and not (decision.action == Action.WAIT and binding.is_new):
             return State.ZERO
         if binding.asleep and decision.action in (Action.NONE, Action.ADJUST) and not decision.pending_reason:
@@ -406,7 +448,10 @@ class _Case:
                 (Flag.EVICTING, self.binding.evictions and charged),
                 (Flag.ESTIMATED, self.template.size and self.template.size.estimate),
                 (Flag.UNMETERED, self.unmetered and state != State.FINISHED),
-                (Flag.PARKED, state == State.ZERO and self.binding.suspended),
+                (Flag.PARKED, state == State.ZERO and self.binding.suspended and self.at_zero),
+                (Flag.ASLEEP, self.sleeps_by_hold),
+                (Flag.BAD_MAX_RUNTIME, self.template.bad_max_runtime),
+                (Flag.BAD_PREEMPTIBLE, self.template.bad_preemptible),
                 (Flag.BAD_PRIORITY, self.template.bad_priority),
                 (Flag.BAD_RUNTIME, self.template.bad_runtime),
             )
@@ -426,7 +471,3 @@ def by_annotation(why: str | None) -> str | None:
     if why is None:
         return None
     return f"by its annotation karmada-queues/hold: {why}" if why else "by its annotation karmada-queues/hold"
-
-
-def _wait(reason: Reason, detail: str = "") -> Decision:
-    return Decision(Action.WAIT, PendingReason(reason, detail))

@@ -8,7 +8,8 @@ from queues.core.admission.accounting import Account, Meter
 from queues.core.admission.context import EvaluationContext
 from queues.core.admission.footprint import Footprint
 from queues.core.admission.record import AdmissionRecord
-from queues.core.objects.binding import Binding
+from queues.core.objects.binding import Binding, Target
+from queues.core.objects.marks import StopMark, StopMethod
 from queues.core.objects.template import Template
 from queues.core.quota import resources
 from queues.core.quota.resources import NOTHING, Resources
@@ -31,7 +32,13 @@ class Measure(NamedTuple):
 
 
 def measure(
-    binding: Binding, template: Template, record: AdmissionRecord, context: EvaluationContext, *, guards: bool
+    binding: Binding,
+    template: Template,
+    record: AdmissionRecord,
+    context: EvaluationContext,
+    *,
+    guards: bool,
+    stop_done: bool = False,
 ) -> Measure:
     """`guards` says that the gate holds this workload's edits only once its binding asks for that."""
     size, last, kinds = template.size, record.footprint, context.kinds
@@ -53,12 +60,30 @@ def measure(
             asked, recheck_at = asked._replace(rerun=True), deadline
     if (service or asked.rerun) and any(target.ended for target in binding.targets):
         binding = replace(binding, targets=tuple(target._replace(ended=False) for target in binding.targets))
-    meters = Meter(binding, asked, context.members), Meter(binding, running, context.members)
+    if binding.stopped and not stop_done:
+        binding = _before_stop(binding, binding.stopped)
+    elif binding.stopped and binding.stopped.method is StopMethod.SUSPEND:
+        running = running._replace(paused=running.paused or template.suspended_by_us or binding.edit_held)
+    avoids = binding.steering.avoids
+    if binding.suspended and (avoids or context.held_clusters):
+        avoids = frozenset(context.held_clusters).difference(target.cluster for target in binding.targets)
+    meters = Meter(binding, asked, context.members, avoids), Meter(binding, running, context.members, avoids)
     added = meters[1].added_by(sizes) if (sizes := context.overridden.get(binding.key)) else NOTHING
     account = accounting.account(
         *meters, added=added, holdable=bool(size) or kinds.can_hold_growth(binding.kind)
     )
     return Measure(*meters, account, added, service, unguarded, recheck_at)
+
+
+def _before_stop(binding: Binding, mark: StopMark) -> Binding:
+    """It is charged for what it ran until its members report that they run less."""
+    now, evicted = {t.cluster: t for t in binding.targets}, {t.cluster for t in binding.evictions}
+    ran = {
+        name: now.get(name, Target(name))._replace(replicas=count)
+        for name, count in mark.clusters.items()
+        if name not in evicted and (name in now or mark.method is StopMethod.REMOVE)
+    }
+    return replace(binding, targets=tuple((now | ran).values()))
 
 
 def _asked(

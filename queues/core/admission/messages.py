@@ -29,6 +29,15 @@ def amounts(amount: Resources) -> str:
     return ", ".join(f"{to_words(name, amount[name])} {name}" for name in shown) or "nothing"
 
 
+def duration(seconds: float) -> str:
+    """Such as "45s" or "1h30m", as `read_duration` takes it."""
+    left, parts = max(round(seconds), 1), []
+    for unit, size in (("d", 86400), ("h", 3600), ("m", 60), ("s", 1)):
+        count, left = divmod(left, size)
+        parts += [f"{count}{unit}"] * bool(count)
+    return "".join(parts)
+
+
 def word(reason: str, facts: Facts) -> str:
     return _WORDING[Reason(reason)](facts) if reason else ""
 
@@ -118,9 +127,7 @@ _WORDING: dict[Reason, Callable[[Facts], str]] = {
     Reason.NO_CLUSTER: lambda f: f"no cluster can take it: {f.detail}",
     Reason.BACKOFF: lambda f: f"it gave its room back, and is tried again after a pause: {f.detail}",
     Reason.STOPPING: lambda f: f"it keeps its room until its members report that it has stopped: {f.detail}",
-    Reason.TIME_LIMIT: lambda f: (
-        f"stopped at its time limit of {f.detail}; resume it to grant that long again"
-    ),
+    Reason.TIME_LIMIT: lambda f: f"stopped, as {f.detail}; resume it to grant that long again",
 }
 
 FLAGS = {

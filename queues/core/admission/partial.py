@@ -11,7 +11,9 @@ from queues.core.admission.measuring import Measure
 from queues.core.admission.patches import Patch
 from queues.core.admission.reasons import Flag
 from queues.core.admission.record import AdmissionRecord
+from queues.core.objects.marks import StopMethod
 from queues.core.quota import resources
+from queues.core.quota.resources import NOTHING
 
 
 class PartialRelease(NamedTuple):
@@ -19,18 +21,22 @@ class PartialRelease(NamedTuple):
     patch: Patch
 
 
-def wake(asked: Meter, lost: Collection[str]) -> PartialRelease | None:
-    """For a workload whose scale-up was waiting when it was put to sleep."""
-    binding = asked.binding
-    targets = patches.targets_before_sleep(binding, lost)
-    if not (targets and binding.asleep and asked.footprint.per is Per.REPLICA):
+def resume(asked: Meter, lost: Collection[str]) -> PartialRelease | None:
+    """For a workload whose growth was waiting when it was put to sleep or stopped."""
+    binding, mark = asked.binding, asked.binding.stopped
+    targets = patches.targets_to_resume(binding, lost)
+    if mark and mark.method is StopMethod.SUSPEND:
+        targets = tuple(target for target in binding.targets if target.cluster not in lost)
+    if not (targets and asked.footprint.per is Per.REPLICA):
         return None
-    resumed = replace(binding, targets=targets)
-    scale_up_waited = resumed.placed_count < min(binding.replicas, binding.asleep.replicas)
-    if not (resumed.placed_count and (scale_up_waited or asked.copies() > len(targets))):
+    resumed = asked._replace(binding=replace(binding, targets=targets))
+    wanted = min(binding.replicas, binding.asleep.replicas) if binding.asleep else binding.replicas
+    if resumed.binding.placed_count >= wanted and asked.copies() <= len(targets):
         return None
-    amount = asked._replace(binding=resumed).placed()
-    return PartialRelease(Account(demand=amount, wants=amount), patches.resume_in_place(binding, targets))
+    amount, charged = resumed.placed(), NOTHING if mark and mark.field else asked.placed()
+    if not (wants := resources.excess(amount, charged)):
+        return None
+    return PartialRelease(Account(amount, charged, wants, charged), patches.resume_in_place(binding, targets))
 
 
 def failover(measure: Measure, record: AdmissionRecord, lost: Collection[str]) -> PartialRelease | None:

@@ -10,7 +10,9 @@ from queues.core.objects import marks
 from queues.core.objects.binding import Binding, Target
 from queues.core.objects.steering import UNSTEERED, Steering
 
-_UNMARKED = MappingProxyType(dict.fromkeys((names.ASLEEP, names.LOWERED, names.HOLD_EDITS, names.EDIT_HELD)))
+_UNMARKED = MappingProxyType(
+    dict.fromkeys((names.ASLEEP, names.STOPPED, names.LOWERED, names.HOLD_EDITS, names.EDIT_HELD))
+)
 
 
 class Patch(NamedTuple):
@@ -24,6 +26,9 @@ class Patch(NamedTuple):
     # If the gate holds an edit, let it go to the members.
     lifts_edit: bool = False
     steering: Steering | None = None
+    # Also set or clear the workload's own suspend field, which has this path.
+    suspends_workload: bool | None = None
+    field: str = ""
 
 
 RELEASE = Patch(suspended=False, annotations=_UNMARKED, lifts_edit=True)
@@ -37,10 +42,31 @@ NOT_ASLEEP = Patch(annotations={names.ASLEEP: None})
 
 def release(binding: Binding, lost: Collection[str] = ()) -> Patch:
     """Hand the binding back to Karmada's scheduler, with all that we changed undone."""
-    if not (binding.asleep or binding.lowered_from or binding.withheld or binding.steering != UNSTEERED):
+    if not binding.is_altered:
         return RELEASE
-    clusters = targets_before_sleep(binding, lost)
-    return RELEASE._replace(replicas=_real_count(binding), clusters=clusters, steering=UNSTEERED)
+    clusters = targets_to_resume(binding, lost)
+    if clusters is None and binding.stopped:
+        clusters = without(binding, lost)
+    return Patch(
+        False, _unmarked(binding), _real_count(binding), clusters, lifts_edit=True, steering=UNSTEERED
+    )
+
+
+def _unmarked(binding: Binding) -> Mapping[str, str | None]:
+    """A stop by the suspend field keeps its mark until `unsuspend`, so that the binding always shows what to undo."""
+    if binding.resuming:
+        return {name: None for name in _UNMARKED if name != names.STOPPED}
+    if (mark := binding.stopped) and mark.method is marks.StopMethod.SUSPEND:
+        return {**_UNMARKED, names.STOPPED: marks.encode(mark._replace(resuming=True))}
+    return _UNMARKED
+
+
+def suspend(field: str) -> Patch:
+    return Patch(suspends_workload=True, field=field)
+
+
+def unsuspend(field: str) -> Patch:
+    return Patch(annotations={names.STOPPED: None}, suspends_workload=False, field=field)
 
 
 def _real_count(binding: Binding) -> int | None:
@@ -73,11 +99,12 @@ def cancellation(at: float) -> Patch:
     return Patch(annotations={names.CANCELLED_AT: _stamp(at)})
 
 
-def before_sleep(binding: Binding, version: int, replicas: int) -> Patch:
-    """Keep the scheduler from seeing the zero. It would take the workload, and its volumes, off the members."""
+def before_sleep(binding: Binding, version: int, replicas: int, keep: int = 0) -> Patch:
+    """Keep the scheduler from seeing the lower count. It would take the workload, and its volumes, off members."""
     placed = {target.cluster: target.replicas for target in binding.targets if target.replicas}
-    ran = placed or (binding.asleep.clusters if binding.asleep else {})
-    return Patch(True, {names.ASLEEP: marks.encode(marks.SleepMark(version, replicas, ran))})
+    earlier = binding.asleep or binding.stopped
+    ran = earlier.clusters if earlier and binding.placed_count <= earlier.keep else placed
+    return Patch(True, {names.ASLEEP: marks.encode(marks.SleepMark(version, replicas, ran, keep))})
 
 
 def sleep_refused(binding: Binding, before: Binding) -> Patch:
@@ -86,18 +113,32 @@ def sleep_refused(binding: Binding, before: Binding) -> Patch:
     return Patch(False if unchanged else None, {names.ASLEEP: before.asleep and marks.encode(before.asleep)})
 
 
-def stop_in_place(binding: Binding) -> Patch:
-    return Patch(clusters=tuple(target._replace(replicas=0) for target in binding.targets), lifts_edit=True)
+def stop_in_place(binding: Binding, lost: Collection[str] = ()) -> Patch:
+    """Lower a sleeper's clusters to the count that it was scaled down to."""
+    ran, keep = (binding.asleep.clusters, binding.asleep.keep) if binding.asleep else ({}, 0)
+    return Patch(clusters=shrunk(binding, ran, keep, lost), lifts_edit=not keep)
 
 
-def resume_in_place(binding: Binding, targets: tuple[Target, ...]) -> Patch:
-    return Patch(None, _UNMARKED, _real_count(binding), targets, lifts_edit=True)
+def shrunk(
+    binding: Binding, ran: Mapping[str, int], keep: int, lost: Collection[str]
+) -> tuple[Target, ...] | None:
+    """Its clusters with `keep` of the replicas that they ran. None if they have those already."""
+    targets = _fitted(binding, ran, min(keep, binding.replicas), lost)
+    return None if targets == binding.targets else targets
+
+
+def resume_in_place(binding: Binding, targets: tuple[Target, ...] | None) -> Patch:
+    return Patch(None, _unmarked(binding), _real_count(binding), targets, lifts_edit=True)
 
 
 def release_only(binding: Binding, replicas: int) -> Patch:
     mark = marks.LoweredMark(binding.resource.version, binding.replicas)
     return Patch(
-        False, {**_UNMARKED, names.LOWERED: marks.encode(mark)}, replicas, lifts_edit=True, steering=UNSTEERED
+        False,
+        {**_unmarked(binding), names.LOWERED: marks.encode(mark)},
+        replicas,
+        lifts_edit=True,
+        steering=UNSTEERED,
     )
 
 
@@ -106,20 +147,28 @@ def hold_the_rest(binding: Binding) -> Patch:
     return Patch(True, {names.LOWERED: None}, binding.lowered_from)
 
 
-def targets_before_sleep(binding: Binding, lost: Collection[str] = ()) -> tuple[Target, ...] | None:
-    """Where a woken workload's replicas were, up to its count now. Left to itself, Karmada might move them."""
-    if not binding.asleep or binding.multi_part or binding.placed_replicas or not binding.targets:
+def targets_to_resume(binding: Binding, lost: Collection[str] = ()) -> tuple[Target, ...] | None:
+    """Where its replicas were before it slept or was stopped, up to its count now. Karmada might move them."""
+    shrunk_by_stop = binding.stopped and binding.stopped.method is marks.StopMethod.IN_PLACE
+    mark = binding.asleep or (binding.stopped if shrunk_by_stop else None)
+    if not (mark and binding.targets) or binding.multi_part or binding.placed_count > mark.keep:
         return None
+    return _fitted(binding, mark.clusters, binding.replicas, lost)
+
+
+def _fitted(
+    binding: Binding, ran: Mapping[str, int], count: int, lost: Collection[str]
+) -> tuple[Target, ...]:
     targets = [target for target in binding.targets if target.cluster not in lost]
-    counts = {target.cluster: binding.asleep.clusters.get(target.cluster, 0) for target in targets}
+    counts = {target.cluster: ran.get(target.cluster, 0) for target in targets}
     if binding.duplicated:
-        counts = {name: min(count, binding.replicas) for name, count in counts.items()}
-    elif (ran := sum(counts.values())) > binding.replicas:
+        counts = {name: min(each, count) for name, each in counts.items()}
+    elif sum(counts.values()) > count:
         # One replica for each cluster comes first, because a cluster that gets none loses its volumes.
-        room, kept = binding.replicas, dict.fromkeys(counts, 0)
-        for most in (1, ran):
-            for name, count in counts.items():
-                more = min(min(count, most) - kept[name], room)
+        room, kept = count, dict.fromkeys(counts, 0)
+        for most in (1, count):
+            for name, each in counts.items():
+                more = min(min(each, most) - kept[name], room)
                 kept[name], room = kept[name] + more, room - more
         counts = kept
     return tuple(target._replace(replicas=counts[target.cluster]) for target in targets)

@@ -7,6 +7,7 @@ from queues.core.admission.footprint import Footprint
 from queues.core.admission.reasons import Flag
 from queues.core.quota.resources import NOTHING, Resources
 from queues.core.scheduler.jobs import Turn
+from queues.core.stopping.run import NO_RUN, Run
 
 
 class Phase(StrEnum):
@@ -55,6 +56,7 @@ class AdmissionRecord(NamedTuple):
     footprint: Footprint | None = None
     # The size that the reservation was made for.
     reserved_footprint: Footprint | None = None
+    run: Run = NO_RUN
 
     @property
     def phase(self) -> Phase:
@@ -73,7 +75,10 @@ class AdmissionRecord(NamedTuple):
         if not rest_waits:
             after = after._replace(waiting_since=None, turn=None)
         if reservation and reservation.wants:
-            return after._replace(granted=reservation.amount, exception=reservation.exception)
+            # Karmada alone would wait for room for these, so we do not take them back.
+            stands = reservation.exception in (Flag.FAILOVER, Flag.SCALE_UP_PASSED)
+            run = self.run.released(self.waiting_since, None if stands else reservation.at)
+            return after._replace(granted=reservation.amount, exception=reservation.exception, run=run)
         return after
 
 

@@ -9,8 +9,10 @@ from queues.core.admission.footprint import Per
 from queues.core.admission.reasons import Flag, State
 from queues.core.admission.record import AdmissionRecord
 from queues.core.objects.binding import Binding
+from queues.core.objects.marks import StopCause
 from queues.core.quota import resources
 from queues.core.quota.resources import NOTHING, Resources
+from queues.core.stopping.run import NO_RUN, Run
 
 # How long after a release the scheduler may still act on it, though the binding is suspended again.
 SCHEDULER_LAG = 5.0
@@ -54,23 +56,33 @@ def after_evaluation(
         footprint=record.footprint if binding.edit_held or binding.unreadable else footprint,
         last_replicas=last_replicas,
         never_placed=(record.never_placed or binding.never_released) and not binding.targets,
+        run=evaluation.run,
     )
     if state == State.PENDING and footprint.paused:
         # Its wait begins only when it is resumed.
         return after._replace(zero_since=record.zero_since or stamp())
     if state == State.PENDING:
-        since = record.waiting_since or _wait_began(
-            binding, stamp(), seen.arriving or not binding.never_released
+        since = (
+            record.waiting_since
+            or _earlier_wait(binding, record, evaluation.run)
+            or _wait_began(binding, stamp(), seen.arriving or not binding.never_released)
         )
         placed = binding.placed_replicas if footprint.per is Per.REPLICA else len(binding.targets)
-        placed = 0 if binding.asleep else max(record.placed_replicas, placed)
+        placed = 0 if binding.asleep or binding.stopped else max(record.placed_replicas, placed)
         if binding.lowered_from:
             placed = account.demand.get("pods", 0)
         return after._replace(waiting_since=since, turn=record.turn, placed_replicas=placed)
+    if state == State.ZERO and Flag.ASLEEP in evaluation.flags and binding.replicas:
+        return after._replace(
+            granted=NOTHING, zero_since=record.zero_since or stamp(), last_replicas=binding.replicas
+        )
     if state == State.ZERO:
         born = last_replicas == 0 or (last_replicas is None and (binding.never_released or seen.new))
         since = record.zero_since or (binding.created if born else stamp())
-        return after._replace(granted=NOTHING, zero_since=since, last_replicas=0 if born else last_replicas)
+        run = evaluation.run if binding.stopped else NO_RUN
+        return after._replace(
+            granted=NOTHING, zero_since=since, last_replicas=0 if born else last_replicas, run=run
+        )
     if state == State.FINISHED:
         # Only a kind that can run again needs its last size.
         after = after._replace(footprint=after.footprint if footprint.generation else None)
@@ -84,6 +96,13 @@ def _grant_left(granted: Resources, binding: Binding, account: Account) -> Resou
         unused = resources.excess(granted, resources.larger(account.charged, account.demand))
         return resources.excess(granted, unused)
     return granted
+
+
+def _earlier_wait(binding: Binding, record: AdmissionRecord, run: Run) -> float | None:
+    """Work that we stopped or took back keeps its place in line."""
+    if binding.stopped:
+        return None if binding.stopped.cause is StopCause.SLEEP else run.first_waiting
+    return run.last_waiting if run.take_backs > record.run.take_backs else None
 
 
 def _wait_began(binding: Binding, now: float, is_now: bool) -> float:

@@ -59,6 +59,8 @@ class Target(NamedTuple):
     active: int = 0
     # For a kind that runs on each node: on how many.
     desired: int | None = None
+    # None until the cluster has reported.
+    report: progress.Report | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,6 +101,15 @@ class Binding:
     # The scheduler failed in a way that it retries without end, even while the binding is suspended.
     retried: bool = False
     was_scheduled: bool = False
+    # Its condition is Scheduled=False, so a retry may be pending even if the scheduler is content.
+    failed_before: bool = False
+    # A cluster that it no longer names still reports on it.
+    leaving: bool = False
+    # Its policy leaves its objects on a member that it is taken off.
+    preserved: bool = False
+    stopped: marks.StopMark | None = None
+    # The path of its workload's suspend field, while that is still to be cleared after a stop.
+    resuming: str = ""
     asleep: marks.SleepMark | None = None
     # The workload's real count, while we have released the binding with a lower one.
     lowered_from: int | None = None
@@ -113,6 +124,10 @@ class Binding:
     @property
     def workload_uid(self) -> str:
         return self.resource.uid or self.uid
+
+    @property
+    def api(self) -> tuple[str, str]:
+        return self.resource.api_version, self.resource.kind
 
     @property
     def replicas(self) -> int:
@@ -141,6 +156,12 @@ class Binding:
     @property
     def scheduled(self) -> bool:
         return self.was_scheduled and self.observed
+
+    @property
+    def is_altered(self) -> bool:
+        """We have changed more in it than its suspension, and a release must undo that."""
+        marked = self.asleep or self.stopped or self.resuming or self.lowered_from or self.withheld
+        return bool(marked) or self.steering != UNSTEERED
 
     @property
     def may_grow_unasked(self) -> bool:
@@ -254,12 +275,15 @@ def _with_size(binding: Binding, raw: Json, kinds: Kinds) -> Binding:
     limit_resources(part.each for part in parts)
     annotations = raw["metadata"].get("annotations") or {}
     asleep = marks.read_sleep(annotations[names.ASLEEP]) if names.ASLEEP in annotations else None
+    stop = marks.read_stop(annotations[names.STOPPED]) if names.STOPPED in annotations else None
+    stopped = None if stop and stop.resuming else stop
     ending = kinds.ending(binding.kind, batch=True)
     reports = {
-        each["clusterName"]: progress.read(each.get("status") or {}, ending)
+        each["clusterName"]: progress.read(each, binding.kind, ending)
         for each in status.get("aggregatedStatus") or ()
     }
     targets = _targets(spec.get("clusters"), "name", reports)
+    evictions = _targets(spec.get("gracefulEvictionTasks"), "fromCluster", reports)
     observed_generation = int(status.get("schedulerObservedGeneration", 0))
     # When a failed scale-up is undone, the scheduler notes that it is content, but leaves the condition False.
     content = bool(targets) and observed_generation >= binding.generation
@@ -275,15 +299,22 @@ def _with_size(binding: Binding, raw: Json, kinds: Kinds) -> Binding:
         steering=steering,
         placement_applied=APPLIED in annotations and _applied(annotations[APPLIED]) == placement,
         targets=targets,
-        evictions=_targets(spec.get("gracefulEvictionTasks"), "fromCluster", reports),
+        evictions=evictions,
         priority=priority,
         observed_generation=observed_generation,
         was_scheduled=scheduled.get("status") in ("True", "False") and not failed,
         unschedulable=(
             names.printable(scheduled.get("message") or scheduled.get("reason", ""), 500) if failed else None
         ),
-        # We put nothing to sleep while it is being retried, so a failure that a sleeper shows is an old one.
-        retried=failed and scheduled.get("reason") != "NoClusterFit" and not asleep,
+        # We sleep or stop nothing that a retry could move, so a failure that such a binding shows is an old one.
+        retried=failed
+        and scheduled.get("reason") != "NoClusterFit"
+        and not (asleep or (stopped and targets)),
+        failed_before=scheduled.get("status") == "False",
+        leaving=len(reports) > len(targets) + len(evictions),
+        preserved=spec.get("preserveResourcesOnDeletion") is True,
+        stopped=stopped,
+        resuming=stop.field if stop and stop.resuming else "",
         asleep=asleep,
         lowered_from=None if withheld else real_count,
         withheld=withheld,

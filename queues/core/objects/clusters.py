@@ -1,10 +1,11 @@
 """Member clusters, and which of them Karmada's scheduler could choose for a placement."""
 
+import zlib
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import orjson
@@ -133,6 +134,8 @@ class Placement:
     by_region: Spread | None = None
     # A cluster must have each field that the placement spreads by: provider, region or zone.
     needs: frozenset[str] = frozenset()
+    # The scheduler refuses it if the clusters have too little room.
+    checks_room: bool = False
     # As the policy has it, in JSON.
     source: bytes = field(default=b"{}", compare=False, repr=False)
 
@@ -186,8 +189,10 @@ def _placement(encoded: bytes) -> Placement:
         for each in raw.get("spreadConstraints") or ()
     }
     limits = {} if _has_static_weights(scheduling or {}) else spreads
+    duplicated = scheduling is None or scheduling.get("replicaSchedulingType") == "Duplicated"
     return Placement(
-        duplicated=scheduling is None or scheduling.get("replicaSchedulingType") == "Duplicated",
+        duplicated=duplicated,
+        checks_room=not (duplicated or _has_static_weights(scheduling)),
         groups=tuple(
             tuple(_affinity(each) for each in (term, *(term.get("overflowAffinities") or ())))
             for term in terms
@@ -244,6 +249,7 @@ class Members:
         self.by_name = {cluster.name: cluster for cluster in clusters}
         leaving = [cluster.name for cluster in self.by_name.values() if cluster.terminating]
         self.lost = frozenset(() if gone is None else (*gone, *leaving))
+        self.unready = frozenset(name for name, cluster in self.by_name.items() if not cluster.ready)
         self._barred: dict[tuple[Placement, tuple[str, str] | None], frozenset[str]] = {}
         self._reaches: dict[tuple[Placement, frozenset[str]], Reach] = {}
 
@@ -253,9 +259,9 @@ class Members:
         *,
         api: tuple[str, str] | None = None,
         placed: Collection[str] = (),
-        evicting: Collection[str] = (),
+        barred: Collection[str] = (),
     ) -> Reach:
-        """`api` is the workload's API version and kind. It is on `placed`, and being evicted from `evicting`.
+        """`api` is the workload's API version and kind. It is on `placed`, and may not use `barred`.
 
         A cluster that it is already on stays a candidate, whatever its taints and APIs.
         """
@@ -265,7 +271,7 @@ class Members:
                 for c in self.by_name.values()
                 if not placement.tolerates(c) or (api and not c.serves(*api))
             )
-        key = placement, self._barred[placement, api].difference(placed).union(evicting)
+        key = placement, self._barred[placement, api].difference(placed).union(barred)
         if key not in self._reaches:
             self._reaches[key] = self._reach(*key)
         return self._reaches[key]
@@ -285,6 +291,34 @@ class Members:
                 largest = sorted((self.nodes(c.name) for c in candidates), reverse=True)[:chosen]
                 most, nodes = max(most, chosen), max(nodes, sum(largest))
         return Reach(frozenset(clusters), most, nodes)
+
+    def why_closed(self, name: str, placement: Placement) -> str:
+        """Completes "it is". Empty if the cluster takes new work with this placement, or is not known."""
+        if (cluster := self.by_name.get(name)) is None:
+            return ""
+        return "not ready" if not cluster.ready else "" if placement.tolerates(cluster) else "tainted"
+
+    def room(self, reach: Reach, each: Resources, *, enough: int) -> int:
+        """How many replicas the clusters would hold if they were empty, counted no further than `enough`."""
+        counts = []
+        for name in reach.clusters:
+            has = self.by_name[name].allocatable
+            fits = (
+                has.get(r, enough if r == "pods" else 0) // amount for r, amount in each.items() if amount
+            )
+            counts.append(min(fits, default=enough) if has else enough)
+            if counts[-1] >= enough:
+                return enough
+        return sum(sorted(counts, reverse=True)[: reach.most])
+
+    @cached_property
+    def checksum(self) -> int:
+        """Of what bears on whether work can be placed. It is the same in every process."""
+        facts = {
+            c.name: (c.ready, c.terminating, c.taints, c.labels, repr(sorted(c.allocatable.items())))
+            for c in self.by_name.values()
+        }
+        return zlib.crc32(orjson.dumps(facts, option=orjson.OPT_SORT_KEYS))
 
     def choices(self, placement: Placement) -> int:
         """The most clusters that the scheduler could pick for new work of any kind."""

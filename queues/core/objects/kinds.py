@@ -30,13 +30,17 @@ class Ending:
         return frozenset({"conditions" if self.conditions else "", self.path.partition(".")[0]} - {""})
 
     def met(self, status: Mapping[str, Any]) -> bool:
-        conditions = status.get("conditions") or ()
-        if any(c.get("type") in self.conditions and c.get("status") == "True" for c in conditions):
-            return True
+        return bool(self.met_by(status))
+
+    def met_by(self, status: Mapping[str, Any]) -> str:
+        """The condition or the value that shows that it has ended, or "" if it has not."""
+        for condition in status.get("conditions") or ():
+            if condition.get("type") in self.conditions and condition.get("status") == "True":
+                return str(condition["type"])
         found: Any = status
         for step in self.path.split("."):
             found = found.get(step) if isinstance(found, dict) else None
-        return found in self.values
+        return str(found) if found in self.values else ""
 
 
 _FLINK = "FlinkDeployment.flink.apache.org"

@@ -34,6 +34,25 @@ class SleepMark(NamedTuple):
     keep: int = 0
 
 
+class StopMark(NamedTuple):
+    """Written as the binding is suspended, in the patch that stops it."""
+
+    cause: StopCause
+    why: str
+    method: StopMethod
+    at: float
+    # The replicas that each cluster ran.
+    clusters: Mapping[str, int]
+    # The replicas that it keeps, when it is stopped in place.
+    keep: int = 0
+    # The path of the workload's suspend field, when it is stopped by that.
+    field: str = ""
+    # The members were reporting the pods that are to go.
+    reported: bool = False
+    # It has been released, and only its suspend field is still to be cleared.
+    resuming: bool = False
+
+
 class LoweredMark(NamedTuple):
     """Written as we lower `spec.replicas`, so that Karmada places no more than the workload already had."""
 
@@ -42,7 +61,7 @@ class LoweredMark(NamedTuple):
     replicas: int
 
 
-def encode(mark: SleepMark | LoweredMark) -> str:
+def encode(mark: SleepMark | StopMark | LoweredMark) -> str:
     return orjson.dumps(mark._asdict()).decode()
 
 
@@ -50,6 +69,21 @@ def read_sleep(text: str) -> SleepMark:
     raw = orjson.loads(text)
     clusters = {name: int(count) for name, count in raw["clusters"].items()}
     return SleepMark(int(raw["version"]), int(raw["replicas"]), clusters, int(raw.get("keep", 0)))
+
+
+def read_stop(text: str) -> StopMark:
+    raw = orjson.loads(text)
+    return StopMark(
+        StopCause(raw["cause"]),
+        str(raw["why"]),
+        StopMethod(raw["method"]),
+        float(raw["at"]),
+        {name: int(count) for name, count in raw["clusters"].items()},
+        int(raw["keep"]),
+        str(raw["field"]),
+        bool(raw["reported"]),
+        bool(raw["resuming"]),
+    )
 
 
 def read_lowered(text: str) -> LoweredMark:

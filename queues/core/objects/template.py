@@ -7,14 +7,17 @@ from functools import lru_cache
 from typing import Any
 
 from queues.core import names
+from queues.core.objects import stoppability
 from queues.core.objects.binding import INT32, limit_resources
 from queues.core.objects.kinds import NATIVE, RERUN_ON_EDIT, Kinds, kind_id
+from queues.core.objects.stoppability import Stoppability
 from queues.core.sizing.fields import Lookup
 from queues.core.sizing.reading import read_size
 from queues.core.sizing.size import Size
 
 MAX_GATES = 32
 LONGEST_RUN = 366 * 86400
+UNREAD = Stoppability()
 
 _UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 _SPAN = r"(\d{1,9}(?:\.\d{1,9})?)\s*([dhms])\s*"
@@ -36,6 +39,15 @@ class Template:
     size_error: str = ""
     # Kept only for the kinds in `RERUN_ON_EDIT`.
     generation: int = 0
+    max_runtime: float | None = None
+    # Its owner lets us take it off its members, whatever is lost.
+    removable: bool = False
+    stoppability: Stoppability = UNREAD
+    # It has our annotation, and with it its suspend field is set. `size` is then that of a workload that runs.
+    marked: bool = False
+    suspended_by_us: bool = False
+    bad_max_runtime: bool = False
+    bad_preemptible: bool = False
     bad_priority: bool = False
     bad_runtime: bool = False
     # Set when the object is gone, or is of a kind that we may not read.
@@ -57,6 +69,8 @@ def read(raw: Mapping[str, Any], queue_keys: Sequence[str] = ()) -> Template:
 
     priority_text, runtime_text = marked(names.PRIORITY), marked(names.EXPECTED_RUNTIME)
     priority, runtime = _priority(priority_text), read_duration(runtime_text)
+    limit_text, preemptible = marked(names.MAX_RUNTIME), marked(names.PREEMPTIBLE).lower()
+    limit = read_duration(limit_text)
     gates = (names.printable(gate.strip()) for gate in annotations.get(names.GATES, "").split(","))
     template = Template(
         queue=marked(names.QUEUE, *queue_keys),
@@ -65,6 +79,11 @@ def read(raw: Mapping[str, Any], queue_keys: Sequence[str] = ()) -> Template:
         hold=read_hold(raw),
         gates=tuple(dict.fromkeys(filter(None, gates)))[:MAX_GATES],
         expected_runtime=runtime,
+        max_runtime=limit,
+        removable=preemptible == "remove",
+        marked=names.SUSPENDED in annotations,
+        bad_max_runtime=bool(limit_text) and limit is None,
+        bad_preemptible=preemptible not in ("", "true", "false", "remove"),
         bad_priority=bool(priority_text) and priority is None,
         bad_runtime=bool(runtime_text) and runtime is None,
     )
@@ -81,7 +100,9 @@ def with_size(template: Template, raw: Mapping[str, Any], kinds: Kinds, lookup: 
     except ValueError as error:
         return replace(template, size_error=names.printable(error, 500))
     generation = raw["metadata"].get("generation", 0) if kind in RERUN_ON_EDIT else 0
-    return _shared(replace(template, size=size, generation=generation))
+    if size and size.suspended and template.marked:
+        template, size = replace(template, suspended_by_us=True), replace(size, suspended=False)
+    return _shared(replace(template, size=size, generation=generation, stoppability=stoppability.read(raw)))
 
 
 @lru_cache(maxsize=8192)

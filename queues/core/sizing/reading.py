@@ -29,6 +29,20 @@ SIZED_KINDS = frozenset({*_RULES, *_TOOLS, *_REFERRING})
 # Their sizes depend on other objects too.
 REFERRING_KINDS = frozenset(_REFERRING)
 
+_SUSPENDED_BY_SPEC = (
+    "RayCluster.ray.io",
+    "RayJob.ray.io",
+    "SparkApplication.sparkoperator.k8s.io",
+    "TrainJob.trainer.kubeflow.org",
+)
+
+
+def suspend_field(kind: str, rule: SizeRule | None = None) -> str:
+    """The dotted path of the field that, when true, has the kind's controller end its pods. "" if it has none."""
+    if rule := rule or _RULES.get(kind):
+        return rule.suspend.removeprefix("$.")
+    return "spec.suspend" if kind in _SUSPENDED_BY_SPEC else ""
+
 
 def read_size(
     raw: Mapping[str, Any], rule: SizeRule | None = None, lookup: Lookup = lambda _: None

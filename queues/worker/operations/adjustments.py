@@ -2,7 +2,7 @@
 
 from itertools import chain, islice
 
-from queues.core.admission.evaluation import Action
+from queues.core.admission.decision import Action
 from queues.worker.operations.executor import Operation, Outcome
 from queues.worker.state.workloads import WorkloadCache
 

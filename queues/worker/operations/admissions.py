@@ -5,7 +5,7 @@ from itertools import islice
 
 from queues.core import names
 from queues.core.admission import patches
-from queues.core.admission.evaluation import Action
+from queues.core.admission.decision import Action
 from queues.core.admission.record import Phase, Reservation
 from queues.core.quota import resources
 from queues.karmada.client import ApiError

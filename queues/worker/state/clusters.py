@@ -57,7 +57,10 @@ class MemberClusters:
         self._clusters, self._gone, self.unwritten = clusters, gone, True
         if before is None:
             self._workloads.reconsider(lambda info: True)
-        elif _placement_facts(before) != _placement_facts(context.members):
+            return
+        if _openings(before) != _openings(context.members):
+            self._workloads.reconsider(lambda info: info.binding.suspended)
+        if _placement_facts(before) != _placement_facts(context.members):
             self._workloads.reconsider(
                 lambda info: (
                     info.binding.duplicated
@@ -65,6 +68,14 @@ class MemberClusters:
                     or (info.binding.suspended and info.binding.targets)
                 )
             )
+
+
+def _openings(members: Members) -> object:
+    """What decides whether any cluster takes the work that waits."""
+    return {
+        c.name: (c.ready, c.terminating, c.labels, c.topology, c.taints, c.apis)
+        for c in members.by_name.values()
+    }
 
 
 def _placement_facts(members: Members) -> object:

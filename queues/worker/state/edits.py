@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from django.db import connection
 
-from queues.core.admission.evaluation import Action, is_managed
+from queues.core.admission.decision import Action
+from queues.core.admission.evaluation import is_managed
 from queues.core.admission.routing import Router
 from queues.core.objects.clusters import Members
 from queues.models import Event, Federation, FederationStatus, Hold, KindRule, Override, Queue
@@ -97,7 +98,17 @@ class Edits:
         before, context.router = context.router, router
 
         def terms(of: Router) -> set[tuple[object, ...]]:
-            return {(queue.name, queue.namespaces, queue.max_priority) for queue in of.queues.values()}
+            return {
+                (
+                    queue.name,
+                    queue.namespaces,
+                    queue.max_priority,
+                    queue.start_timeout_seconds,
+                    queue.max_attempts,
+                    queue.max_runtime_seconds,
+                )
+                for queue in of.queues.values()
+            }
 
         queues = {term[0] for term in terms(before) ^ terms(router)}
         namespaces = {name for name in context.namespaces if before.listing(name) != router.listing(name)}
@@ -119,6 +130,9 @@ class Edits:
         keys = {key for key, _ in policies.items() ^ context.held_policies.items()}
         context.overrides |= overrides
         context.held_workloads, context.held_policies = workloads, policies
+        clusters, context.held_clusters = context.held_clusters, self._held(Hold.Scope.CLUSTER)
+        if clusters.keys() != context.held_clusters.keys():
+            self._workloads.reconsider(lambda info: info.binding.suspended or info.binding.steering.avoids)
         if uids or keys:
             self._workloads.reconsider(lambda e: e.binding.workload_uid in uids or e.binding.policy in keys)
 

@@ -40,5 +40,7 @@ class WorkloadInfo:
     # The workload's version, as the binding gave it, when `template` was read.
     template_version: str | None = None
     backoff: Backoff | None = None
+    # The earliest time, by the wall clock, for which a timer is set.
+    recheck_at: float | None = None
     # What it has on the clusters, if its namespace is not managed.
     unmanaged: Resources | None = None

@@ -11,7 +11,8 @@ from queues.clock import Clock
 from queues.config import Config
 from queues.core.admission import accounting, footprint, transitions
 from queues.core.admission.context import EvaluationContext
-from queues.core.admission.evaluation import Action, Evaluation, evaluate, is_managed
+from queues.core.admission.decision import Action
+from queues.core.admission.evaluation import Evaluation, evaluate, is_managed
 from queues.core.admission.reasons import PendingReason, Reason, State
 from queues.core.admission.record import NO_RECORD, AdmissionRecord, Reservation
 from queues.core.names import CLUSTER_SCOPE
@@ -21,6 +22,7 @@ from queues.core.quota import resources
 from queues.core.quota.queues import Charge
 from queues.core.scheduler.jobs import Job
 from queues.core.scheduler.scheduler import Scheduler
+from queues.core.stopping import history
 from queues.karmada.reflector import Listed
 from queues.worker.state.info import Backoff, WorkloadInfo
 from queues.worker.state.records import RecordStore
@@ -40,6 +42,7 @@ class WorkloadCache:
             observe_only=config.observe_only,
             holds_scale_ups=config.gate.scale_ups,
             parks=config.park_empty_workloads,
+            placement_timeout=config.placement_timeout_seconds,
         )
         self.is_open = False
         # What the namespaces that we do not manage have on the clusters.
@@ -51,6 +54,7 @@ class WorkloadCache:
         # Workloads that do not simply wait in the scheduler's line, grouped by what they need.
         self._by_action: dict[Action, Keys] = {a: {} for a in Action if a not in (Action.NONE, Action.QUEUE)}
         self._unknown_clusters: set[str] = set()
+        self._happenings: list[tuple[WorkloadInfo, history.Happening]] = []
         # A heap of monotonic times at which a workload must be evaluated again.
         self._timers: list[tuple[float, str]] = []
 
@@ -74,6 +78,10 @@ class WorkloadCache:
     def take_touched(self) -> Keys:
         touched, self._touched = self._touched, {}
         return touched
+
+    def take_happenings(self) -> list[tuple[WorkloadInfo, history.Happening]]:
+        happenings, self._happenings = self._happenings, []
+        return happenings
 
     def take_unknown_clusters(self) -> set[str]:
         """Clusters that suspended bindings are placed on, but that the last list of clusters lacks."""
@@ -211,6 +219,7 @@ class WorkloadCache:
     def fire_timers(self) -> None:
         while self._timers and self._timers[0][0] <= self.clock.monotonic():
             if info := self._infos.get(heapq.heappop(self._timers)[1]):
+                info.recheck_at = None
                 self.mark_changed(info)
 
     def evaluate_changed(self) -> None:
@@ -241,10 +250,13 @@ class WorkloadCache:
         binding, context = info.binding, self.context
         evaluation = evaluate(binding, info.template, info.record, context)
         info.evaluation = _with_last_charge(evaluation, info) if binding.unreadable else evaluation
+        run = info.record.run
         seen = transitions.Seen(info.watched, info.seen_new, info.template.replicas)
         self.set_record(
             info, transitions.after_evaluation(info.record, binding, info.evaluation, seen, self.clock.stamp)
         )
+        if info.record.run != run:
+            self._happenings += ((info, each) for each in history.between(run, info.record.run, binding))
         self.place(info)
         self._count_unmanaged(
             info, None if is_managed(binding, context) else _placed_by_karmadas_figure(binding, context)
@@ -256,7 +268,10 @@ class WorkloadCache:
             self._unknown_clusters.update(t.cluster for t in binding.targets if t.cluster not in known)
 
     def _recheck(self, info: WorkloadInfo, at: float) -> None:
-        heapq.heappush(self._timers, (self.clock.monotonic() + at - self.clock.now(), info.key))
+        # A long job is evaluated many times before its time limit, and needs only one timer for that.
+        if not (info.recheck_at and info.recheck_at <= at):
+            info.recheck_at = at
+            heapq.heappush(self._timers, (self.clock.monotonic() + at - self.clock.now(), info.key))
 
     def _count_unmanaged(self, info: WorkloadInfo, amount: resources.Resources | None) -> None:
         if amount != info.unmanaged:

@@ -8,6 +8,7 @@ from queues.core.admission.phrases import PHRASES
 from queues.core.admission.reasons import Flag, Reason, State
 from queues.core.admission.record import Reservation
 from queues.core.forecast.job_family import job_family
+from queues.core.stopping.history import Happening
 from queues.models import Event, Run, bulk
 from queues.worker.state.info import WorkloadInfo
 from queues.worker.status.events import EventRecorder
@@ -30,6 +31,10 @@ class AuditLog:
         waited = max(reservation.at - (info.record.waiting_since or reservation.at), 0)
         self._add("released", reservation.queue, info, text, reservation.at, waited)
         self._recorder.released(info, reservation.queue, text)
+
+    def interrupted(self, info: WorkloadInfo, happening: Happening) -> None:
+        self._add(happening.action, info.evaluation.queue, info, happening.text, self._clock.now())
+        self._recorder.interrupted(info, happening)
 
     def refused(self, info: WorkloadInfo, refusal: str) -> None:
         self._add("refused", info.evaluation.queue, info, refusal, self._clock.now())

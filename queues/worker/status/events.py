@@ -10,6 +10,7 @@ from queues.config import Config
 from queues.core.admission import messages
 from queues.core.admission.messages import Facts
 from queues.core.objects.binding import Ref
+from queues.core.stopping.history import Happening
 from queues.karmada import paths
 from queues.karmada.client import ApiError, Client, Json
 from queues.worker.state.info import WorkloadInfo
@@ -62,11 +63,16 @@ class EventRecorder:
     def released(self, info: WorkloadInfo, queue: str, text: str) -> None:
         self._add(info, "Released", f"Released by the queue {queue}: {text}")
 
-    def _add(self, info: WorkloadInfo, reason: str, message: str) -> None:
+    def interrupted(self, info: WorkloadInfo, happening: Happening) -> None:
+        """The Event that says why it waits comes just after this one, and must not take its place."""
+        message = f"{happening.action.capitalize()} in the queue {info.evaluation.queue}: {happening.text}"
+        self._add(info, happening.action.title().replace(" ", ""), message, slot=" interrupted")
+
+    def _add(self, info: WorkloadInfo, reason: str, message: str, slot: str = "") -> None:
         if not self._per_second or not info.binding.resource.name:
             return
         with self._changed:
-            self._waiting[info.key] = PendingEvent(
+            self._waiting[info.key + slot] = PendingEvent(
                 info.binding.resource, reason, message[:1000], self._workloads.clock.now()
             )
             if len(self._waiting) > MOST_WAITING:

@@ -4,10 +4,13 @@ import hashlib
 from typing import Any
 
 from queues.core.admission import accounting
+from queues.core.admission.context import EvaluationContext
 from queues.core.admission.footprint import Per
-from queues.core.admission.reasons import State
+from queues.core.admission.reasons import Outcome, State
 from queues.core.quota import resources
 from queues.core.quota.resources import NOTHING
+from queues.core.stopping.methods import Candidate, Choice
+from queues.core.stopping.stopper import time_limit
 from queues.worker.state.info import WorkloadInfo
 from queues.worker.state.workloads import WorkloadCache
 
@@ -19,7 +22,7 @@ def build(info: WorkloadInfo, workloads: WorkloadCache) -> Row:
     pending_reason, charge = workloads.pending_reason(info), workloads.scheduler.charges.get(info.key)
     footprint, (replicas, placed_replicas) = evaluation.footprint, _counts(info)
     one_replica = footprint.unit if footprint.per is not Per.CLUSTER else _share(footprint.unit, info)
-    copies = accounting.Meter(binding, footprint, context.members).copies()
+    copies = accounting.Meter(binding, footprint, context.members, binding.steering.avoids).copies()
     row = {
         "key": info.key,
         "namespace": binding.namespace,
@@ -57,9 +60,36 @@ def build(info: WorkloadInfo, workloads: WorkloadCache) -> Row:
         "expected_runtime": info.template.expected_runtime,
         "last_replicas": record.last_replicas,
         "never_placed": record.never_placed,
+        **_run(info, context),
     }
     row["digest"] = int.from_bytes(hashlib.blake2b(repr(row).encode(), digest_size=7).digest())
     return row
+
+
+def _run(info: WorkloadInfo, context: EvaluationContext) -> Row:
+    binding, evaluation, run, mark = info.binding, info.evaluation, info.record.run, info.binding.stopped
+    reports = [target.report for target in binding.targets if target.report]
+    ready = [report.ready for report in reports if report.ready is not None]
+    finished, service = evaluation.state == State.FINISHED, evaluation.service
+    limit = time_limit(
+        context.router.queues.get(evaluation.queue), info.template.max_runtime, service=service
+    )
+    candidate = Candidate(binding, info.template, evaluation.footprint, run, context)
+    choice = candidate.choose() if run.placed_at else Choice(mark.method if mark else None)
+    return {
+        "ready_replicas": sum(ready) if ready else None,
+        "attempts": run.attempts,
+        "outcome": str(Outcome.FAILED if any(r.failed for r in reports) else Outcome.SUCCEEDED)
+        if finished
+        else "",
+        "placed_at": run.placed_at,
+        "runtime_left": None if finished else run.seconds_left(limit),
+        "retry_at": run.retry_at,
+        "stopped": str(mark.cause) if mark else "",
+        "stop_method": str(choice.method or ""),
+        "stop_obstacle": choice.obstacle,
+        "movable": bool(binding.targets) and not finished and candidate.is_movable(service=service),
+    }
 
 
 def _counts(info: WorkloadInfo) -> tuple[int, int]:

@@ -34,7 +34,7 @@ def test_a_cluster_that_lacks_the_api_or_is_tainted_is_reached_only_if_the_workl
     assert fleet.reach(ANYWHERE, api=DEPLOYMENT).clusters == {"both", "plain"}
     assert fleet.reach(ANYWHERE, api=RAY).clusters == {"both"}
     assert fleet.reach(ANYWHERE, api=RAY, placed=["plain", "tainted", "leaving"]).most == 3
-    assert fleet.reach(ANYWHERE, api=RAY, placed=["tainted"], evicting=["both"]).clusters == {"tainted"}
+    assert fleet.reach(ANYWHERE, api=RAY, placed=["tainted"], barred=["both"]).clusters == {"tainted"}
 
 
 def test_a_cluster_that_has_reported_nothing_yet_is_counted():

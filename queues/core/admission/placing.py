@@ -1,0 +1,101 @@
+"""Whether any cluster can take a workload that waits, and how its release keeps it off the held ones."""
+
+from typing import NamedTuple
+
+from queues.core.admission import patches
+from queues.core.admission.accounting import Meter
+from queues.core.admission.context import EvaluationContext
+from queues.core.admission.footprint import Per
+from queues.core.objects.binding import Binding, Target
+from queues.core.objects.clusters import Members, Placement
+from queues.core.objects.marks import StopCause
+from queues.core.objects.steering import Steering
+
+
+class Plan(NamedTuple):
+    # Why it must wait as `NoCluster`.
+    obstacle: str = ""
+    # The clusters that it keeps, if it gives up any.
+    stays_on: tuple[Target, ...] | None = None
+
+
+ANYWHERE = Plan()
+
+
+def plan(asked: Meter, context: EvaluationContext, *, movable: bool, service: bool, grows: bool) -> Plan:
+    """`movable`: it runs no pod now, and would lose nothing by leaving its clusters. `grows`: Karmada is to place it."""
+    binding, members, held = asked.binding, context.members, context.held_clusters
+    if not (members and binding.placement):
+        return ANYWHERE
+    present = [t for t in binding.targets if not t.ended and t.cluster not in members.lost]
+    # Running work may grow though one of its clusters is tainted, as that is how Karmada marks an outage.
+    closed = {
+        t.cluster: why
+        for t in present
+        if (
+            why := "held"
+            if t.cluster in held
+            else binding.stopped and members.why_closed(t.cluster, binding.placement)
+        )
+    }
+    never_came_up = binding.stopped and binding.stopped.cause is StopCause.NOT_STARTED
+    stays_on = None
+    if movable and (closed or never_came_up):
+        # A job's completions are shared out once, so it leaves all of its clusters or none.
+        resumed = patches.targets_to_resume(binding, members.lost) or present
+        stays_on = tuple(t for t in resumed if service and not never_came_up and t.cluster not in closed)
+    elif closed:
+        name, why = min(closed.items())
+        what = (
+            "runs on" if binding.placed_replicas and not binding.stopped else "has its volumes or progress on"
+        )
+        return Plan(f"it {what} {name}, which is {why}")
+    if not grows:
+        return Plan(stays_on=stays_on)
+    placed = [target.cluster for target in (present if stays_on is None else stays_on)]
+    return Plan(_obstacle(binding, binding.placement, members, placed, frozenset(held)), stays_on)
+
+
+def _obstacle(
+    binding: Binding, placement: Placement, members: Members, placed: list[str], held: frozenset[str]
+) -> str:
+    barred = (held | members.unready).difference(placed).union(t.cluster for t in binding.evictions)
+    reach = members.reach(placement, api=binding.api, placed=placed, barred=barred)
+    if all(members.why_closed(name, placement) for name in reach.clusters):
+        matching = members.reach(placement, placed=members.by_name).clusters
+        closed = (
+            f"{name} is {'held' if name in held else why}"
+            for name in sorted(matching)
+            if (why := members.why_closed(name, placement)) or name in held
+        )
+        return ", ".join(closed) or f"its policy matches too few clusters that serve {binding.resource.kind}"
+    if placement.checks_room and binding.replicas and not binding.multi_part:
+        room = members.room(reach, binding.parts[0].each, enough=binding.replicas)
+        if room < binding.replicas:
+            return (
+                f"even when empty, the clusters that it may use fit {room} of its {binding.replicas} replicas"
+            )
+    return ""
+
+
+def steered(patch: patches.Patch, asked: Meter, context: EvaluationContext) -> patches.Patch:
+    """The same release, sending nothing new to a held cluster."""
+    binding, members = asked.binding, context.members
+    if not (binding.placement and (context.held_clusters or binding.steering.avoids)):
+        return patch
+    targets = binding.targets if patch.clusters is None else patch.clusters
+    count = binding.replicas if patch.replicas is None else patch.replicas
+    divided = asked.footprint.per is Per.REPLICA and not binding.duplicated
+    if divided and sum(target.replicas for target in targets) >= count and binding.placement_applied:
+        # Nothing is to be placed, and a change of placement could have Karmada move what runs.
+        return patch._replace(steering=Steering(binding.steering.avoids))
+    avoids = frozenset(context.held_clusters).difference(target.cluster for target in targets)
+    if members:
+        avoids &= members.reach(binding.placement, placed=members.by_name).clusters
+    return patch._replace(steering=Steering(avoids))
+
+
+def regains_copies(asked: Meter, context: EvaluationContext) -> bool:
+    """Whether a service that is copied to each cluster was steered round one that is no longer held."""
+    still_held = asked.avoids.intersection(context.held_clusters)
+    return still_held != asked.avoids and asked._replace(avoids=still_held).copies() > asked.copies()
