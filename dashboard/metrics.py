@@ -16,7 +16,7 @@ from rest_framework.exceptions import AuthenticationFailed
 from queues.api.framework.authentication import BearerToken
 from queues.core.admission.reasons import HELD_SCALE_UP, Flag, Reason, State
 from queues.core.quota.resources import Resources
-from queues.models import Federation, FederationStatus, Hold, Lease, QueueStatus, Workload
+from queues.models import Cluster, Federation, FederationStatus, Hold, Lease, QueueStatus, Workload
 from queues.models.operations import Heartbeat
 from queues.services.access import Actor, actor_for
 from queues.services.history import wait_histogram
@@ -66,6 +66,7 @@ class Scrape:
         yield from self._amounts()
         yield from self._counts()
         yield from self._releases()
+        yield self._clusters()
         if not self._actor.limited:
             yield from self._federation()
 
@@ -129,6 +130,11 @@ class Scrape:
             releases.add_metric([queue.name], buckets[-1][1])
             waits.add_metric([queue.name], buckets, found["seconds"])
         return iter((releases, waits))
+
+    def _clusters(self) -> Metric:
+        held = set(Hold.objects.filter(scope=Hold.Scope.CLUSTER).values_list("target", flat=True))
+        samples: Samples = {(name,): name in held for name in Cluster.objects.values_list("name", flat=True)}
+        return _gauge("cluster_held", "1 while a cluster is held.", ("cluster",), samples)
 
     def _federation(self) -> Iterator[Metric]:
         capacity = Federation.load().as_core(held=False, status=self._status).capacity

@@ -82,6 +82,13 @@ def workload(name="job", **values):
     return row
 
 
+def running(name="job", **values):
+    """It runs on member1, and can be stopped in place."""
+    return workload(
+        name, **({"state": "running", "placed_at": timezone.now(), "stop_method": "in-place"} | values)
+    )
+
+
 def sleeper(name="web", *, queue="default", **sleep):
     """A Deployment that we put to sleep. `sleep` are the fields of its record, such as `why`."""
     row = workload(name, kind="Deployment", state="zero", queue=queue, last_replicas=2)

@@ -1,17 +1,61 @@
+"""The clusters, with what each queue has placed on them."""
+
+from typing import Any, NamedTuple
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from dashboard.pages import rows
 from dashboard.pages.frame import page
 from dashboard.pages.paging import paged
-from queues.models import Cluster
+from queues.core.quota import resources
+from queues.core.quota.resources import Resources
+from queues.models import Cluster, Hold
+from queues.services import holds
 from queues.services.access import Actor
+from queues.services.queries import visible
+
+
+class ClusterRow(NamedTuple):
+    cluster: Cluster
+    hold: Hold | None
+    placed: Resources
+    # Each queue's name and amount. The one that takes the largest share of any resource comes first.
+    queues: list[tuple[str, Resources]]
+
+
+def _rows(actor: Actor, clusters: list[Cluster]) -> list[ClusterRow]:
+    held = holds.on(Hold.Scope.CLUSTER, [each.name for each in clusters])
+    return [_row(each, held.get(each.name), visible.placed_on(actor, each)) for each in clusters]
+
+
+def _row(cluster: Cluster, hold: Hold | None, placed: dict[str, Resources]) -> ClusterRow:
+    def share(amount: Resources) -> float:
+        room = cluster.allocatable
+        return max((each / room[name] for name, each in amount.items() if room.get(name)), default=0)
+
+    queues = sorted(placed.items(), key=lambda item: -share(item[1]))
+    return ClusterRow(cluster, hold, resources.total(placed.values()), queues)
+
+
+def _columns(clusters: list[Cluster]) -> list[str]:
+    devices = (
+        {name: amount for name, amount in each.allocatable.items() if "/" in name} for each in clusters
+    )
+    return [*rows.resource_columns((), devices), "pods"]
 
 
 @page
 def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
     found = paged(request, Cluster.objects.all())
-    offers = (
-        {name: amount for name, amount in each.allocatable.items() if "/" in name} for each in found.rows
-    )
-    return render(request, "clusters.html", {"page": found, "columns": rows.resource_columns((), offers)})
+    context = {"page": found, "rows": _rows(actor, found.rows), "columns": _columns(found.rows)}
+    return render(request, "clusters/list.html", context)
+
+
+@page
+def detail(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
+    [row] = _rows(actor, [Cluster.objects.get(name=name)])
+    columns = resources.in_order({*_columns([row.cluster]), *row.placed})
+    queues: list[Any] = row.queues
+    context = {**row._asdict(), "page": paged(request, queues), "columns": columns}
+    return render(request, "clusters/detail.html", context)

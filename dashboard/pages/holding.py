@@ -1,4 +1,4 @@
-"""Holding and resuming a workload, a queue, a policy or the federation, and the list of holds."""
+"""Holding and resuming a workload, a queue, a policy, a cluster or the federation, and the list of holds."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -15,7 +15,7 @@ from dashboard.pages.frame import page
 from dashboard.pages.paging import paged
 from queues.core.names import key_of
 from queues.core.objects.template import read_duration
-from queues.models import Hold
+from queues.models import Cluster, Hold
 from queues.services import holds
 from queues.services.access import Actor
 from queues.services.edits import editing
@@ -98,6 +98,12 @@ def queue(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
 def policy(request: HttpRequest, actor: Actor, namespace: str, name: str) -> HttpResponse:
     back = reverse("policy", args=[namespace, name])
     return hold_page(request, actor, Hold.Scope.POLICY, f"{namespace}/{name}", back)
+
+
+@page
+def cluster(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
+    Cluster.objects.get(name=name)
+    return hold_page(request, actor, Hold.Scope.CLUSTER, name, reverse("cluster", args=[name]))
 
 
 @page

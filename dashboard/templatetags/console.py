@@ -155,6 +155,11 @@ def queue_link(name: str) -> str:
 
 
 @register.filter
+def cluster_link(name: str) -> str:
+    return _link("cluster", [name], name)
+
+
+@register.filter
 def workload_link(workload: Workload | str) -> str:
     """Of a workload, its name; of a key, the key."""
     key, label = (workload, workload) if isinstance(workload, str) else (workload.key, workload.name)

@@ -3,6 +3,7 @@ from django.urls import URLPattern, path, re_path
 from drf_spectacular.views import SpectacularJSONAPIView
 
 from queues.api.endpoints import inventory, reference, zero
+from queues.api.endpoints.clusters import Clusters
 from queues.api.endpoints.federation import TheFederation
 from queues.api.endpoints.kinds import Kinds
 from queues.api.endpoints.policies import Policies
@@ -41,7 +42,7 @@ routes = [
         Workloads,
         READ,
         "workload",
-        *("hold", "resume", "release", "cancel-release", "priority", "move", "sleep", "wake"),
+        *("hold", "resume", "release", "cancel-release", "priority", "move", "requeue", "sleep", "wake"),
     ),
     *_routes("workloads/<str:namespace>/<str:binding>/size/", Workloads, {"get": "size"}, "workload-size"),
     *_routes("federation/", TheFederation, EDIT, "federation", "hold", "resume"),
@@ -54,8 +55,11 @@ routes = [
     *_routes("events/", inventory.Events, LIST, "events"),
     *_routes("namespaces/", inventory.Namespaces, LIST, "namespaces"),
     *_routes("namespaces/<str:name>/", inventory.Namespaces, READ, "namespace"),
-    *_routes("clusters/", inventory.Clusters, LIST, "clusters"),
-    *_routes("clusters/<str:name>/", inventory.Clusters, READ, "cluster"),
+    *_routes("clusters/", Clusters, LIST, "clusters"),
+    *_routes("clusters/<str:name>/", Clusters, READ, "cluster", "hold", "resume"),
+    *_routes(
+        "clusters/<str:name>/drain/", Clusters, {"get": "preview_drain", "post": "drain"}, "cluster-drain"
+    ),
     *_routes("what-if/", WhatIf, {"post": "ask"}, "what-if"),
     *_routes("schedules/", zero.Schedules, LIST_AND_ADD, "schedules"),
     *_routes("schedules/<int:id>/", zero.Schedules, EDIT_AND_DELETE, "schedule"),

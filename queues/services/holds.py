@@ -9,7 +9,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from queues.core import names
-from queues.models import Federation, Hold, Policy, Queue, Workload
+from queues.models import Cluster, Federation, Hold, Policy, Queue, Workload
 from queues.services import fields
 from queues.services.access import WORKER, Actor
 from queues.services.edits import editing, record
@@ -118,6 +118,9 @@ def authorise(actor: Actor, scope: str, target: str) -> dict[str, str]:
         raise ValidationError({"policy": "Name a policy as namespace/name, or -/name for a cluster policy."})
     if scope == Hold.Scope.QUEUE:
         Queue.objects.get(name=target)
+    # A hold outlives its cluster, in case that joins again, and can still be lifted.
+    if scope == Hold.Scope.CLUSTER and not on(scope, [target]):
+        Cluster.objects.get(name=target)
     subject = _subject(scope, target)
     if scope == Hold.Scope.WORKLOAD and subject.get("queue"):
         actor.require_manager(subject["queue"], "hold or resume this workload")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from queues.api.endpoints.clusters import AffectedSerializer, ClusterUseSerializer, DrainSerializer
 from queues.api.endpoints.federation import FederationSerializer
 from queues.api.endpoints.queues import QueueSerializer
 from queues.api.endpoints.workloads import WorkloadSerializer
@@ -19,6 +20,10 @@ GUIDE = (Path(__file__).parents[2] / "docs" / "api.md").read_text()
         ("Queues", QueueSerializer().fields),
         ("Workloads", [*WorkloadSerializer().fields, *WorkloadFilter.base_filters]),
         ("The federation", FederationSerializer().fields),
+        (
+            "Clusters",
+            [*ClusterUseSerializer().fields, *DrainSerializer().fields, *AffectedSerializer().fields],
+        ),
         ("Other lists", EventFilter.base_filters),
     ],
 )

@@ -4,18 +4,7 @@ import pytest
 
 from queues.models import Event
 from tests import rows
-from tests.api.support import detail, refusal
-
-
-def test_clusters_show_their_room(api):
-    rows.cluster(allocatable={"memory": "256Gi"}, labels={"region": "eu"})
-    rows.cluster("down", ready=False)
-    assert api.column("clusters/", "ready") == [False, True]
-    assert api.read("clusters/member1/") == {
-        "name": "member1", "ready": True, "terminating": False, "allocatable": {"memory": "256Gi"},
-        "labels": {"region": "eu"},
-    }  # fmt: skip
-    assert detail(api.get("clusters/gone/"), 404) == "There is no cluster named gone."
+from tests.api.support import refusal
 
 
 def test_namespaces_show_present_and_peak_use(api):

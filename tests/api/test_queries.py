@@ -14,7 +14,7 @@ QUERIES = {
     "holds/": 5,
     "policies/": 7,
     "namespaces/": 6,
-    "clusters/": 4,
+    "clusters/": 5,
     "kinds/": 3,
 }
 

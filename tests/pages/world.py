@@ -22,6 +22,7 @@ PAGES = [
     "/zero/kinds/",
     "/namespaces/",
     "/clusters/",
+    "/clusters/shared/",
     "/policies/",
     "/policies/-/shared/",
     "/holds/",
@@ -54,6 +55,9 @@ def tenant(name, text="words", number=None):
 
 def populate(text="words"):
     rows.policy("shared", namespace="-")
+    placed = {"mine": {"cpu": 1000}, "secret": {"cpu": 7373_000}}
+    rows.cluster("shared", placed=placed, taints=[[text, text, "NoSchedule"]])
+    Hold.objects.create(scope="cluster", target="shared", who="admin", why=text)
     tenant("mine", text, number=9000)
     tenant("secret", "secret")
     Lease.objects.update(round=4242, served=["mine", "secret"])

@@ -5,8 +5,8 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from queues.api.endpoints.clusters import ClusterSerializer
 from queues.api.endpoints.holding import Holdable
-from queues.api.endpoints.inventory import ClusterSerializer
 from queues.api.framework import shapes
 from queues.api.framework.shapes import HoldSerializer, Quantities, Shape, looked_up
 from queues.core.admission.reasons import State
@@ -39,7 +39,7 @@ class FederationSerializer(definitions.FederationInput):
     pending = looked_up(serializers.IntegerField(), lambda _, c: c["totals"].counts.get(State.PENDING, 0))
     counts = looked_up(shapes.counts(), lambda _, c: c["totals"].counts)
     round = looked_up(RoundSerializer(), lambda _, c: c["round"])
-    clusters = looked_up(ClusterSerializer(many=True), lambda _, c: Cluster.objects.all())
+    clusters = looked_up(ClusterSerializer(many=True), lambda _, c: Cluster.objects.defer("placed"))
     clusters_error = _status(serializers.CharField(), "clusters_error")
     synced_at = _status(
         serializers.DateTimeField(allow_null=True, help_text="When our view was last known to be current."),

@@ -1,4 +1,4 @@
-"""The plain lists: clusters, namespaces, events and holds."""
+"""The plain lists: namespaces, events and holds."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -12,33 +12,9 @@ from queues.api.framework import shapes
 from queues.api.framework.base import Listing
 from queues.api.framework.filters import EventFilter, HoldFilter, NameFilter
 from queues.api.framework.shapes import HoldSerializer, Quantities, Shape, looked_up
-from queues.models import Cluster, Event, Hold, Namespace
+from queues.models import Event, Hold, Namespace
 from queues.services import holds
 from queues.services.queries import visible
-
-
-class ClusterSerializer(Shape):
-    name = serializers.CharField()
-    ready = serializers.BooleanField()
-    terminating = serializers.BooleanField()
-    allocatable = Quantities()
-    usable = looked_up(
-        Quantities(help_text="The part that `follow_clusters` counts."), lambda row, _: row.as_core().usable()
-    )
-    why_not_counted = looked_up(
-        serializers.CharField(help_text="Empty if all of its room counts."),
-        lambda row, _: row.as_core().why_not_counted(),
-    )
-    labels = serializers.DictField(child=serializers.CharField())
-
-
-class Clusters(Listing):
-    """The member clusters, as Karmada last listed them."""
-
-    serializer_class = ClusterSerializer
-    filterset_class = NameFilter
-    queryset = Cluster.objects.all()
-    what = "cluster named"
 
 
 def _total(field: Any, name: str) -> Any:
@@ -95,13 +71,10 @@ class ListedHoldSerializer(HoldSerializer):
     id = serializers.IntegerField()
     scope = serializers.ChoiceField(Hold.Scope.values)
     target = looked_up(
-        serializers.CharField(help_text="A queue, or namespace/name of a policy or a binding."),
+        serializers.CharField(help_text="A queue, a cluster, or namespace/name of a policy or a binding."),
         lambda row, _: row.workload_key or row.workload or row.target,
     )
-    gone = looked_up(
-        serializers.BooleanField(help_text="It is on a workload whose binding no longer exists."),
-        lambda row, _: row.scope == Hold.Scope.WORKLOAD and not row.workload_key,
-    )
+    gone = serializers.BooleanField(help_text="It is on a workload or a cluster that no longer exists.")
 
 
 class Holds(Listing):

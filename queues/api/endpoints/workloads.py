@@ -19,7 +19,7 @@ from queues.models import Hold, Workload
 from queues.services import holds
 from queues.services.forecast import outlook
 from queues.services.queries.quota_view import QuotaView
-from queues.services.workloads import actions, release_requests, size_breakdown
+from queues.services.workloads import actions, release_requests, requeueing, size_breakdown
 from queues.services.workloads.actions import MoveSerializer, PrioritySerializer, ReleaseSerializer
 from queues.services.zero import at_zero, sleep
 
@@ -150,6 +150,11 @@ class Workloads(Listing, Holdable):
     def cancel_release(self, request: Request, **_: str) -> Response:
         """Withdraw a request to release it, if one stands."""
         return self._act(actions.cancel_release, NoFields)
+
+    @extend_schema(request=None, responses=WarnedWorkloadSerializer)
+    def requeue(self, request: Request, **_: str) -> Response:
+        """Stop its run by its `stop_method`. It then queues again, with its first waiting time."""
+        return self._act(requeueing.requeue, NoFields)
 
     @extend_schema(request=PrioritySerializer, responses=WarnedWorkloadSerializer)
     def priority(self, request: Request, **_: str) -> Response:

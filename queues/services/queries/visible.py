@@ -4,13 +4,23 @@ from collections import Counter
 from collections.abc import Collection
 from typing import NamedTuple
 
-from django.db.models import Case, OuterRef, Q, QuerySet, Subquery, Value, When
+from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Subquery, Value, When
 from django.db.models.functions import Coalesce
 
 from queues.core.admission.reasons import HELD_SCALE_UP
 from queues.core.quota import resources
 from queues.core.quota.resources import Resources
-from queues.models import Event, FederationStatus, Hold, Lease, Namespace, Policy, QueueStatus, Workload
+from queues.models import (
+    Cluster,
+    Event,
+    FederationStatus,
+    Hold,
+    Lease,
+    Namespace,
+    Policy,
+    QueueStatus,
+    Workload,
+)
 from queues.models.observed import SCALE_UP_HELD, Totals
 from queues.services.access import Actor
 
@@ -31,6 +41,11 @@ def federation_totals(actor: Actor, status: FederationStatus) -> Totals:
 
 def unmanaged(actor: Actor, status: FederationStatus) -> Resources:
     return {} if actor.limited else status.unmanaged
+
+
+def placed_on(actor: Actor, cluster: Cluster) -> dict[str, Resources]:
+    """By queue, in the order of their names."""
+    return {queue: cluster.placed[queue] for queue in sorted(cluster.placed) if actor.sees(queue)}
 
 
 def own_capacity(actor: Actor) -> Resources:
@@ -77,15 +92,20 @@ def policies(actor: Actor) -> QuerySet[Policy]:
 
 
 def holds(actor: Actor) -> QuerySet[Hold]:
-    """Newest first. A workload's hold also has its queue as `home`, and `workload_key` while it exists."""
+    """Newest first. A workload's hold also has its queue as `home`, and `workload_key` while it exists.
+
+    `gone` says that the workload or cluster that is held no longer exists.
+    """
     own, held = actor.workloads(), Workload.objects.filter(uid=OuterRef("target"))
     rows = Hold.objects.order_by("-since", "-id").annotate(
         workload_key=Subquery(held.values("key")[:1]),
         home=Coalesce(Subquery(held.values("home")[:1]), "queue"),
+        gone=Q(~Exists(held), scope=Hold.Scope.WORKLOAD)
+        | Q(~Exists(Cluster.objects.filter(name=OuterRef("target"))), scope=Hold.Scope.CLUSTER),
     )
     if actor.limited:
         rows = rows.filter(
-            Q(scope=Hold.Scope.FEDERATION)
+            Q(scope__in=(Hold.Scope.FEDERATION, Hold.Scope.CLUSTER))
             | Q(scope=Hold.Scope.QUEUE, target__in=actor.named_queues)
             | Q(scope=Hold.Scope.POLICY, target__in=own.values("policy"))
             | Q(scope=Hold.Scope.WORKLOAD, home__in=actor.named_queues)

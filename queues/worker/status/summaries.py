@@ -1,7 +1,6 @@
 """Writing the small tables: totals, namespaces, clusters, policies and the state of the sync."""
 
 from collections.abc import Iterable
-from dataclasses import asdict
 from itertools import islice
 
 from django.db.models import Model
@@ -9,20 +8,26 @@ from django.db.models import Model
 from queues import models
 from queues.core import names
 from queues.core.objects.binding import MOST_RESOURCES
+from queues.core.objects.clusters import Cluster
 from queues.core.quota import resources
 from queues.core.quota.resources import Resources
 from queues.models import bulk
+from queues.worker.state.clusters import FIELDS
 from queues.worker.state.sync import Sync
 from queues.worker.state.workloads import WorkloadCache
+from queues.worker.status.placements import Placements, by_cluster
 from queues.worker.status.rows import Row
 from queues.worker.status.totals import Total, Totals
 
 POLICIES_AT_ONCE = 2000
+# A cluster's row has a sum for each queue on it. The clusters past this many sums wait for the next batch.
+CLUSTER_SUMS_AT_ONCE = 5000
 
 
 class Summaries:
     def __init__(self, workloads: WorkloadCache, sync: Sync, totals: Totals) -> None:
         self._workloads, self._sync, self._totals = workloads, sync, totals
+        self._placements = Placements()
         self._peaks: dict[str, Resources] = dict(models.Namespace.objects.values_list("name", "peak"))
 
     def rewrite_all(self) -> None:
@@ -34,6 +39,7 @@ class Summaries:
         known = ((key, each.hold is not None, each.hold or "") for key, each in policies.known.items())
         policies.unwritten.update(key for key, *_ in set(stored).symmetric_difference(known))
         self._sync.members.unwritten = True
+        self._placements.moved.update(dict.fromkeys(_keys(models.Cluster)))
 
     def write_parts(self, *, every_queue: bool) -> None:
         totals, namespaces, policies = self._totals, self._sync.namespaces, self._sync.policies
@@ -47,6 +53,7 @@ class Summaries:
         keys = set(islice(policies.unwritten, POLICIES_AT_ONCE))
         _replace(models.Policy, {key: self._policy(key) for key in keys})
         policies.unwritten -= keys
+        self._write_placed()
 
     def federation(self, *, counted: bool) -> Row:
         """The new values of the federation's status. Writes the clusters, if they have changed."""
@@ -59,6 +66,7 @@ class Summaries:
                 name: names.printable(fault, 500) for name, fault in scheduler.orders.faults.items()
             },
         }
+        self._count_placements()
         if counted:
             values |= self._totals.federation.values() | {
                 "used": scheduler.quota.root.used,
@@ -74,10 +82,30 @@ class Summaries:
             }
         if context.members and sync.members.unwritten:
             sync.members.unwritten = False
-            rows = {name: asdict(cluster) for name, cluster in context.members.by_name.items()}
-            _replace(models.Cluster, {**dict.fromkeys(_keys(models.Cluster)), **rows})
+            rows = {name: _cluster(cluster) for name, cluster in context.members.by_name.items()}
+            stored = dict.fromkeys(_keys(models.Cluster))
+            _replace(models.Cluster, {**stored, **rows})
+            self._placements.moved.update(dict.fromkeys(rows.keys() - stored))
             values |= {"clusters_read": True, "offered": context.members.allocatable()}
         return values
+
+    def _count_placements(self) -> None:
+        keys, self._totals.moved_placements = self._totals.moved_placements, set()
+        for key in keys:
+            if (queue := self._totals.queue_of(key)) is not None and (info := self._workloads.get(key)):
+                self._placements.count(info.key, queue, by_cluster(info, self._workloads.context))
+            else:
+                self._placements.count(key, "", {})
+
+    def _write_placed(self) -> None:
+        members, moved = self._workloads.context.members, self._placements.moved
+        rows, sums = [], 0
+        while members and moved and sums < CLUSTER_SUMS_AT_ONCE:
+            del moved[name := next(iter(moved))]
+            if cluster := members.by_name.get(name):
+                rows.append(_cluster(cluster) | {"placed": self._placements.on(name)})
+                sums += len(self._placements.on(name))
+        bulk.insert(models.Cluster, rows, replace=True)
 
     def _queue(self, name: str) -> Row | None:
         if not self._totals.queues[name].counts.total():
@@ -119,6 +147,10 @@ class Summaries:
         namespace, _, name = key.partition("/")
         held = {"held_by_annotation": policy.hold is not None, "why": policy.hold or ""}
         return {"key": key, "namespace": namespace, "name": name, **held}
+
+
+def _cluster(cluster: Cluster) -> Row:
+    return {name: getattr(cluster, name) for name in FIELDS}
 
 
 def _keys(model: type[Model]) -> Iterable[str]:

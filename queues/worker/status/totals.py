@@ -49,6 +49,8 @@ class Totals:
         self.namespaces: dict[str, Total] = defaultdict(Total)
         self.moved_queues: set[str] = set()
         self.moved_namespaces: set[str] = set()
+        # The workloads whose clusters may have changed, even if their share has not.
+        self.moved_placements: set[str] = set()
         self._shares: dict[str, Share] = {}
         # Most workloads are like many others, so equal shares are stored once.
         self._alike: dict[object, Share] = {}
@@ -57,6 +59,8 @@ class Totals:
         before, after = self._shares.pop(key, None), self._share(row, placed) if row else None
         if after:
             self._shares[key] = after
+        if (before and before.placed) or (after and after.placed):
+            self.moved_placements.add(key)
         if before == after:
             return
         for share, sign in ((before, -1), (after, 1)):
@@ -65,6 +69,11 @@ class Totals:
                     total.add(share, sign)
                 self.moved_queues.add(share.queue)
                 self.moved_namespaces.add(share.namespace)
+
+    def queue_of(self, key: str) -> str | None:
+        """The queue that a workload is counted in, if it has anything placed."""
+        share = self._shares.get(key)
+        return share.queue if share and share.placed else None
 
     def _share(self, row: Row, placed: Resources) -> Share:
         codes = [row["state"], row["reason"], *row["flags"].split()]
