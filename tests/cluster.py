@@ -44,6 +44,18 @@ def apply(client, manifest, namespace="default"):
     )
 
 
+def preempt_binding():
+    """What docs/install.md has an admin create, to turn the optional role on."""
+    group, name = "rbac.authorization.k8s.io", "karmada-queues-preempt"
+    return {
+        "apiVersion": f"{group}/v1",
+        "kind": "ClusterRoleBinding",
+        "metadata": {"name": name},
+        "roleRef": {"apiGroup": group, "kind": "ClusterRole", "name": name},
+        "subjects": [{"kind": "ServiceAccount", "name": "karmada-queues", "namespace": "karmada-queues"}],
+    }
+
+
 def least_privilege(plane):
     """Apply the RBAC that we ship, and return a kubeconfig of its ServiceAccount."""
     for manifest in yaml.safe_load_all((ROOT / "deploy/karmada/rbac.yaml").read_text()):

@@ -11,7 +11,7 @@ from dashboard.cli.django import migrated
 from dashboard.cli.run import require_free
 from dashboard.cli.serve import serving
 from queues import certificates, config
-from queues.karmada import installation
+from queues.karmada import installation, job_readiness
 from queues.karmada.registration import Address
 from queues.sandbox import tenants
 from queues.sandbox.controlplane import ControlPlane, free_port
@@ -50,6 +50,7 @@ def run(arguments: Namespace) -> None:
         print("Starting the sandbox...", flush=True)
         plane = stack.enter_context(ControlPlane(folder / "sandbox"))
         tenants.populate(plane.client)
+        job_readiness.add(plane.client)
         standin = stack.enter_context(StandIn(plane.client))
         for name in ELSEWHERE:
             os.environ.pop(name, None)

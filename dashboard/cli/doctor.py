@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dashboard import storage
 from dashboard.cli import options
 from dashboard.cli.django import database
-from dashboard.doctor import endings, gate, karmada, pitfalls, sizes
+from dashboard.doctor import endings, gate, karmada, pitfalls, readiness, sizes
 from dashboard.doctor.finding import Finding, Level, failed, unchecked
 from queues import config
 from queues.core.admission.reasons import Flag
@@ -21,6 +21,7 @@ KARMADA_CHECKS = (
     "volumes",
     "gpus",
     "endings",
+    "readiness",
     "sizes",
     "overrides",
 )
@@ -61,6 +62,7 @@ def _in_karmada(
                 yield finding
             yield from pitfalls.findings(client)
             yield from endings.findings(client, known)
+            yield readiness.finding(client)
             yield from sizes.findings(client, settings.gate, known, in_use)
     except UserError as error:
         yield failed(due[0], str(error), REMEDY)

@@ -6,8 +6,8 @@ from dashboard.cli import options
 from queues import certificates, config
 from queues.core.errors import UserError
 from queues.core.names import CLUSTER_SCOPE
-from queues.karmada import installation, registration
-from queues.karmada.client import Client
+from queues.karmada import installation, job_readiness, registration
+from queues.karmada.client import ApiError, Client
 from queues.karmada.registration import Address
 
 
@@ -17,6 +17,11 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="URL",
         required=True,
         help="where Karmada's API server reaches the gate, such as https://queues.example:8443",
+    )
+    parser.add_argument(
+        "--job-readiness",
+        action="store_true",
+        help="make Karmada report the ready and terminating pods of every Job, in all namespaces",
     )
     options.add_kubeconfig(parser)
 
@@ -40,6 +45,19 @@ def run(arguments: Namespace) -> None:
         # In namespaces that were already managed, a suspended binding is one of ours and needs no warning.
         if before is None or before.scope != settings.gate.scope:
             _warn_of_suspended(client, settings)
+        if arguments.job_readiness:
+            print(_add_job_readiness(client))
+
+
+def _add_job_readiness(client: Client) -> str:
+    try:
+        theirs = job_readiness.add(client)
+    except ApiError as error:
+        remedy = " Apply deploy/karmada/rbac.yaml again." if error.status == 403 else ""
+        raise UserError(f"The gate is registered, but --job-readiness failed: {error}.{remedy}") from error
+    if theirs:
+        return f"A Job's status is already reflected by {theirs}, which is left as it is. `doctor` checks it."
+    return "Karmada now reports the ready and terminating pods of Jobs."
 
 
 def _host_of(url: str) -> str:

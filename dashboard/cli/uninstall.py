@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from dashboard.cli import options, uninstall_holds
 from queues import config
 from queues.core.objects.binding import Binding
-from queues.karmada import installation
+from queues.karmada import installation, job_readiness
 from queues.karmada.client import Client
 
 
@@ -29,6 +29,8 @@ def run(arguments: Namespace) -> None:
             print("Would remove the gate." if registered else "The gate is not registered.")
             _list(client, "Would release", found, only_held=False)
             print(_summary("Would release", found))
+            if job_readiness.is_installed(client):
+                print("Would remove our status reflection for Jobs.")
             return
         print(
             "Removed the gate." if installation.unregister(client) else "The gate was not registered.",
@@ -41,6 +43,8 @@ def run(arguments: Namespace) -> None:
             # Holds outlast the release, so they are read afterwards, where they cannot delay it.
             _list(client, "Released", released, only_held=True)
         print(_summary("Released", released), "Nothing in a managed namespace is suspended.", sep="\n")
+        if job_readiness.remove(client):
+            print("Removed our status reflection for Jobs.")
 
 
 def _list(client: Client, verb: str, bindings: list[Binding], *, only_held: bool) -> None:

@@ -122,6 +122,40 @@ rules:
     resources: [mutatingwebhookconfigurations]
     resourceNames: [karmada-queues, karmada-queues-probe]
     verbs: [get, patch, delete]
+  # For `install --job-readiness`.
+  - apiGroups: [config.karmada.io]
+    resources: [resourceinterpretercustomizations]
+    verbs: [create]
+  - apiGroups: [config.karmada.io]
+    resources: [resourceinterpretercustomizations]
+    resourceNames: [karmada-queues-job-readiness]
+    verbs: [patch, delete]
+---
+# To stop a workload by its own suspend field. Nothing here binds it, as whoever may patch a workload can change
+# what it runs. docs/install.md has the command. Add your own kinds here.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: karmada-queues-preempt
+rules:
+  - apiGroups: [batch]
+    resources: [jobs, cronjobs]
+    verbs: [get, patch]
+  - apiGroups: [kubeflow.org]
+    resources: [jaxjobs, mpijobs, paddlejobs, pytorchjobs, tfjobs, xgboostjobs]
+    verbs: [get, patch]
+  - apiGroups: [trainer.kubeflow.org]
+    resources: [trainjobs]
+    verbs: [get, patch]
+  - apiGroups: [jobset.x-k8s.io]
+    resources: [jobsets]
+    verbs: [get, patch]
+  - apiGroups: [ray.io]
+    resources: [rayclusters, rayjobs, rayservices]
+    verbs: [get, patch]
+  - apiGroups: [sparkoperator.k8s.io]
+    resources: [sparkapplications]
+    verbs: [get, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

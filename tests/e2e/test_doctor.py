@@ -4,7 +4,7 @@ import pytest
 
 from dashboard.doctor import gate
 from queues import certificates
-from queues.karmada import registration
+from queues.karmada import job_readiness, registration
 from queues.karmada.registration import Address
 from queues.sandbox.controlplane import free_port
 from tests.cluster import RBAC
@@ -21,10 +21,12 @@ def doctor(stack, **settings):
 
 
 @pytest.fixture
-def stack(stack):
+def stack(stack, karmada):
+    job_readiness.add(karmada)
     stack.start("beat")
     eventually(lambda: "worker" not in doctor(stack)[1])
-    return stack
+    yield stack
+    job_readiness.remove(karmada)
 
 
 def test_it_passes_when_all_is_well_and_fails_with_the_gate_and_the_worker_down(stack):

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from queues.core.admission.context import GateSetup
-from queues.karmada import paths, registration
+from queues.karmada import job_readiness, paths, registration
 from queues.karmada.client import ApiError
 from queues.sandbox import manifests
 from queues.sandbox.controlplane import free_port
@@ -52,6 +52,18 @@ def test_uninstall_leaves_nothing_suspended(stack, tenant, karmada, worker):
     assert (tenant.suspended(), karmada.find(registration.PATH)) == (set(), None)
     eventually(lambda: tenant.placed(web) == 5)
     assert tenant.deployment("afterwards", 1) not in tenant.suspended()
+
+
+def test_job_readiness_comes_only_when_asked_for_and_goes_with_uninstall(idle_stack, karmada):
+    assert karmada.find(job_readiness.PATH) is None
+    for _ in range(2):
+        done = idle_stack.command("install", "--gate-url", idle_stack.gate_url, "--job-readiness")
+        assert "ready and terminating pods of Jobs" in done.stdout
+
+    assert "Would remove our status reflection" in idle_stack.command("uninstall", "--dry-run").stdout
+    assert karmada.find(job_readiness.PATH)
+    assert "Removed our status reflection" in idle_stack.command("uninstall").stdout
+    assert karmada.find(job_readiness.PATH) is None
 
 
 def test_uninstall_marks_what_was_held_or_gated(stack, tenant, tmp_path):

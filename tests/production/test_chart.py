@@ -117,6 +117,12 @@ def test_values_reach_the_processes_as_typed(render):
     }
 
 
+def test_job_readiness_is_a_flag_of_the_install_hook_alone(render):
+    found = containers(render({"jobReadiness": True}))
+
+    assert [name for name in found if "--job-readiness" in found[name]["args"]] == ["install"]
+
+
 def test_observing_has_no_hook_that_writes_to_karmada(render):
     assert set(containers(render({"settings": {"observeOnly": True}}))) == {
         "web",

@@ -41,7 +41,8 @@ def compose(plane, tmp_path_factory):
             compose.wait_for(name)
         # From a folder of its own, as in the chart's hook.
         compose.ports["gate hook"] = compose.ports["gate"]
-        compose.run("gate hook", "install", f"--gate-url=https://127.0.0.1:{compose.ports['gate']}")
+        url = f"https://127.0.0.1:{compose.ports['gate']}"
+        compose.run("gate hook", "install", f"--gate-url={url}", "--job-readiness")
         token = compose.run("web", "token", "ada", "--admin").strip()
         compose.api, compose.postgres = Api(f"http://127.0.0.1:{compose.ports['web']}", token), postgres
         yield compose
@@ -66,7 +67,7 @@ def test_no_secret_has_a_default(name):
 def test_doctor_finds_every_link_whole(compose):
     levels = [line.split()[0] for line in compose.run("web", "doctor").splitlines()[:-2]]
 
-    assert levels == ["ok"] * 12
+    assert levels == ["ok"] * 16
 
 
 def test_the_gates_certificate_has_its_given_name_and_the_ca_that_another_folder_registered(compose, plane):

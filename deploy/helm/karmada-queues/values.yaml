@@ -20,6 +20,9 @@ secrets:
 # A Secret whose `kubeconfig` the install and uninstall hooks use in place of the one above.
 installerSecret: ""
 
+# The install hook makes Karmada report the ready and terminating pods of Jobs. See docs/install.md.
+jobReadiness: false
+
 # Each becomes a variable of every process: keepEmptyWorkloads is KQ_KEEP_EMPTY_WORKLOADS.
 # docs/configuration.md describes them. An empty one has its default.
 settings:

@@ -6,6 +6,9 @@
 {{- range $name, $when := $hooks }}
 {{- $own := get $.Values $name }}
 {{- $flags := ternary (list "--gate-url" (include "kq.gateUrl" $)) list (eq $name "install") }}
+{{- if and (eq $name "install") $.Values.jobReadiness }}
+{{- $flags = append $flags "--job-readiness" }}
+{{- end }}
 ---
 apiVersion: batch/v1
 kind: Job
