@@ -1,6 +1,7 @@
 """One member's copy of a workload, and the status that Karmada would reflect from it."""
 
 import time
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from queues.karmada.client import Json
@@ -8,13 +9,13 @@ from queues.sandbox import statuses
 from queues.sandbox.objects import annotations_of, condition, now
 from queues.sandbox.templates import CRON_JOB, DAEMON_SET, DEPLOYMENT, JOB, PYTORCH_JOB, STATEFUL_SET, Kind
 
-# An annotation for a service whose pods never become ready.
+# An annotation for a workload whose pods never become ready.
 NEVER_READY = "sandbox.karmada-queues/never-ready"
 
 
 @dataclass(slots=True)
 class Copy:
-    """Its pods start and stop at once. A job's pods run in waves, each of which lasts the job's run time."""
+    """Its pods start at once. A job's pods run in waves, each of which lasts the job's run time."""
 
     kind: Kind
     template: Json
@@ -25,6 +26,8 @@ class Copy:
     succeeded: int = 0
     start_time: str = ""
     wave_began: float = field(default_factory=time.monotonic)
+    # When each of a Job's pods was stopped, for those that are still terminating.
+    stopped_at: list[float] = field(default_factory=list)
     suspension: Json = field(
         default_factory=lambda: condition("Suspended", True, "JobSuspended", "Job suspended")
     )
@@ -33,25 +36,39 @@ class Copy:
         if completions != self.completions:
             self.refusal = f"spec.completions: Invalid value: {completions}: field is immutable"
             return
-        if not self._active():
+        before = self._active()
+        if not self._ready():
             self.wave_began = time.monotonic()
         self.generation += (template.get("spec"), replicas) != (self.template.get("spec"), self.replicas)
         self.template, self.replicas, self.refusal = template, replicas, ""
+        if self.kind == JOB:
+            self.stopped_at += [time.monotonic()] * (before - self._active())
 
     def run(self, runtime: float) -> float | None:
         """End a job's wave if it is due. Returns the seconds until the next one ends, or None if no pod runs."""
-        if self._active() and time.monotonic() - self.wave_began >= runtime:
+        if self._ready() and time.monotonic() - self.wave_began >= runtime:
             self.succeeded += self._active()
             self.wave_began = time.monotonic()
-        return self.wave_began + runtime - time.monotonic() if self._active() else None
+        return self.wave_began + runtime - time.monotonic() if self._ready() else None
 
-    def report(self, nodes: int) -> Json:
-        """Its entry in the binding's `aggregatedStatus`, less the cluster's name."""
+    def reap(self, grace: float) -> float | None:
+        """Drop the pods that have terminated. Returns the seconds until the next one has, or None if none is left."""
+        present = time.monotonic()
+        self.stopped_at = [each for each in self.stopped_at if present - each < grace]
+        return self.stopped_at[0] + grace - present if self.stopped_at else None
+
+    def report(self, nodes: int, unreflected: Collection[str]) -> Json:
+        """Its entry in the binding's `aggregatedStatus`, less the cluster's name and a Job's `unreflected` fields."""
         if self.refusal and not self._is_done():
             return {"appliedMessage": f"Failed to apply all manifests: {self.refusal}", "health": "Unknown"}
         ready = NEVER_READY not in annotations_of(self.template)
         entry: Json = {"applied": True, "health": "Healthy"}
-        if self.kind in (JOB, PYTORCH_JOB):
+        if self.kind == JOB:
+            pods = {"ready": self._ready(), "terminating": len(self.stopped_at)}
+            entry["status"] = self._job_status() | {
+                name: pods[name] for name in pods if name not in unreflected
+            }
+        elif self.kind == PYTORCH_JOB:
             entry["status"] = self._job_status()
         elif self.kind in (DEPLOYMENT, STATEFUL_SET, DAEMON_SET):
             entry["status"] = self._service_status(nodes, ready=ready)
@@ -72,6 +89,9 @@ class Copy:
             return 0
         pods = sum(self._roles().values()) if self.kind == PYTORCH_JOB else self.replicas
         return pods if self.completions is None else min(pods, self.completions - self.succeeded)
+
+    def _ready(self) -> int:
+        return 0 if NEVER_READY in annotations_of(self.template) else self._active()
 
     def _roles(self) -> dict[str, int]:
         roles = (self.template.get("spec") or {}).get("pytorchReplicaSpecs") or {}

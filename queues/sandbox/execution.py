@@ -5,7 +5,7 @@ import re
 import time
 from collections.abc import Collection
 
-from queues.karmada import paths
+from queues.karmada import job_readiness, paths
 from queues.karmada.client import ApiError, Client, Json
 from queues.karmada.reflector import key_of_object
 from queues.sandbox import objects, placement, statuses
@@ -18,6 +18,7 @@ from queues.sandbox.world import World
 log = logging.getLogger(__name__)
 
 RUNTIME = "sandbox.karmada-queues/runtime"
+TERMINATION = "sandbox.karmada-queues/termination"
 PLACEMENT_SECONDS = 10
 
 
@@ -33,6 +34,7 @@ class Execution:
         world.on_binding(self.work.add)
         world.on_template(self.work.add)
         world.on_cluster(self.work.add)
+        world.on_customization(self.work.add)
 
     def finish(self, namespace: str, name: str, clusters: Collection[str] | None, condition: str) -> None:
         deadline = time.monotonic() + PLACEMENT_SECONDS
@@ -68,17 +70,21 @@ class Execution:
             found = None
         template = found[1] if found else {"metadata": {}}
         entries = _entries(binding)
+        reflection = job_readiness.scripted(self._world.customizations.snapshot().values())
+        unreflected = job_readiness.left_out(reflection.script if reflection else "")
         for cluster, copy in self._dispatch(key, binding, template).items():
             status = entries.get(cluster, {}).get("status") or {}
             if statuses.has_ended(status):
                 continue
             if copy.kind in (JOB, PYTORCH_JOB):
                 copy.succeeded = max(copy.succeeded, status.get("succeeded", 0))
-                runtime = self._runtime(template)
+                runtime = _seconds(template, RUNTIME, self._default_runtime)
                 if runtime is not None and (left := copy.run(runtime)) is not None:
                     self.work.add(key, left)
+                if (left := copy.reap(_seconds(template, TERMINATION, None) or 0)) is not None:
+                    self.work.add(key, left)
             nodes = (self._world.cluster(cluster) or {}).get("status", {}).get("nodeSummary", {})
-            entries[cluster] = {"clusterName": cluster} | copy.report(nodes.get("totalNum", 0))
+            entries[cluster] = {"clusterName": cluster} | copy.report(nodes.get("totalNum", 0), unreflected)
         entries = {
             cluster: entry
             for cluster, entry in entries.items()
@@ -110,14 +116,6 @@ class Execution:
         self._copies[key] = {(uid, cluster): copy for cluster, copy in copies.items()}
         return copies
 
-    def _runtime(self, job: Json) -> float | None:
-        if (text := objects.annotations_of(job).get(RUNTIME)) is None:
-            return self._default_runtime
-        if re.fullmatch(r"\d{1,9}(\.\d+)?", text):
-            return float(text)
-        log.warning("Job %s: %s must be a number of seconds, not %r.", key_of_object(job), RUNTIME, text)
-        return self._default_runtime
-
     def _report(self, binding: Json, entries: dict[str, Json]) -> None:
         status = binding.get("status") or {}
         listed = [entries[cluster] for cluster in sorted(entries)]
@@ -131,6 +129,15 @@ class Execution:
         if any(status.get(field) != value for field, value in wanted.items()):
             path = f"{objects.path_of_binding(binding)}/status"
             objects.patch_unchanged(self._client, path, binding, {"status": wanted})
+
+
+def _seconds(job: Json, annotation: str, default: float | None) -> float | None:
+    if (text := objects.annotations_of(job).get(annotation)) is None:
+        return default
+    if re.fullmatch(r"\d{1,9}(\.\d+)?", text):
+        return float(text)
+    log.warning("Job %s: %s must be a number of seconds, not %r.", key_of_object(job), annotation, text)
+    return default
 
 
 def _targets(binding: Json) -> dict[str, int]:

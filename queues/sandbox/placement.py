@@ -34,10 +34,6 @@ def place(binding: Json, clusters: Iterable[Json]) -> Outcome:
     spec, placement = binding["spec"], binding["spec"]["placement"]
     present = {target["name"]: target.get("replicas", 0) for target in spec.get("clusters") or []}
     usable = [cluster for cluster in clusters if filters.is_usable(cluster, spec)]
-    applied = orjson.loads(annotations_of(binding).get(APPLIED_PLACEMENT, "null"))
-    if spec.get("components") and is_divided(spec) and applied == placement:
-        # Karmada does not schedule it again, so it stays off a cluster that joins.
-        usable = [cluster for cluster in usable if _name(cluster) in present] or usable
     # The hash breaks ties differently for each binding, or every small job would land on one member.
     usable.sort(key=lambda cluster: zlib.crc32(f"{_name(cluster)}/{_name(binding)}".encode()))
     outcomes = [
@@ -45,6 +41,20 @@ def place(binding: Json, clusters: Iterable[Json]) -> Outcome:
         for affinity in placement.get("clusterAffinities") or [placement.get("clusterAffinity") or {}]
     ]
     return next((outcome for outcome in outcomes if outcome.succeeded), outcomes[0])
+
+
+def is_settled(binding: Json, clusters: Iterable[Json]) -> bool:
+    """Karmada leaves a Divided workload alone while its counts add up, its placement stands and its members stay."""
+    spec = binding["spec"]
+    targets = spec.get("clusters") or []
+    staying = {_name(cluster) for cluster in clusters if "deletionTimestamp" not in cluster["metadata"]}
+    return (
+        is_divided(spec)
+        and bool(targets if spec.get("components") else spec.get("replicas") or "replicaRequirements" in spec)
+        and sum(target.get("replicas", 0) for target in targets) == spec.get("replicas", 0)
+        and orjson.loads(annotations_of(binding).get(APPLIED_PLACEMENT, "null")) == spec["placement"]
+        and all(target["name"] in staying for target in targets)
+    )
 
 
 def is_divided(spec: Json) -> bool:

@@ -5,7 +5,7 @@ import orjson
 from queues.karmada import paths
 from queues.karmada.client import Client, Json
 from queues.sandbox import objects
-from queues.sandbox.placement import APPLIED_PLACEMENT, Outcome, place
+from queues.sandbox.placement import APPLIED_PLACEMENT, Outcome, is_settled, place
 from queues.sandbox.workqueue import WorkQueue
 from queues.sandbox.world import World
 
@@ -21,6 +21,8 @@ class Scheduler:
         self._client, self._world = client, world
         # Karmada retries a lack of room without looking at the suspension again. Keys, with the binding's uid.
         self._retrying: dict[str, str] = {}
+        # Keys whose clusters are written and whose condition is not yet. They only look settled.
+        self._half_written: set[str] = set()
         self.work = WorkQueue("scheduler", self._reconcile)
         world.on_binding(self.work.add)
         world.on_cluster(self.work.add)
@@ -33,20 +35,36 @@ class Scheduler:
         uid = binding["metadata"]["uid"]
         if (binding["spec"].get("suspension") or {}).get("scheduling") and self._retrying.get(key) != uid:
             return
-        outcome = place(binding, self._world.clusters.snapshot().values())
+        clusters = self._world.clusters.snapshot().values()
+        if key not in self._half_written and is_settled(binding, clusters):
+            self._observe(binding)
+            self._retrying.pop(key, None)
+            return
+        outcome = place(binding, clusters)
         if _spec_change(binding, outcome) or _status_change(binding, outcome):
             # A member that joined just before the release may not have come through the watch yet.
             outcome = place(binding, self._client.items(paths.CLUSTERS))
-            self._write(binding, outcome)
+            self._write(key, binding, outcome)
+        self._half_written.discard(key)
         if outcome.reason != "Unschedulable":
             self._retrying.pop(key, None)
         else:
             self._retrying[key] = uid
 
-    def _write(self, binding: Json, outcome: Outcome) -> None:
+    def _observe(self, binding: Json) -> None:
+        """Only the generation catches up, so a `Scheduled=False` from an earlier attempt stays."""
+        generation = binding["metadata"]["generation"]
+        if (binding.get("status") or {}).get("schedulerObservedGeneration") != generation:
+            change = {"status": {"schedulerObservedGeneration": generation}}
+            objects.patch_unchanged(
+                self._client, f"{objects.path_of_binding(binding)}/status", binding, change
+            )
+
+    def _write(self, key: str, binding: Json, outcome: Outcome) -> None:
         path = objects.path_of_binding(binding)
         if change := _spec_change(binding, outcome):
             binding = objects.patch_unchanged(self._client, path, binding, change)
+            self._half_written.add(key)
         if change := _status_change(binding, outcome):
             objects.patch_unchanged(self._client, f"{path}/status", binding, change)
 

@@ -19,6 +19,7 @@ class World:
         self.policies = [Mirror(client, path) for path in (policies.NAMESPACED, policies.CLUSTER_WIDE)]
         self.clusters = Mirror(client, paths.CLUSTERS)
         self.namespaces = Mirror(client, paths.NAMESPACES)
+        self.customizations = Mirror(client, paths.CUSTOMIZATIONS)
         self._bindings = Mirror(client, paths.BINDINGS)
         self._cluster_bindings = Mirror(client, paths.CLUSTER_BINDINGS)
         self._mirrors = [
@@ -26,6 +27,7 @@ class World:
             *self.policies,
             self.clusters,
             self.namespaces,
+            self.customizations,
             self._bindings,
             self._cluster_bindings,
         ]
@@ -82,9 +84,14 @@ class World:
 
     def on_cluster(self, listener: Callable[[str], None]) -> None:
         """Call `listener` with every binding's key when any cluster changes."""
+        self._tell_every_binding(self.clusters, listener)
 
+    def on_customization(self, listener: Callable[[str], None]) -> None:
+        self._tell_every_binding(self.customizations, listener)
+
+    def _tell_every_binding(self, mirror: Mirror, listener: Callable[[str], None]) -> None:
         def tell(_: str) -> None:
             for key in self._bindings.snapshot() | self._cluster_bindings.snapshot():
                 listener(key)
 
-        self.clusters.listeners.append(tell)
+        mirror.listeners.append(tell)

@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 
-from queues.karmada import paths
+from queues.karmada import job_readiness, paths
 from queues.sandbox import members
 from queues.sandbox.standin import StandIn
 from tests.cluster import plane_fixture
@@ -54,6 +54,13 @@ def new_space(client):
 @pytest.fixture
 def space(new_space, standin):
     return new_space()
+
+
+@pytest.fixture
+def reflected(client):
+    job_readiness.add(client)
+    yield
+    job_readiness.remove(client)
 
 
 @pytest.fixture

@@ -4,7 +4,8 @@ import pytest
 
 from queues.karmada import paths
 from queues.sandbox import manifests, members
-from queues.sandbox.execution import RUNTIME
+from queues.sandbox.copies import NEVER_READY
+from queues.sandbox.execution import RUNTIME, TERMINATION
 from tests.sandbox.support import (
     MEMBER,
     ON_ONE,
@@ -136,3 +137,72 @@ def test_clearing_the_clusters_takes_a_service_off_the_members(space, client):
     client.patch(paths.binding(space.name, "web-deployment"), change)
     space.binding("web-deployment", lambda each: not reports(each))
     until(lambda: "readyReplicas" not in client.get(path)["status"])
+
+
+def hold_at(space, name, replicas):
+    clusters = [{"name": cluster, "replicas": replicas} for cluster in placed(space.find(name))]
+    space.edit_binding(name, suspension={"scheduling": True}, clusters=clusters)
+
+
+def total(binding, field):
+    return sum(counts(binding, field).values())
+
+
+@pytest.mark.parametrize("kind", ["Deployment", "StatefulSet"])
+def test_a_suspended_service_shrinks_and_grows_in_place(space, kind):
+    space.create(with_pods(kind, "web"))
+    name = f"web-{kind.lower()}"
+    space.running(name)
+    for generation, replicas in enumerate((0, 3), start=2):
+        hold_at(space, name, replicas)
+        binding = space.binding(name, lambda each, n=replicas: total(each, "readyReplicas") == 2 * n)
+        assert counts(binding, "generation") == dict.fromkeys(BOTH, generation)
+
+
+def job_with_progress(space, **annotations):
+    """Two pods run on one member, and four of nine have succeeded."""
+    space.policy("etl", {"kind": "Job"}, ON_ONE)
+    job = manifests.job("etl", 2, SMALL, annotations=annotations)
+    job["spec"]["completions"] = 9
+    space.create(job)
+    space.running("etl-job")
+    space.succeed("etl-job", 4)
+    space.binding("etl-job", lambda each: (total(each, "active"), total(each, "succeeded")) == (2, 4))
+
+
+def test_a_job_stopped_in_place_makes_no_progress_until_its_replicas_are_back(space, client):
+    job_with_progress(space)
+    hold_at(space, "etl-job", 0)
+    space.binding("etl-job", lambda each: not total(each, "active"))
+    client.patch(space.path("Job", "etl"), {"metadata": {"annotations": {RUNTIME: "0"}}})
+    space.settle()
+    assert total(space.find("etl-job"), "succeeded") == 4
+    hold_at(space, "etl-job", 2)
+    assert total(space.binding("etl-job", ended_on), "succeeded") == 9
+
+
+def test_a_job_that_was_removed_starts_again_from_nothing(space):
+    job_with_progress(space)
+    space.edit_binding("etl-job", suspension={"scheduling": True}, clusters=None)
+    space.binding("etl-job", lambda each: not reports(each))
+    binding = space.release("etl-job")
+    assert (total(binding, "active"), total(binding, "succeeded")) == (2, 0)
+
+
+def test_stopped_pods_are_terminating_for_as_long_as_the_job_says(space, reflected, client):
+    job_with_progress(space, **{TERMINATION: "3600"})
+    space.binding("etl-job", lambda each: total(each, "ready") == 2)
+    hold_at(space, "etl-job", 0)
+    binding = space.binding("etl-job", lambda each: not total(each, "active"))
+    assert (total(binding, "ready"), total(binding, "terminating")) == (0, 2)
+    client.patch(space.path("Job", "etl"), {"metadata": {"annotations": {TERMINATION: "0.5"}}})
+    space.binding("etl-job", lambda each: not total(each, "terminating"))
+
+
+def test_a_job_whose_pods_are_not_ready_makes_no_progress(space, client):
+    space.create(manifests.job("etl", 2, SMALL, annotations={RUNTIME: "0", NEVER_READY: "true"}))
+    space.running("etl-job")
+    space.settle()
+    assert counts(space.find("etl-job"), "active") == dict.fromkeys(BOTH, 1)
+    client.patch(space.path("Job", "etl"), {"metadata": {"annotations": {NEVER_READY: None}}})
+    space.binding("etl-job", lambda each: ended_on(each) == BOTH)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from queues.karmada import paths
+from queues.karmada import job_readiness, paths
 from queues.sandbox import manifests, members
 from queues.sandbox.copies import NEVER_READY
 from tests.sandbox.support import (
@@ -254,8 +254,10 @@ def test_pods_that_never_become_ready(space):
     assert_runs_like(space, JOB, "job-never-ready")
 
 
-def test_a_job_reports_only_what_karmada_reflects_without_a_script(space):
-    submit(space, manifests.job("etl", 2, CPU), ON_ONE)
+def test_a_job_reports_its_ready_and_terminating_pods_only_with_a_reflection(space, reflected, client):
+    submit(space, manifests.job("etl", 2, CPU, annotations={NEVER_READY: "true"}), ON_ONE)
+    assert_runs_like(space, JOB, "job-never-ready-with-reflection")
+    job_readiness.remove(client)
     assert_runs_like(space, JOB, "job-never-ready-with-reflection", ready=None, terminating=None)
 
 

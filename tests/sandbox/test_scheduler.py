@@ -211,3 +211,56 @@ def test_an_unschedulable_binding_is_placed_when_room_comes_even_if_suspended_si
     space.suspend("widget")
     members.join(client, "member3", allocatable=MEMBER)
     assert placed(space.running("widget")) == {"member1": 1, "member2": 1, "member3": 1}
+
+
+def test_no_cluster_fit_is_not_retried_while_suspended(space, client):
+    space.hand_made("widget", replicas=3, replicaRequirements=asking(cpu="40"))
+    refused(space, "widget")
+    nowhere = {"clusterAffinity": {"clusterNames": ["absent"]}}
+    space.edit_binding("widget", suspension={"scheduling": True}, placement=nowhere)
+    space.binding("widget", lambda each: verdicts(each["status"])["Scheduled"][1] == "NoClusterFit")
+    space.edit_binding("widget", placement={"clusterAffinity": None})
+    members.join(client, "member3", allocatable=MEMBER)
+    space.settle()
+    assert not placed(space.find("widget"))
+
+
+@pytest.mark.parametrize("suspended", [False, True])
+def test_a_failed_scale_up_that_is_taken_back_keeps_its_stale_condition(space, suspended):
+    space.hand_made("widget", replicas=2, replicaRequirements=asking(cpu="40"))
+    space.running("widget")
+    space.edit_binding("widget", replicas=3)
+    space.binding("widget", lambda each: verdicts(each["status"])["Scheduled"][0] == "False")
+    space.edit_binding("widget", replicas=2, suspension={"scheduling": suspended})
+    space.running("widget")
+    space.settle()
+    binding = space.find("widget")
+    assert placed(binding) == {"member1": 1, "member2": 1}
+    assert verdicts(binding["status"])["Scheduled"] == ("False", "Unschedulable")
+
+
+def test_divided_work_stays_on_a_member_that_stops_matching_until_its_placement_changes(space, client):
+    space.hand_made(
+        "widget", replicas=4, placement=DIVIDED | {"clusterAffinity": {"labelSelector": NOT_EAST}}
+    )
+    assert placed(space.running("widget")) == {"member2": 4}
+    for name, region in (("member1", "west"), ("member2", "east")):
+        client.patch(f"{paths.CLUSTERS}/{name}", {"metadata": {"labels": {"region": region}}})
+    space.settle()
+    assert placed(space.find("widget")) == {"member2": 4}
+    space.edit_binding(
+        "widget", placement={"clusterAffinity": {"labelSelector": None, "exclude": ["member2"]}}
+    )
+    assert placed(space.running("widget")) == {"member1": 4}
+
+
+def test_divided_work_leaves_a_terminating_member(space, client):
+    space.hand_made("widget", replicas=4)
+    space.running("widget")
+    path = f"{paths.CLUSTERS}/member2"
+    client.patch(path, {"metadata": {"finalizers": ["example.com/stay"]}})
+    try:
+        members.leave(client, "member2")
+        space.binding("widget", lambda each: placed(each) == {"member1": 4})
+    finally:
+        client.patch(path, {"metadata": {"finalizers": None}})
