@@ -14,7 +14,7 @@ QUERIES = {
     "holds/": 5,
     "policies/": 7,
     "namespaces/": 6,
-    "clusters/": 5,
+    "clusters/": 6,
     "kinds/": 3,
 }
 
