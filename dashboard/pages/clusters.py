@@ -20,22 +20,26 @@ class ClusterRow(NamedTuple):
     cluster: Cluster
     hold: Hold | None
     placed: Resources
+    # A resource that it lacks is zero here, as a meter takes a missing one to be unlimited.
+    room: Resources
     # Each queue's name and amount. The one that takes the largest share of any resource comes first.
     queues: list[tuple[str, Resources]]
 
 
-def _rows(actor: Actor, clusters: list[Cluster]) -> list[ClusterRow]:
+def _rows(actor: Actor, clusters: list[Cluster], columns: list[str]) -> list[ClusterRow]:
     held = holds.on(Hold.Scope.CLUSTER, [each.name for each in clusters])
-    return [_row(each, held.get(each.name), visible.placed_on(actor, each)) for each in clusters]
+    return [_row(each, held.get(each.name), visible.placed_on(actor, each), columns) for each in clusters]
 
 
-def _row(cluster: Cluster, hold: Hold | None, placed: dict[str, Resources]) -> ClusterRow:
+def _row(cluster: Cluster, hold: Hold | None, placed: dict[str, Resources], columns: list[str]) -> ClusterRow:
+    total = resources.total(placed.values())
+    room = dict.fromkeys([*columns, *total], 0) | cluster.allocatable
+
     def share(amount: Resources) -> float:
-        room = cluster.allocatable
-        return max((each / room[name] for name, each in amount.items() if room.get(name)), default=0)
+        return max((each / room[name] for name, each in amount.items() if room[name]), default=0)
 
     queues = sorted(placed.items(), key=lambda item: -share(item[1]))
-    return ClusterRow(cluster, hold, resources.total(placed.values()), queues)
+    return ClusterRow(cluster, hold, total, room, queues)
 
 
 def _columns(clusters: list[Cluster]) -> list[str]:
@@ -48,14 +52,16 @@ def _columns(clusters: list[Cluster]) -> list[str]:
 @page
 def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
     found = paged(request, Cluster.objects.all())
-    context = {"page": found, "rows": _rows(actor, found.rows), "columns": _columns(found.rows)}
+    columns = _columns(found.rows)
+    context = {"page": found, "rows": _rows(actor, found.rows, columns), "columns": columns}
     return render(request, "clusters/list.html", context)
 
 
 @page
 def detail(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
-    [row] = _rows(actor, [Cluster.objects.get(name=name)])
-    columns = resources.in_order({*_columns([row.cluster]), *row.placed})
+    clusters = [Cluster.objects.get(name=name)]
+    [row] = _rows(actor, clusters, usual := _columns(clusters))
+    columns = resources.in_order({*usual, *row.placed})
     queues: list[Any] = row.queues
     context = {**row._asdict(), "page": paged(request, queues), "columns": columns}
     return render(request, "clusters/detail.html", context)

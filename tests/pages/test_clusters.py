@@ -10,7 +10,7 @@ def test_the_pages_show_what_each_queue_has_placed_against_the_room(admin):
     placed = {"batch": {"cpu": 1000}, "research": {"cpu": 5000}}
     rows.cluster(allocatable={"cpu": "8"}, placed=placed, taints=[["repair", "disk", "NoSchedule"]])
     listing, page = (words(admin.get(path)) for path in ("/clusters/", "/clusters/member1/"))
-    assert all(each in listing for each in ("member1 ready tainted", "6 / 8", "research , batch"))
+    assert all(each in listing for each in ("member1 ready tainted", "6 / 8 0 / 0", "research , batch"))
     assert all(each in page for each in ("cpu 6 / 8", "research 5 0 0 batch 1 0 0", "repair=disk:NoSchedule"))
 
 
