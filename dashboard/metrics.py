@@ -20,6 +20,7 @@ from queues.models import Federation, FederationStatus, Hold, Lease, QueueStatus
 from queues.models.operations import Heartbeat
 from queues.services.access import Actor, actor_for
 from queues.services.history import wait_histogram
+from queues.services.zero import sleepers
 
 PREFIX = "karmada_queues_"
 SCRAPER = Actor("scraper")
@@ -103,6 +104,8 @@ class Scrape:
             yield _gauge(name, meaning, ("queue", label), self._count(set(codes)))
         held = {key[:1]: count for key, count in self._count({HELD_SCALE_UP}).items()}
         yield _gauge("held_scale_ups", "Running workloads whose growth waits.", ("queue",), held)
+        asleep: Samples = sleepers.counts(self._actor.workloads())
+        yield _gauge("asleep", "Workloads that were put to sleep here.", ("queue", "method"), asleep)
         waits: Samples = {(queue.name,): _age(queue.oldest) if queue.oldest else 0 for queue in self._queues}
         yield _gauge("longest_wait_seconds", "The longest wait that is still going on.", ("queue",), waits)
         holds: Samples = {(queue.name,): queue.name in self._held for queue in self._queues}

@@ -14,9 +14,10 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from dashboard.pages.forms import add_errors, render_form, text
 from dashboard.pages.frame import page
 from dashboard.pages.holding import HoldForm
+from dashboard.pages.sleeping import method_field, replicas_field
 from queues.core.names import printable
 from queues.models import Hold, Workload
-from queues.services import holds
+from queues.services import fields, holds
 from queues.services.access import Actor
 from queues.services.errors import Conflict, Unavailable
 from queues.services.workloads import actions
@@ -43,6 +44,12 @@ def _hold(*, actor: Actor, workload: Workload, **values: Any) -> None:
     holds.hold(actor=actor, scope=Hold.Scope.WORKLOAD, target=workload.uid, replace=False, **values)
 
 
+def _sleep(*, actor: Actor, workload: Workload, method: str, sleep_replicas: str) -> bool:
+    """The form's `replicas` is that of a wake, so an error must name the other field."""
+    replicas = fields.clean_one(sleep.replicas_field(), sleep_replicas, "sleep_replicas")
+    return sleep.sleep(actor=actor, workload=workload, method=method, replicas=replicas)
+
+
 ACTIONS = {
     "hold": Action("Hold", "Held.", _hold, ("why", "until"), "Stops its growth. What runs is left alone."),
     "resume": Action(
@@ -63,7 +70,14 @@ ACTIONS = {
         actions.cancel_release,
         unchanged="It has no request to cancel.",
     ),
-    "sleep": Action("Sleep", "Put to sleep.", sleep.sleep, (), "Scales it to zero, and remembers the count."),
+    "sleep": Action(
+        "Sleep",
+        "Put to sleep.",
+        _sleep,
+        ("method", "sleep_replicas"),
+        "Stops its pods and frees their room, until it is woken. Its volumes stay.",
+        "It has no more replicas than that, and nothing changed.",
+    ),
     "wake": Action(
         "Wake", "Woken. It waits its turn.", sleep.wake, ("replicas",), "It goes through its queue."
     ),
@@ -83,6 +97,8 @@ class ActionForm(HoldForm):
     priority = text("Priority", "Higher goes first. Empty goes back to its own.", placeholder="its own")
     queue = text("Queue", list="move-targets")
     replicas = text("Replicas", "Empty for the count that it had.", placeholder="as before")
+    method = method_field()
+    sleep_replicas = replicas_field()
     force = forms.BooleanField(
         label="Force it", help_text="Past capacity, holds and gates. It is then flagged.", required=False
     )

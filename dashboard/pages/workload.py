@@ -6,7 +6,7 @@ from django.forms import BoundField
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from dashboard.pages import rows
+from dashboard.pages import rows, sleeping
 from dashboard.pages.acting import ACTIONS, Action, ActionForm, move_targets
 from dashboard.pages.forms import errors_on, posted, render_form
 from dashboard.pages.frame import page
@@ -14,13 +14,15 @@ from queues.core.admission.messages import word_flag
 from queues.core.admission.reasons import State
 from queues.core.names import key_of
 from queues.models import Hold, Workload
+from queues.models.zero import SleepMethod
 from queues.services import holds, karmada
 from queues.services.access import Actor
 from queues.services.errors import Unavailable
 from queues.services.queries import visible
 from queues.services.queries.quota_view import QuotaView
 from queues.services.workloads import size_breakdown
-from queues.services.zero import at_zero
+from queues.services.zero import at_zero, sleep, sleepers
+from queues.services.zero.sleepers import Sleeper
 
 TIMELINE = 30
 
@@ -48,6 +50,8 @@ def detail(request: HttpRequest, actor: Actor, namespace: str, binding: str) -> 
     hold = holds.on(Hold.Scope.WORKLOAD, [workload.uid]).get(workload.uid)
     tried = request.POST.get("action", "")
     pool = QuotaView(actor, [workload]).scope(workload.home) if workload.queue == workload.home else None
+    sleeper, methods = sleepers.describe([workload]).get(key), sleep.methods_for(workload)
+    sleeping.offer(form, workload, [sleeper.method] if sleeper else methods)
     context = {
         **row._asdict(),
         "pool": pool,
@@ -55,8 +59,12 @@ def detail(request: HttpRequest, actor: Actor, namespace: str, binding: str) -> 
         "flags": [(flag, word_flag(flag, workload.kind_id)) for flag in workload.flag_list],
         "hold": hold,
         "zero": (zero := at_zero.describe(actor, [workload]).get(key)),
+        "sleeper": sleeper,
+        "can_sleep": workload.service
+        and bool(methods)
+        and (workload.scalable or workload.state != State.ZERO),
         "clusters": [each for each in workload.clusters if not zero or each["name"] in zero.clusters],
-        "actions": _offered(actor, workload, form, held=hold is not None, tried=tried),
+        "actions": _offered(actor, workload, form, sleeper, held=hold is not None, tried=tried),
         "events": events,
         "move_targets": move_targets(actor),
         "tried": tried,
@@ -65,22 +73,23 @@ def detail(request: HttpRequest, actor: Actor, namespace: str, binding: str) -> 
 
 
 def _offered(
-    actor: Actor, workload: Workload, form: ActionForm, *, held: bool, tried: str
+    actor: Actor, workload: Workload, form: ActionForm, sleeper: Sleeper | None, *, held: bool, tried: str
 ) -> list[tuple[str, Action, list[BoundField]]]:
     """The actions worth showing, with their fields. The services still decide whether each is allowed."""
     if not actor.manages(workload.home) or workload.state == State.FINISHED:
         return []
-    waits = workload.state == State.PENDING
+    waits, at_rest = workload.state == State.PENDING, workload.state == State.ZERO
     useful = {
         "hold": not held,
         "priority": waits,
         "move": actor.is_admin or bool(actor.named_queues - {workload.queue} and not workload.charged),
         "release": waits,
-        "sleep": workload.scalable and workload.state != State.ZERO,
-        "wake": workload.scalable and workload.state == State.ZERO,
+        "sleep": bool(sleeper.replicas if sleeper else not at_rest and sleep.methods_for(workload)),
+        "wake": bool(sleeper) or (workload.scalable and at_rest),
     }
+    hidden = {"force": not actor.is_admin, "replicas": sleeper and sleeper.method == SleepMethod.HOLD}
     return [
-        (name, action, [form[field] for field in action.fields if field != "force" or actor.is_admin])
+        (name, action, [form[field] for field in action.fields if not hidden.get(field)])
         for name, action in ACTIONS.items()
         if name in useful and (useful[name] or name == tried)
     ]

@@ -8,7 +8,7 @@ from tests import rows
 # The most for any role, with those that check the token and read the role.
 QUERIES = {
     "queues/": 10,
-    "workloads/": 21,
+    "workloads/": 22,
     "federation/": 10,
     "events/": 5,
     "holds/": 5,

@@ -40,6 +40,37 @@ def test_a_bad_count_is_refused(api, count):
     assert "whole number from 1" in refusal(api.post(f"{WEB}/wake/", {"replicas": count}), "replicas")
 
 
+@pytest.mark.parametrize(
+    ("field", "value", "cause"),
+    [
+        *[("method", each, "Choose from scale, hold") for each in ("pause", "Hold", "", None, 1, ["hold"])],
+        *[("replicas", each, "whole number from 0") for each in (-1, 1.5, "few", None, True, 2**31)],
+    ],
+)
+def test_a_bad_way_to_sleep_is_refused_by_field(api, field, value, cause):
+    schedule = {"scope": "queue", "target": "default", "sleep": "20:00", "wake": "07:00"}
+    rule, in_rule = {"workload": "team/web", "query": "up"}, field.replace("replicas", "sleep_replicas")
+    assert cause in refusal(api.post(f"{WEB}/sleep/", {field: value}), field)
+    assert cause in refusal(api.post("schedules/", schedule | {field: value}), field)
+    assert cause in refusal(api.post("idle-rules/", rule | {in_rule: value}), in_rule)
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [({"method": "hold"}, "wakes to its own"), ({"sleep_replicas": 2}, "more than the 2")],
+)
+def test_an_idle_rules_count_to_wake_to_must_suit_its_sleep(api, given, cause):
+    rule = {"workload": "team/web", "query": "up", "replicas": 2}
+    assert cause in refusal(api.post("idle-rules/", rule | given), "replicas")
+
+
+def test_only_a_sleeper_says_how_it_sleeps(api):
+    rows.sleeper("zzz", why="person", who="ada", sleep_replicas=1)
+    other, sleep = api.column("workloads/", "sleep", ordering="name")
+    expected = {"method": "scale", "replicas": 1, "wakes_to": 2, "why_text": "Put to sleep by ada."}
+    assert (other, sleep.items() >= expected.items()) == (None, True)
+
+
 @pytest.mark.parametrize("action", ["sleep", "wake"])
 def test_without_karmada_the_answer_is_503_with_the_cause(api, action):
     assert "No kubeconfig" in detail(api.post(f"{WEB}/{action}/"), 503)

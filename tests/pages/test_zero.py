@@ -1,10 +1,12 @@
+import re
+
 import pytest
 from django.utils import timezone
 
-from queues.models import KindRule
+from queues.models import KindRule, Workload
 from queues.models.zero import IdleRule, Schedule
 from tests import rows
-from tests.pages.reading import errors, form_values, words
+from tests.pages.reading import errors, form_values, source, words
 
 NIGHTS = {
     "scope": "queue",
@@ -57,6 +59,47 @@ def test_sleep_and_wake_are_offered_for_any_kind_that_can_be_scaled(admin, state
     assert ("on a schedule" in words(page)) == scalable
 
 
+@pytest.mark.parametrize(
+    ("row", "methods", "said"),
+    [
+        ({"scalable": True, "stop_method": "in-place"}, ["hold", "scale"], "can undo a scale"),
+        ({"scalable": False, "stop_method": "in-place"}, ["hold"], "can undo a scale"),
+        (
+            {"scalable": True, "stop_obstacle": "It is <odd>."},
+            ["scale"],
+            "cannot sleep by a hold. It is <odd>.",
+        ),
+    ],
+)
+def test_the_methods_that_suit_a_workload_are_offered_hold_first(admin, row, methods, said):
+    rows.workload("pool", kind="Widget", state="running", **row)
+    page = admin.get("/workloads/team/pool-widget/")
+    assert [value for value, _ in page.context["form"].fields["method"].widget.choices] == methods
+    assert said in words(page)
+
+
+@pytest.mark.parametrize("form", ["/zero/schedules/new/", "/zero/idle-rules/new/"])
+def test_a_new_schedule_or_rule_offers_hold_first(admin, form):
+    assert re.search(r'name="method".*?<option value="(\w+)"', source(admin.get(form)), re.S)[1] == "hold"
+
+
+def test_a_bad_count_to_sleep_at_is_shown_beside_its_field(admin):
+    rows.workload("web", kind="Deployment", state="running")
+    reply = admin.post("/workloads/team/web-deployment/", {"action": "sleep", "sleep_replicas": "-1"})
+    assert "whole number from 0" in errors(reply)["sleep_replicas"]
+
+
+def test_what_sleeps_above_zero_is_listed_and_can_be_stranded(admin):
+    rows.sleeper("dozing", why="idle", method="hold", sleep_replicas=1)
+    Workload.objects.update(state="running", replicas=5, placed_replicas=1, scalable=False)
+    rows.workload("awake", kind="Deployment", state="running")
+
+    for address in ("/zero/", "/zero/?show=stranded", "/workloads/team/dozing-deployment/"):
+        text = words(admin.get(address))
+        assert all(part in text for part in ("Held at 1", "its idle rule is deleted", "Wake")), address
+        assert "awake" not in text
+
+
 def test_the_preview_is_in_the_schedules_zone_or_says_what_is_wrong(admin):
     assert "20:00 JST" in words(admin.post("/zero/schedules/preview/", NIGHTS))
     assert "no time zone" in words(admin.post("/zero/schedules/preview/", NIGHTS | {"time_zone": "Mars"}))
@@ -66,12 +109,13 @@ def test_a_schedule_is_made_edited_and_deleted(admin):
     assert (
         "not a time of day" in errors(admin.post("/zero/schedules/new/", NIGHTS | {"wake": "7:99"}))["wake"]
     )
-    admin.post("/zero/schedules/new/", NIGHTS)
+    admin.post("/zero/schedules/new/", NIGHTS | {"method": "hold", "replicas": "2"})
     address = f"/zero/schedules/{Schedule.objects.get().pk}/"
 
     listed = admin.post(address, form_values(admin.get(address)) | {"paused": "on"}, follow=True)
 
     assert "Asia/Tokyo paused" in words(listed)
+    assert "by hold, to 2" in words(listed)
     assert "There are no schedules" in words(admin.post(address, {"delete": ""}, follow=True))
 
 

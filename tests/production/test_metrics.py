@@ -68,10 +68,21 @@ def test_releases_are_counted_once_and_outlive_their_events(scrape):
     ]
 
 
+def test_sleepers_are_counted_by_queue_and_method(scrape):
+    for name, method in (("a", "hold"), ("b", "hold"), ("c", "scale")):
+        rows.sleeper(name, method=method)
+    rows.sleeper("woken", asleep=False)
+
+    found = scrape()
+
+    assert (found["asleep", "hold", "default"], found["asleep", "scale", "default"]) == (2, 1)
+
+
 def test_a_limited_user_sees_nothing_of_other_queues(scrape):
     for name in ("research", "secret"):
         rows.queue(name, capacity={"cpu": "4"})
         rows.queue_status(name, used={"cpu": "1"}, counts={"running": 1})
+        rows.sleeper(name, queue=name)
     rows.federation_status(used={"cpu": "2"})
     user = rows.user(queues=["research"], limited=True)
 

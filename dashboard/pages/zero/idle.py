@@ -5,6 +5,7 @@ from django.shortcuts import render
 from dashboard.pages.forms import posted, text
 from dashboard.pages.frame import page
 from dashboard.pages.paging import paged
+from dashboard.pages.sleeping import method_field, replicas_field
 from dashboard.pages.zero.editing import editor, offer_to_wake, switch
 from queues.services.access import Actor
 from queues.services.zero import idle, stranded, targets
@@ -22,7 +23,11 @@ class RuleForm(forms.Form):
     )
     threshold = text("Threshold", "At or under this is idle. Above it, the workload wakes.")
     idle_seconds = text("Idle period", "Such as 90s, 15m or 2h. Idle for this long, the workload sleeps.")
-    replicas = text("Wake to", "Empty for the count that it had, or 1.", inputmode="numeric")
+    method = method_field()
+    sleep_replicas = replicas_field()
+    replicas = text(
+        "Wake to", "Only for the method scale. Empty for the count that it had, or 1.", inputmode="numeric"
+    )
     paused = switch("Paused")
 
     def clean_idle_seconds(self) -> str:
@@ -72,7 +77,7 @@ def edit(request: HttpRequest, actor: Actor, number: int | None = None) -> HttpR
         delete=(lambda: idle.delete(actor=actor, rule=row, wake_sleepers=wake)) if row else None,
         back="idle-rules",
         title="Edit the idle rule" if row else "New idle rule",
-        about="It moves a workload between zero and its count. A FederatedHPA can go on handling 1 to N.",
+        about="It puts a workload to sleep, and wakes it. A FederatedHPA can go on scaling it while it is awake.",
         sleepers=offer_to_wake(form, actor, row),
     )
 

@@ -6,6 +6,7 @@ from django.urls import reverse
 from dashboard.pages.forms import errors_on, posted, text
 from dashboard.pages.frame import page
 from dashboard.pages.paging import paged
+from dashboard.pages.sleeping import method_field, replicas_field
 from dashboard.pages.zero.editing import editor, offer_to_wake, switch
 from queues.core.zero.schedule import Change
 from queues.models.zero import Schedule
@@ -23,11 +24,13 @@ class ScheduleForm(TimesForm):
     scope = forms.ChoiceField(
         label="For",
         choices=Schedule.Scope.choices,
-        help_text="For a namespace or a queue, it puts to sleep every service that can be scaled, leaves jobs to "
+        help_text="For a namespace or a queue, it puts to sleep every service that its method suits, leaves jobs to "
         "finish, and wakes only what it put to sleep. For one workload, it also wakes it after a person or "
         "another schedule put it to sleep.",
     )
     target = text("Name", "A workload is written as namespace/binding, such as shop/web-deployment.")
+    method = method_field()
+    replicas = replicas_field()
     start_now = switch("Apply the last change now", "Otherwise it starts with the next change.")
     paused = switch("Paused")
     field_order = ["scope", "target"]
@@ -65,7 +68,7 @@ def edit(request: HttpRequest, actor: Actor, number: int | None = None) -> HttpR
         delete=(lambda: schedules.delete(actor=actor, schedule=row, wake_sleepers=wake)) if row else None,
         back="schedules",
         title="Edit the schedule" if row else "New schedule",
-        about="It scales to zero at one time, and back to the earlier count at the other.",
+        about="It stops pods at one time, and brings them back through their queue at the other.",
         sleepers=offer_to_wake(form, actor, row),
         preview=reverse("schedule-preview"),
         preview_title="Its changes",

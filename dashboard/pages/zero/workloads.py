@@ -5,11 +5,10 @@ from django.shortcuts import redirect, render
 from dashboard.pages.frame import page
 from dashboard.pages.paging import paged
 from queues.api.framework.filters import WorkloadFilter
-from queues.core.admission.reasons import State
 from queues.core.names import printable
 from queues.core.zero.status import Presence
 from queues.services.access import Actor
-from queues.services.zero import at_zero, sleep, stranded
+from queues.services.zero import at_zero, sleep, sleepers, stranded
 
 TONES = {Presence.KEPT: "good", Presence.EXPOSED: "warn"}
 
@@ -18,18 +17,19 @@ TONES = {Presence.KEPT: "good", Presence.EXPOSED: "warn"}
 def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
     if request.method == "POST":
         return _wake(request, actor)
-    zeros = actor.workloads().filter(state=State.ZERO)
+    zeros = stranded.resting(actor.workloads())
     if narrowed := request.GET.get("show") == "stranded":
         zeros = stranded.among(zeros)
     found = WorkloadFilter({"search": request.GET.get("search", "")}, queryset=zeros)
     shown = paged(request, found.qs.order_by("-since", "-key") if found.is_valid() else zeros.none())
-    described = at_zero.describe(actor, shown.rows)
+    described, asleep = at_zero.describe(actor, shown.rows), sleepers.describe(shown.rows)
     rows = [
         (
             row,
-            described[row.key],
-            TONES.get(described[row.key].members, ""),
-            row.scalable and actor.manages(row.home),
+            zero := described.get(row.key),
+            asleep.get(row.key),
+            TONES.get(zero.members, "") if zero else "",
+            (row.scalable or row.key in asleep) and actor.manages(row.home),
         )
         for row in shown.rows
     ]

@@ -1,4 +1,4 @@
-"""How a workload at zero replicas is shown, and how it is woken."""
+"""How a workload that is asleep or at zero replicas is shown, and how it is woken."""
 
 from rest_framework import serializers
 
@@ -28,5 +28,18 @@ class ZeroSerializer(Shape):
     remedy = serializers.CharField(help_text="Empty when there is nothing to mend.")
 
 
+class SleeperSerializer(Shape):
+    method = serializers.CharField(help_text="scale or hold.")
+    replicas = serializers.IntegerField(help_text="What it slept down to.")
+    wakes_to = serializers.IntegerField(allow_null=True)
+    since = serializers.DateTimeField()
+    why = serializers.CharField(help_text="person, schedule or idle.")
+    why_text = serializers.CharField()
+    stranded = serializers.CharField(help_text="As in `zero`.")
+    stranded_text = serializers.CharField()
+
+
 class WakeSerializer(Shape):
-    replicas = Whole(1, required=False, allow_null=True, help_text="The count that it had, unless given.")
+    replicas = Whole(
+        1, required=False, allow_null=True, help_text="The count that it had, unless given. Not after a hold."
+    )

@@ -7,7 +7,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from queues.api.endpoints.at_zero import WakeSerializer, ZeroSerializer
+from queues.api.endpoints.at_zero import SleeperSerializer, WakeSerializer, ZeroSerializer
 from queues.api.endpoints.holding import Holdable
 from queues.api.framework import shapes
 from queues.api.framework.base import Listing
@@ -21,7 +21,8 @@ from queues.services.forecast import outlook
 from queues.services.queries.quota_view import QuotaView
 from queues.services.workloads import actions, release_requests, size_breakdown
 from queues.services.workloads.actions import MoveSerializer, PrioritySerializer, ReleaseSerializer
-from queues.services.zero import at_zero, sleep
+from queues.services.zero import at_zero, sleep, sleepers
+from queues.services.zero.sleep import SleepSerializer
 
 
 def _outlook(field: Any, name: str) -> Any:
@@ -72,6 +73,10 @@ class WorkloadSerializer(Shape):
         lambda row, c: c["requests"].get(row.key),
     )
     zero = looked_up(ZeroSerializer(allow_null=True), lambda row, c: c["zeros"].get(row.key))
+    sleep = looked_up(
+        SleeperSerializer(allow_null=True, help_text="Null unless it was put to sleep here."),
+        lambda row, c: c["sleepers"].get(row.key),
+    )
     replicas = serializers.IntegerField(help_text="As asked for.")
     placed_replicas = serializers.IntegerField()
     demand = Quantities(help_text="All that it needs.")
@@ -127,6 +132,7 @@ class Workloads(Listing, Holdable):
             "quota": QuotaView(self.actor, rows),
             "outlooks": outlook.outlooks(self.actor, rows),
             "zeros": at_zero.describe(self.actor, rows),
+            "sleepers": sleepers.describe(rows),
             "requests": release_requests.standing(rows),
             "holds": holds.on(Hold.Scope.WORKLOAD, [row.uid for row in rows]),
         }
@@ -161,14 +167,14 @@ class Workloads(Listing, Holdable):
         """Move it to another queue. An admin can also move the charge of running work."""
         return self._act(actions.move, MoveSerializer)
 
-    @extend_schema(request=None)
+    @extend_schema(request=SleepSerializer)
     def sleep(self, request: Request, **_: str) -> Response:
-        """Scale it to zero, and remember the count. One that is at zero is left as it is."""
-        return self._act(sleep.sleep, NoFields)
+        """Bring it down to `replicas` until it is woken. One that has no more than that is left as it is."""
+        return self._act(sleep.sleep, SleepSerializer)
 
     @extend_schema(request=WakeSerializer)
     def wake(self, request: Request, **_: str) -> Response:
-        """Scale it up from zero. It then waits its turn in its queue."""
+        """Undo its sleep, or scale it up from zero. It then waits its turn in its queue."""
         return self._act(sleep.wake, WakeSerializer)
 
     def _act(self, service: Any, shape: type[Shape]) -> Response:

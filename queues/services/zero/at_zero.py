@@ -24,7 +24,7 @@ from queues.models.zero import Sleep
 from queues.services.access import Actor
 from queues.services.queries.quota_view import QuotaView
 from queues.services.zero import room, stranded
-from queues.services.zero.sleep import known_count
+from queues.services.zero.records import known_count
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,8 +73,9 @@ def describe(actor: Actor, workloads: Collection[Workload]) -> dict[str, Zero]:
         cause, (reason, message) = getattr(sleep, "stranded", ""), obstacles[row.key]
         clusters = [each["name"] for each in row.clusters if each["name"] not in departed]
         parked, left = Flag.PARKED in row.flag_list, len(clusters) < len(row.clusters)
-        born = row.never_placed or why == Why.BORN
-        members = on_members(clusters, parked=parked, born=born, safeguards=safeguards, left=left)
+        held = Flag.ASLEEP in row.flag_list
+        born = row.never_placed or why == Why.BORN or held
+        members = on_members(clusters, parked=parked or held, born=born, safeguards=safeguards, left=left)
         return Zero(
             since=row.since,
             why=why,

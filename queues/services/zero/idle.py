@@ -14,12 +14,12 @@ from rest_framework import serializers
 from urllib3.util import parse_url
 
 from queues.core.objects.template import read_duration
-from queues.models.zero import IdleRule, Prometheus
+from queues.models.zero import IdleRule, Prometheus, SleepMethod
 from queues.services import fields
 from queues.services.access import Actor
 from queues.services.edits import record
 from queues.services.errors import Conflict, Unavailable
-from queues.services.zero import idle_prometheus, stranded, targets
+from queues.services.zero import idle_prometheus, sleep, stranded, targets
 from queues.services.zero.idle_prometheus import LONGEST_GAP, BadQuery, NoAnswer, NoReading
 
 MOST = 1000
@@ -28,6 +28,7 @@ LONGEST_IDLE = 30 * 86400
 NO_ADDRESS = "No Prometheus address is set. An admin can set one."
 _NO_PASSWORD = "Leave the password out. KQ_PROMETHEUS_TOKEN_FILE can name a bearer token."
 _BAD_ADDRESS = "Give an http or https address with no query, such as http://prometheus.monitoring:9090."
+_OWN_COUNT = "This is the count to wake to. After a hold a workload wakes to its own, so leave this out."
 STATES = ("new", "busy", "idle", "error", "unchecked", "paused")
 
 
@@ -66,6 +67,8 @@ class IdleRuleInput(fields.Input):
     replicas = fields.Whole(
         1, required=False, allow_null=True, help_text="To wake to. Null is the count it had, or 1."
     )
+    method = sleep.method_field()
+    sleep_replicas = sleep.replicas_field()
     paused = fields.Switch(required=False)
     wake_sleepers = stranded.wake_switch()
 
@@ -73,7 +76,7 @@ class IdleRuleInput(fields.Input):
         return re.sub(r"\r\n?", "\n", query)
 
 
-STORED = ("workload", "query", "threshold", "idle_seconds", "replicas", "paused")
+STORED = ("workload", "query", "threshold", "idle_seconds", "replicas", "method", "sleep_replicas", "paused")
 
 
 def every(actor: Actor) -> QuerySet[IdleRule]:
@@ -102,16 +105,26 @@ def save(*, actor: Actor, values: Mapping[str, Any], rule: IdleRule | None = Non
     was = {name: getattr(rule or IdleRule(), name) for name in STORED}
     new = fields.clean(was | dict(values), IdleRuleInput)
     wake_sleepers = new.pop("wake_sleepers", False)
-    if new["workload"] != was["workload"]:
+    _check_wake_count(new)
+    if (new["workload"], new["method"]) != (was["workload"], was["method"]):
         workload = targets.find(actor, new["workload"], "workload")
         actor.require_manager(workload.home, "give a workload an idle rule")
-        targets.require_scalable(workload, "workload")
+        targets.require_method(workload, new["method"], "workload")
         new["workload"] = workload.key
     if new["query"] != was["query"]:
         _try_query(actor, new["query"])
     if rule and wake_sleepers:
         stranded.wake_sleepers(actor, rule)
     return rule if rule and new == was else _store(actor, new, rule)
+
+
+def _check_wake_count(values: Mapping[str, Any]) -> None:
+    if values["replicas"] is None:
+        return
+    if values["method"] == SleepMethod.HOLD:
+        raise ValidationError({"replicas": _OWN_COUNT})
+    if values["replicas"] <= (kept := values["sleep_replicas"]):
+        raise ValidationError({"replicas": f"It must wake to more than the {kept} that it sleeps down to."})
 
 
 def _try_query(actor: Actor, query: str) -> None:
@@ -171,7 +184,8 @@ def _home(rule: IdleRule) -> str:
 
 
 def _record(actor: Actor, action: str, rule: IdleRule) -> None:
-    terms = f"sleeps after {rule.idle_seconds} s at or under {rule.threshold:g}{'; paused' * rule.paused}"
+    terms = f"sleeps after {rule.idle_seconds} s at or under {rule.threshold:g}"
+    terms += f"; by {rule.method}, to {rule.sleep_replicas}{'; paused' * rule.paused}"
     record(actor, action, f"{terms}: {rule.query}", queue=_home(rule), workload=rule.workload)
 
 

@@ -11,9 +11,9 @@ from django.utils import timezone
 from queues.core.zero import idle as rules
 from queues.core.zero.status import SLEEP, Why
 from queues.models import Workload
-from queues.models.zero import IdleRule, Sleep
+from queues.models.zero import IdleRule, Sleep, SleepMethod
 from queues.services.errors import Conflict, Unavailable
-from queues.services.zero import idle, idle_prometheus, sleep, targets
+from queues.services.zero import idle, idle_prometheus, records, sleep, targets
 from queues.services.zero.idle_prometheus import INTERVAL, LONGEST_GAP, NoReading, PartialData
 
 AT_ONCE = 8
@@ -74,9 +74,15 @@ def _act(rule: IdleRule, workload: Workload, action: str, value: str) -> None:
     with sleep.scaling() as scaler:
         if action == SLEEP:
             note = f", by its idle rule: at or under {rule.threshold:g} for {rule.idle_seconds} s"
-            sleep.put_to_sleep(scaler, workload, sleep.Cause(Why.IDLE, "", note))
-        # Traffic does not overrule a person or a schedule.
-        elif not (saved and saved.asleep and saved.why != Why.IDLE):
+            sleep.put_to_sleep(
+                scaler, workload, records.Cause(Why.IDLE, "", note), rule.method, rule.sleep_replicas
+            )
+        elif _may_wake(rule, saved):
             note = f", by its idle rule: {value} is above {rule.threshold:g}"
-            replicas = rule.replicas or sleep.known_count(workload, saved) or 1
-            sleep.wake_up(scaler, workload, sleep.Cause(Why.IDLE, "", note), replicas)
+            replicas = rule.replicas or records.known_count(workload, saved) or 1
+            sleep.wake_up(scaler, workload, records.Cause(Why.IDLE, "", note), replicas)
+
+
+def _may_wake(rule: IdleRule, saved: Sleep | None) -> bool:
+    """Traffic does not overrule a person or a schedule, and a rule that holds writes no count of its own accord."""
+    return saved.why == Why.IDLE if saved and saved.asleep else rule.method == SleepMethod.SCALE

@@ -1,7 +1,8 @@
-"""Keeping a workload's objects and volumes on the members while we scale it to zero.
+"""Keeping a workload's objects and volumes on the members while we scale it down.
 
 Karmada's scheduler takes a workload that has requests off its members at zero, and its propagated volume claims
-with it. So the binding is suspended before the scale-down, and the counts of its clusters are dropped after it.
+with it. Above zero it does the same on each cluster that is left with no replica. So the binding is suspended
+before the scale-down, and the counts of its clusters are lowered after it.
 """
 
 import time
@@ -33,8 +34,8 @@ class Keeper:
         self._before: Binding | None = None
         self._version = 0
 
-    def before_scaling(self, scale: Scale) -> None:
-        """Raises Conflict if the workload cannot go to zero without loss."""
+    def before_scaling(self, scale: Scale, awake: int, keep: int) -> None:
+        """Raises Conflict if the workload cannot go down to `keep` without loss. It wakes to `awake`."""
         self._refuse_retained(scale)
         for _ in range(ATTEMPTS):
             binding = self._read()
@@ -48,7 +49,7 @@ class Keeper:
                 time.sleep(PAUSE)
                 continue
             before, self._version = self._before or binding, int(scale.version)
-            if self._send(binding, patches.before_sleep(binding, self._version, scale.replicas)):
+            if self._send(binding, patches.before_sleep(binding, self._version, awake)):
                 self._before = before
                 return
         raise Contended(f"Karmada is still placing {self._workload.key}, so it cannot sleep safely just now.")
@@ -63,7 +64,7 @@ class Keeper:
             self._follow_up(lambda binding: patches.sleep_refused(binding, before))
 
     def withdraw(self, scale: Scale) -> None:
-        """For a sleep that was cut short. `scale` shows that the workload is not at zero."""
+        """For a sleep that was cut short. `scale` shows that the workload was not scaled down."""
         binding = self._read()
         if binding and binding.asleep and binding.asleep.version <= int(scale.version):
             patching.apply(self._client, binding, patches.NOT_ASLEEP)

@@ -19,12 +19,13 @@ from queues.services import fields
 from queues.services.access import Actor
 from queues.services.edits import record
 from queues.services.queries import visible
+from queues.services.zero import sleep as sleeping
 from queues.services.zero import stranded, targets
 
 MOST = 2000
 PREVIEWED = 6
 Scope = Schedule.Scope
-STORED = ("scope", "target", "sleep", "wake", "time_zone", "paused")
+STORED = ("scope", "target", "sleep", "wake", "time_zone", "method", "replicas", "paused")
 _SCOPES = f"Choose from {', '.join(Scope.values)}."
 _TIMES = "Days and a time, such as Mon-Fri 20:00, or five cron fields."
 _MISSING: dict[str, str] = {
@@ -69,6 +70,8 @@ class TimesInput(fields.Input):
 class ScheduleInput(TimesInput):
     scope = fields.Text("|".join(Scope.values), _SCOPES, help_text=_SCOPES)
     target = targets.name("Its name. A workload is written as namespace/binding.")
+    method = sleeping.method_field()
+    replicas = sleeping.replicas_field()
     paused = fields.Switch(required=False)
     start_now = fields.Switch(
         required=False, write_only=True, help_text="Apply the last change now, and do not wait for the next."
@@ -149,8 +152,8 @@ def save(*, actor: Actor, values: Mapping[str, Any], schedule: Schedule | None =
     wake_sleepers = new.pop("wake_sleepers", False)
     if start_now and new["paused"]:
         raise ValidationError({"start_now": "A schedule that is paused cannot start now."})
-    if (new["scope"], new["target"]) != (was["scope"], was["target"]):
-        new["target"] = _target(actor, new["scope"], new["target"])
+    if any(new[name] != was[name] for name in ("scope", "target", "method")):
+        new["target"] = _target(actor, new["scope"], new["target"], new["method"])
     if schedule and wake_sleepers:
         stranded.wake_sleepers(actor, schedule)
     if schedule and new == was and not start_now:
@@ -194,11 +197,11 @@ def _queue_of(schedule: Schedule, homes: Mapping[str, str]) -> str:
     return schedule.target if schedule.scope == Scope.QUEUE else ""
 
 
-def _target(actor: Actor, scope: str, given: str) -> str:
+def _target(actor: Actor, scope: str, given: str, method: str) -> str:
     if scope == Scope.WORKLOAD:
         workload = targets.find(actor, given, "target")
         actor.require_manager(workload.home, "give a workload a schedule")
-        targets.require_scalable(workload, "target")
+        targets.require_method(workload, method, "target")
         return workload.key
     if scope == Scope.NAMESPACE:
         actor.require_admin("give a namespace a schedule, as queues can share one")
@@ -229,6 +232,7 @@ def _local(change: Change, timetable: Timetable) -> Change:
 
 def _record(actor: Actor, action: str, schedule: Schedule) -> None:
     text = f"{schedule.scope} {schedule.target}: sleep {schedule.sleep}; wake {schedule.wake}; {schedule.time_zone}"
+    text += f"; by {schedule.method}, to {schedule.replicas}"
     record(
         actor,
         action,

@@ -13,10 +13,10 @@ from queues.core.zero.status import SLEEP, Why
 from queues.karmada.client import ApiError
 from queues.karmada.scale import Scaler
 from queues.models import Workload
-from queues.models.zero import Schedule, Sleep
+from queues.models.zero import Schedule, Sleep, SleepMethod
 from queues.services.errors import Conflict, Contended
 from queues.services.history import pruning
-from queues.services.zero import schedules, sleep
+from queues.services.zero import by_hold, by_scale, records, schedules, sleep
 
 # A run shares the leader's process, so it is limited in time and in workloads. The next run carries on.
 SECONDS = 4.0
@@ -61,7 +61,7 @@ class _ClaimedSchedule:
                 for _ in range(BATCH):
                     if not waiting or not self.ours.exists():
                         break
-                    if not self._scale(scaler, key := waiting.popleft()):
+                    if not self._act(scaler, key := waiting.popleft()):
                         failed.append(key)
                     if time.monotonic() > deadline:
                         break
@@ -102,21 +102,29 @@ class _ClaimedSchedule:
             found |= Q(key=schedule.target, uid__in=by_others.values("uid"))
         return Workload.objects.filter(found)
 
-    def _scale(self, scaler: Scaler, key: str) -> bool:
+    def _act(self, scaler: Scaler, key: str) -> bool:
         """False if it should be tried again."""
         schedule, workload = self.schedule, Workload.objects.filter(key=key).first()
         if workload is None or self._is_settled(workload):
             return True
-        act = sleep.put_to_sleep if schedule.last_action == SLEEP else sleep.wake_up
+        cause = records.Cause(Why.SCHEDULE, "", f", by {schedule}", schedule)
         try:
-            if schedule.scope == Schedule.Scope.WORKLOAD or scaler.can_scale(sleep.ref_of(workload)):
-                act(scaler, workload, sleep.Cause(Why.SCHEDULE, "", f", by {schedule}", schedule))
+            if schedule.last_action != SLEEP:
+                sleep.wake_up(scaler, workload, cause)
+            elif self._is_meant(scaler, workload):
+                sleep.put_to_sleep(scaler, workload, cause, schedule.method, schedule.replicas)
         except (ApiError, Contended) as error:
             schedule.problem = f"{key}: {sleep.in_words(error).rstrip('.')}. It will be tried again."
             return False
         except (Conflict, ValidationError) as error:
             schedule.problem = schedule.refusal = f"{key}: {sleep.in_words(error)}"
         return True
+
+    def _is_meant(self, scaler: Scaler, workload: Workload) -> bool:
+        """A schedule for many passes over kinds such as DaemonSet. Any other refusal is shown as its problem."""
+        if self.schedule.scope == Schedule.Scope.WORKLOAD or not by_scale.obstacle(scaler, workload):
+            return True
+        return self.schedule.method == SleepMethod.HOLD and not by_hold.obstacle(workload)
 
     def _is_settled(self, workload: Workload) -> bool:
         """Whether a person, or this very change before a crash, has dealt with it since the change fell due."""

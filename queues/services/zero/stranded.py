@@ -11,11 +11,11 @@ from django.utils import timezone
 from queues.core.admission.reasons import State
 from queues.core.zero.status import WAKE, Stranded, Why
 from queues.models import Workload
-from queues.models.zero import IdleRule, Schedule, Sleep
+from queues.models.zero import IdleRule, Schedule, Sleep, SleepMethod
 from queues.services import fields
 from queues.services.access import Actor
 from queues.services.errors import Conflict
-from queues.services.zero import sleep
+from queues.services.zero import records, sleep
 from queues.services.zero.idle_prometheus import LONGEST_GAP
 
 # A schedule's change that has not been carried out after this long has failed.
@@ -64,7 +64,13 @@ def among(workloads: QuerySet[Workload]) -> QuerySet[Workload]:
     if not Sleep.objects.filter(asleep=True).exists():
         return workloads.none()
     uids = sleeps().filter(asleep=True).exclude(Q(stranded="")).values("uid")
-    return workloads.filter(state=State.ZERO, uid__in=uids)
+    return resting(workloads).filter(uid__in=uids)
+
+
+def resting(workloads: QuerySet[Workload]) -> QuerySet[Workload]:
+    """Those that are at zero, and those that sleep above it."""
+    above = Sleep.objects.filter(asleep=True, sleep_replicas__gt=0)
+    return workloads.filter(Q(state=State.ZERO) | Q(uid__in=above.values("uid")))
 
 
 def sleepers(actor: Actor, owner: Schedule | IdleRule) -> QuerySet[Workload]:
@@ -83,11 +89,11 @@ def wake_sleepers(actor: Actor, owner: Schedule | IdleRule) -> None:
     if not rows:
         return
     woken, failure = 0, "Time ran out, so do this again for the rest."
-    cause = sleep.Cause(Why.PERSON, actor.name, f", in place of {owner}")
+    cause = records.Cause(Why.PERSON, actor.name, f", in place of {owner}")
     with sleep.scaling() as scaler:
         for row in rows:
             try:
-                sleep.wake_up(scaler, row, cause, owner.replicas if isinstance(owner, IdleRule) else None)
+                sleep.wake_up(scaler, row, cause, _wakes_to(owner, row))
                 woken += 1
             except (Conflict, ValidationError) as error:
                 failure = f"{row.key}: {sleep.in_words(error)}"
@@ -95,6 +101,12 @@ def wake_sleepers(actor: Actor, owner: Schedule | IdleRule) -> None:
                 break
     if woken < len(rows):
         raise Conflict(f"Only {woken} of {len(rows)} woke, so {owner} is left as it was. {failure}")
+
+
+def _wakes_to(owner: Schedule | IdleRule, row: Workload) -> int | None:
+    """A rule's count applies only to what sleeps by scale, and its method may have changed since."""
+    scaled = Sleep.objects.filter(uid=row.uid, method=SleepMethod.SCALE)
+    return owner.replicas if isinstance(owner, IdleRule) and scaled.exists() else None
 
 
 def _with_key(keys: QuerySet[Any, Any]) -> Q:

@@ -5,10 +5,11 @@ from django.core.exceptions import PermissionDenied, ValidationError
 from queues.core.names import key_of
 from queues.karmada.scale import Scaler
 from queues.models import Workload
+from queues.models.zero import SleepMethod
 from queues.services import fields
 from queues.services.access import Actor
 from queues.services.karmada import connected
-from queues.services.zero import sleep
+from queues.services.zero import by_hold, by_scale
 
 GONE = "There is no such workload now."
 
@@ -33,10 +34,14 @@ def find(actor: Actor, given: str, field: str) -> Workload:
     return found[0]
 
 
-def require_scalable(workload: Workload, field: str) -> None:
-    with connected() as client:
-        if not Scaler(client).can_scale(sleep.ref_of(workload)):
-            raise ValidationError({field: sleep.cannot_scale(workload)})
+def require_method(workload: Workload, method: str, field: str) -> None:
+    if method == SleepMethod.HOLD:
+        obstacle = by_hold.obstacle(workload)
+    else:
+        with connected() as client:
+            obstacle = by_scale.obstacle(Scaler(client), workload)
+    if obstacle:
+        raise ValidationError({field: obstacle})
 
 
 def homes(keys: list[str]) -> dict[str, str]:

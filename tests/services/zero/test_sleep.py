@@ -1,90 +1,25 @@
 """Sleep, schedules and idle rules against a real API server and Prometheus, on a clock that the test moves."""
 
-import itertools
 import socket
-from dataclasses import replace
-from datetime import datetime, timedelta
 
 import pytest
 from django.core.exceptions import PermissionDenied, ValidationError
-from django.utils import timezone
 
 from queues.karmada import paths
-from queues.karmada.client import ApiError
 from queues.karmada.scale import Scaler
 from queues.models import Workload
 from queues.models.zero import IdleRule, Prometheus, Schedule, Sleep
-from queues.sandbox import crds, manifests, prometheus
+from queues.sandbox import crds, manifests
 from queues.sandbox.controlplane import free_port
 from queues.services.errors import Conflict, Unavailable
-from queues.services.zero import at_zero, idle, idle_run, schedules, schedules_run, sleep, sleep_upkeep
+from queues.services.zero import at_zero, idle, schedules, schedules_run, sleep, sleep_upkeep
 from tests import rows
 from tests.api.support import client_for, detail, refusal
 from tests.pages.reading import form_values, words
 from tests.services.support import ADMIN, LIMITED, refused, trail
+from tests.services.zero.support import DEPLOYMENTS, NIGHTS, Service, check, fail_writes
 
-DEPLOYMENTS = paths.collection("apps/v1", "deployments", "default")
-NUMBERS = itertools.count()
-NIGHTS = {"scope": "queue", "target": "default", "sleep": "20:00", "wake": "07:00"}
-
-
-@pytest.fixture(scope="module")
-def address(tmp_path_factory):
-    with prometheus.running(tmp_path_factory.mktemp("prometheus")) as url:
-        yield url
-
-
-class Clock:
-    now = datetime.fromisoformat("2030-01-01T12:00Z")
-
-    def run(self, **later):
-        """Move on, and run what beat would."""
-        self.now += timedelta(**later)
-        rows.federation_status()
-        schedules_run.run()
-        idle_run.run()
-
-
-@pytest.fixture(autouse=True)
-def clock(db, plane, settings, monkeypatch):
-    settings.KQ = replace(settings.KQ, kubeconfig=str(plane.kubeconfig))
-    clock = Clock()
-    monkeypatch.setattr(timezone, "now", lambda: clock.now)
-    return clock
-
-
-class Service:
-    """Its row stays as it was made, like that of a worker that lags."""
-
-    def __init__(self, client, replicas=3, **row):
-        self.client, name = client, f"web{next(NUMBERS)}"
-        uid = client.create(DEPLOYMENTS, manifests.deployment(name, replicas, None))["metadata"]["uid"]
-        state = "running" if replicas else "zero"
-        self.row = rows.workload(name, namespace="default", kind="Deployment", state=state, uid=uid, **row)
-        self.path = f"{DEPLOYMENTS}/{name}"
-
-    @property
-    def count(self):
-        return self.client.get(self.path)["spec"]["replicas"]
-
-    def scale(self, replicas):
-        self.client.patch(self.path, {"spec": {"replicas": replicas}})
-
-
-@pytest.fixture
-def web(plane):
-    return Service(plane.client)
-
-
-def fail_writes(monkeypatch, status, *, lands=False):
-    write = Scaler.write
-
-    def faulty(*arguments):
-        if lands:
-            write(*arguments)
-        raise ApiError(status, "injected")
-
-    monkeypatch.setattr(Scaler, "write", faulty)
+pytestmark = pytest.mark.usefixtures("clock")
 
 
 def test_sleeping_twice_and_waking_gives_the_first_count(web):
@@ -245,20 +180,6 @@ def test_a_bad_schedule_is_refused(given, cause):
     rows.workload()
     with refused(ValidationError, cause):
         schedules.save(actor=ADMIN, values=NIGHTS | given)
-
-
-@pytest.fixture
-def rule(web, address):
-    idle.set_address(actor=ADMIN, url=f"{address}/")
-    return idle.save(
-        actor=ADMIN, values={"workload": web.row.key, "query": "vector(0)", "idle_seconds": "1m"}
-    )
-
-
-def check(clock, times, query="vector(0)"):
-    IdleRule.objects.update(query=query)
-    for _ in range(times):
-        clock.run(seconds=30)
 
 
 def test_an_idle_workload_sleeps_and_traffic_wakes_it(web, rule, clock):
