@@ -10,8 +10,8 @@ from queues.models.zero import SleepMethod
 from queues.services.zero import by_hold
 
 METHODS: dict[str, str] = {
-    SleepMethod.HOLD: "Hold: leave the workload unchanged",
-    SleepMethod.SCALE: "Scale: write its replicas",
+    SleepMethod.HOLD: "Hold: keep its count",
+    SleepMethod.SCALE: "Scale: change its count",
 }
 
 
