@@ -16,10 +16,11 @@ from rest_framework.exceptions import AuthenticationFailed
 from queues.api.framework.authentication import BearerToken
 from queues.core.admission.reasons import HELD_SCALE_UP, Flag, Reason, State
 from queues.core.quota.resources import Resources
-from queues.models import Federation, FederationStatus, Hold, Lease, QueueStatus, Workload
+from queues.models import Cluster, Federation, FederationStatus, Hold, Lease, QueueStatus, Workload
 from queues.models.operations import Heartbeat
 from queues.services.access import Actor, actor_for
 from queues.services.history import wait_histogram
+from queues.services.zero import sleepers
 
 PREFIX = "karmada_queues_"
 SCRAPER = Actor("scraper")
@@ -66,6 +67,7 @@ class Scrape:
         yield from self._amounts()
         yield from self._counts()
         yield from self._releases()
+        yield self._clusters()
         if not self._actor.limited:
             yield from self._federation()
 
@@ -103,6 +105,8 @@ class Scrape:
             yield _gauge(name, meaning, ("queue", label), self._count(set(codes)))
         held = {key[:1]: count for key, count in self._count({HELD_SCALE_UP}).items()}
         yield _gauge("held_scale_ups", "Running workloads whose growth waits.", ("queue",), held)
+        asleep: Samples = sleepers.counts(self._actor.workloads())
+        yield _gauge("asleep", "Workloads that were put to sleep here.", ("queue", "method"), asleep)
         waits: Samples = {(queue.name,): _age(queue.oldest) if queue.oldest else 0 for queue in self._queues}
         yield _gauge("longest_wait_seconds", "The longest wait that is still going on.", ("queue",), waits)
         holds: Samples = {(queue.name,): queue.name in self._held for queue in self._queues}
@@ -129,6 +133,11 @@ class Scrape:
             releases.add_metric([queue.name], buckets[-1][1])
             waits.add_metric([queue.name], buckets, found["seconds"])
         return iter((releases, waits))
+
+    def _clusters(self) -> Metric:
+        held = set(Hold.objects.filter(scope=Hold.Scope.CLUSTER).values_list("target", flat=True))
+        samples: Samples = {(name,): name in held for name in Cluster.objects.values_list("name", flat=True)}
+        return _gauge("cluster_held", "1 while a cluster is held.", ("cluster",), samples)
 
     def _federation(self) -> Iterator[Metric]:
         capacity = Federation.load().as_core(held=False, status=self._status).capacity

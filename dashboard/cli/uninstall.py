@@ -5,7 +5,7 @@ from dashboard.cli import options, uninstall_holds
 from queues import config
 from queues.core.admission.scope import Scope
 from queues.core.objects.binding import Binding
-from queues.karmada import installation
+from queues.karmada import installation, job_readiness
 from queues.karmada.client import Client
 
 
@@ -31,6 +31,8 @@ def run(arguments: Namespace) -> None:
             _list(client, "Would release", found, only_held=False)
             print(_summary("Would release", found))
             _name_zeros_left(client, scopes, "Would leave")
+            if job_readiness.is_installed(client):
+                print("Would remove our status reflection for Jobs.")
             return
         print(
             "Removed the gate." if installation.unregister(client) else "The gate was not registered.",
@@ -44,6 +46,8 @@ def run(arguments: Namespace) -> None:
             _list(client, "Released", released, only_held=True)
         print(_summary("Released", released), "Nothing in a managed namespace is suspended.", sep="\n")
         _name_zeros_left(client, scopes, "Left")
+        if job_readiness.remove(client):
+            print("Removed our status reflection for Jobs.")
 
 
 def _list(client: Client, verb: str, bindings: list[Binding], *, only_held: bool) -> None:
