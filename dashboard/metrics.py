@@ -102,7 +102,7 @@ class Scrape:
         ):
             yield _gauge(name, meaning, ("queue", label), self._count(set(codes)))
         held = {key[:1]: count for key, count in self._count({HELD_SCALE_UP}).items()}
-        yield _gauge("held_scale_ups", "Running workloads whose growth waits.", ("queue",), held)
+        yield _gauge("held_scale_ups", "Running workloads whose scale-up waits.", ("queue",), held)
         waits: Samples = {(queue.name,): _age(queue.oldest) if queue.oldest else 0 for queue in self._queues}
         yield _gauge("longest_wait_seconds", "The longest wait that is still going on.", ("queue",), waits)
         holds: Samples = {(queue.name,): queue.name in self._held for queue in self._queues}

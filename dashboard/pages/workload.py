@@ -11,7 +11,7 @@ from dashboard.pages.acting import ACTIONS, Action, ActionForm, move_targets
 from dashboard.pages.forms import errors_on, posted, render_form
 from dashboard.pages.frame import page
 from queues.core.admission.messages import word_flag
-from queues.core.admission.reasons import State
+from queues.core.admission.reasons import Flag, Reason, State
 from queues.core.names import key_of
 from queues.models import Hold, Workload
 from queues.services import holds, karmada
@@ -58,6 +58,7 @@ def detail(request: HttpRequest, actor: Actor, namespace: str, binding: str) -> 
         "clusters": [each for each in workload.clusters if not zero or each["name"] in zero.clusters],
         "actions": _offered(actor, workload, form, held=hold is not None, tried=tried),
         "events": events,
+        "edit_held": Flag.EDIT_HELD in workload.flag_list,
         "move_targets": move_targets(actor),
         "tried": tried,
     }
@@ -75,7 +76,7 @@ def _offered(
         "hold": not held,
         "priority": waits,
         "move": actor.is_admin or bool(actor.named_queues - {workload.queue} and not workload.charged),
-        "release": waits,
+        "release": waits and workload.reason != Reason.OWNER_SUSPENDED,
         "sleep": workload.scalable and workload.state != State.ZERO,
         "wake": workload.scalable and workload.state == State.ZERO,
     }

@@ -9,7 +9,7 @@ from datetime import timedelta
 from django.db import models
 from django.utils import timezone
 
-from queues.core.admission.reasons import HELD_SCALE_UP, Reason, State
+from queues.core.admission.reasons import HELD_SCALE_UP, Flag, Reason, State
 from queues.core.objects import clusters
 from queues.core.objects.kinds import kind_id
 from queues.models.singleton import Singleton
@@ -17,10 +17,15 @@ from queues.models.singleton import Singleton
 # The leader reports every two seconds.
 STALE_AFTER = timedelta(seconds=15)
 # Workloads that run at their old size while their growth waits. Their state is pending, yet they run.
-SCALE_UP_HELD = models.Q(state=State.PENDING, placed_replicas__gt=0) & ~models.Q(
-    reason__in=(Reason.RELEASING, Reason.OWNER_SUSPENDED)
-)
-RUNNING = models.Q(state=State.RUNNING) | SCALE_UP_HELD
+NOT_GROWING = (Reason.RELEASING, Reason.OWNER_SUSPENDED)
+_GROWING = models.Q(state=State.PENDING, placed_replicas__gt=0) & ~models.Q(reason__in=NOT_GROWING)
+_EDITED = models.Q(flags__contains=Flag.EDIT_HELD)
+SCALE_UP_HELD = _GROWING & ~_EDITED
+# A Job that waits to be resumed has a held edit and keeps its clusters, but runs nothing.
+RUNS_WITH_EDIT_HELD = _GROWING & _EDITED & ~models.Q(charged={})
+RUNNING = models.Q(state=State.RUNNING) | SCALE_UP_HELD | RUNS_WITH_EDIT_HELD
+# What the totals count `RUNS_WITH_EDIT_HELD` under.
+RUNNING_WITH_HELD_EDIT = "RunningWithHeldEdit"
 
 
 class Workload(models.Model):
@@ -121,7 +126,7 @@ class Totals(models.Model):
     # The part of `used` that will not end by itself.
     service_usage = models.JSONField(default=dict, db_column="lasting")
     wanted = models.JSONField(default=dict)
-    # Workloads by state, by reason and by flag, whose codes do not overlap; and "HeldScaleUp".
+    # Workloads by state, by reason and by flag, whose codes do not overlap; and those that run while pending.
     counts = models.JSONField(default=dict)
 
     class Meta:
@@ -134,7 +139,9 @@ class Totals(models.Model):
     @property
     def running(self) -> int:
         """How many match `RUNNING`."""
-        return int(self.counts.get(State.RUNNING, 0) + self.counts.get(HELD_SCALE_UP, 0))
+        return sum(
+            self.counts.get(code, 0) for code in (State.RUNNING, HELD_SCALE_UP, RUNNING_WITH_HELD_EDIT)
+        )
 
 
 class QueueStatus(Totals):

@@ -142,6 +142,23 @@ def test_a_service_counts_as_running_while_its_scale_up_waits(sign_in, limited):
     assert [row.workload.name for row in client.get("/workloads/?running=true").context["rows"]] == ["web"]
 
 
+@pytest.mark.parametrize("limited", [False, True])
+def test_a_held_edit_is_no_scale_up_and_counts_as_running_if_it_has_pods(sign_in, limited):
+    client = sign_in("viewer", queues=["default"], limited=limited)
+    rows.workload("web", kind="Deployment", placed_replicas=2, charged={"cpu": "2"}, flags="EditHeld")
+    rows.workload("resumed", placed_replicas=2, flags="EditHeld")
+    counts = {"pending": 2, "EditHeld": 2, "RunningWithHeldEdit": 1}
+    rows.federation_status(counts=counts)
+    rows.queue_status(counts=counts)
+    rows.namespace(counts=counts)
+    assert "2 waiting 0 being placed 1 running" in words(client.get("/"))
+    assert "team default 2 1 " in words(client.get("/namespaces/"))
+    queue = words(client.get("/queues/default/"))
+    assert ("web team edit held" in queue, "scale-up" in queue) == (True, False)
+    assert list(client.get("/workloads/?scale_up=true").context["rows"]) == []
+    assert [row.workload.name for row in client.get("/workloads/?running=true").context["rows"]] == ["web"]
+
+
 def test_a_limited_user_sees_the_capacity_that_all_their_queues_have(sign_in):
     rows.queue("a", capacity={"cpu": "4", "memory": "1Gi"})
     rows.queue("b", capacity={"cpu": "2"})

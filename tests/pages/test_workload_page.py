@@ -1,6 +1,7 @@
 import re
 from dataclasses import replace
 
+import pytest
 from django.utils import timezone
 
 from queues.models import Event, Override
@@ -55,6 +56,19 @@ def test_a_name_of_240_characters_works(admin):
     key = rows.workload("x" * 240).key
     assert f'href="/workloads/{key}/"' in source(admin.get("/workloads/"))
     assert admin.get(f"/workloads/{key}/").status_code == 200
+
+
+@pytest.mark.parametrize("flags", ["EditHeld", ""])
+def test_the_timeline_shows_an_edit_while_it_is_held(admin, flags):
+    rows.workload(flags=flags, wants={"cpu": "8"})
+    shown = "All events Edit held the members keep the version before it, until it is given 8 cpu"
+    assert (shown in " ".join(words(admin.get(PAGE)).split())) == bool(flags)
+
+
+@pytest.mark.parametrize(("reason", "offered"), [("QueueFull", True), ("OwnerSuspended", False)])
+def test_no_release_is_offered_for_what_its_owner_has_suspended(admin, reason, offered):
+    rows.workload(reason=reason)
+    assert ("Release now" in words(admin.get(PAGE))) == offered
 
 
 def test_a_workload_that_is_gone_still_has_its_timeline(admin):

@@ -12,6 +12,7 @@ from queues.services.queues import definitions
 from queues.services.workloads import kinds
 from tests.services.support import ADMIN
 from tests.worker.memory_gate import GATE
+from tests.worker.memory_karmada import pod_template
 from tests.worker.stepped_worker import add_queue, row, shown
 
 
@@ -33,6 +34,18 @@ def test_a_kind_that_karmada_cannot_count_is_at_zero_only_if_it_says_so_itself(w
     worker.settle()
     found = row("thing")
     assert (found.state, found.flags, found.last_replicas) == ("zero", "Parked", 3)
+
+
+def test_a_held_edit_is_counted_as_running_but_not_as_a_scale_up(worker, karmada):
+    add_queue(cpu=4)
+    for name in ("edited", "scaled"):
+        karmada.submit(name, 2, kind="Deployment")
+    worker.settle()
+    karmada.edit("edited", {"spec": {"template": pod_template(2)}})
+    karmada.scale("scaled", 3)
+    worker.settle()
+    status = FederationStatus.load()
+    assert (status.counts["EditHeld"], status.counts["HeldScaleUp"], status.running) == (1, 1, 2)
 
 
 def test_a_count_outlasts_a_rule_that_unlists_its_workload(worker, karmada):

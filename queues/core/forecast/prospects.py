@@ -75,6 +75,8 @@ def word(basis: str, holder: str) -> str:
     if basis in _RESTS_ON:
         early = f" It may go sooner, as the run time of {holder} is not known." if holder else ""
         return f"From {_RESTS_ON[Basis(basis)]}.{early}"
+    if basis == Basis.NO_END and not holder:
+        return "No forecast: what it wants does not fit beside what it is already charged."
     return _WORDING[Basis(basis)].format(holder=holder)
 
 
@@ -146,13 +148,14 @@ class _Ranges:
 
 
 def _kept_out(scheduler: Scheduler, now: float) -> Iterator[tuple[str, Prospect]]:
-    """For each job that services keep out, name the service that uses most of the resource that it lacks."""
+    """For each job that services keep out, name the other service that uses most of what it lacks."""
     scheduler.refresh(now)
-    largest: dict[tuple[QuotaScope, str], tuple[int, str]] = {}
+    # The two largest, because a workload whose growth waits may itself be the first.
+    largest: dict[tuple[QuotaScope, str], list[tuple[int, str]]] = defaultdict(list)
     for key, charge in scheduler.charges.items():
         for name, amount in charge.amount.items() if charge.service else ():
             for scope in scheduler.quota.scope(charge.queue).path():
-                largest[scope, name] = max(largest.get((scope, name), (0, "")), (amount, key))
+                largest[scope, name] = sorted([*largest[scope, name], (amount, key)], reverse=True)[:2]
     for state in scheduler.queues.values():
         for group in state.groups.values():
             if group.excluded == Reason.BLOCKED_BY_SERVICES:
@@ -161,5 +164,6 @@ def _kept_out(scheduler: Scheduler, now: float) -> Iterator[tuple[str, Prospect]
                     for scope in state.quota.path()
                     for name in resources.short_of(group.wants, scope.beside_services())
                 )
-                prospect = Prospect(Basis.NO_END, holder=largest[lack][1])
-                yield from ((place[2], prospect) for place in group.places)
+                for key in (place[2] for place in group.places):
+                    holder = next((other for _, other in largest[lack] if other != key), "")
+                    yield key, Prospect(Basis.NO_END, holder=holder)

@@ -11,7 +11,7 @@ from queues.core.admission.reasons import HELD_SCALE_UP
 from queues.core.quota import resources
 from queues.core.quota.resources import Resources
 from queues.models import Event, FederationStatus, Hold, Lease, Namespace, Policy, QueueStatus, Workload
-from queues.models.observed import SCALE_UP_HELD, Totals
+from queues.models.observed import RUNNING_WITH_HELD_EDIT, RUNS_WITH_EDIT_HELD, SCALE_UP_HELD, Totals
 from queues.services.access import Actor
 
 
@@ -61,9 +61,13 @@ def namespace_totals(actor: Actor, rows: Collection[Namespace]) -> dict[str, Nam
         return {row.name: row for row in rows}
     totals = {row.name: Namespace(name=row.name, counts=Counter()) for row in rows}
     own = actor.workloads().filter(namespace__in=totals)
-    scale_up = Case(When(SCALE_UP_HELD, then=Value(HELD_SCALE_UP)), default=Value(""))
+    growth = Case(
+        When(SCALE_UP_HELD, then=Value(HELD_SCALE_UP)),
+        When(RUNS_WITH_EDIT_HELD, then=Value(RUNNING_WITH_HELD_EDIT)),
+        default=Value(""),
+    )
     for name, charged, wants, *codes in own.values_list(
-        "namespace", "charged", "wants", "state", "reason", "flags", scale_up
+        "namespace", "charged", "wants", "state", "reason", "flags", growth
     ):
         resources.add_into(totals[name].used, charged)
         resources.add_into(totals[name].wanted, wants)

@@ -4,12 +4,11 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from queues.core.admission.reasons import HELD_SCALE_UP, Reason, State
+from queues.core.admission.reasons import HELD_SCALE_UP, Flag, State
 from queues.core.quota import resources
 from queues.core.quota.resources import NOTHING, Resources
+from queues.models.observed import NOT_GROWING, RUNNING_WITH_HELD_EDIT
 from queues.worker.status.rows import Row
-
-NOT_GROWING = (Reason.RELEASING, Reason.OWNER_SUSPENDED)
 
 
 class Share(NamedTuple):
@@ -69,7 +68,10 @@ class Totals:
     def _share(self, row: Row, placed: Resources) -> Share:
         codes = [row["state"], row["reason"], *row["flags"].split()]
         if row["state"] == State.PENDING and row["placed_replicas"] and row["reason"] not in NOT_GROWING:
-            codes.append(HELD_SCALE_UP)
+            if Flag.EDIT_HELD not in codes:
+                codes.append(HELD_SCALE_UP)
+            elif row["charged"]:
+                codes.append(RUNNING_WITH_HELD_EDIT)
         share = Share(
             row["home"],
             row["namespace"],

@@ -126,6 +126,15 @@ def test_a_service_in_another_queue_is_named_when_it_fills_the_federation():
     assert forecast(Replay(Scene(inputs), NOW)).prospects["a1"].holder == "web"
 
 
+@pytest.mark.parametrize(("others", "holder"), [({"db": 1, "cache": 2}, "cache"), ({}, "")])
+def test_a_workload_whose_growth_waits_is_not_named_as_its_own_blocker(others, holder):
+    charges = {key: Charge("Q1", {"cpu": cpu}, True) for key, cpu in {"web": 3, **others}.items()}
+    inputs = SchedulerInputs([Queue("Q1", capacity={"cpu": 6})], [job("web", "Q1", cpu=4)], charges)
+    found = forecast(Replay(Scene(inputs), NOW)).prospects["web"]
+    assert (found.basis, found.holder) == (Basis.NO_END, holder)
+    assert word(found.basis, found.holder).endswith("such as cache." if holder else "already charged.")
+
+
 def test_a_job_that_never_fits_has_no_prospect():
     assert prospects(1, [job("a1", cpu=2)], ["old"], {}) == {}
 
