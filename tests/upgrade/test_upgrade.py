@@ -254,6 +254,10 @@ def read(stack, *routes):
     # The previous release lists events in the order that they were stored, and this one by their times.
     if "events/" in found:
         found["events/"]["results"].sort(key=lambda event: event["id"])
+    # Each release ships its own rules for kinds. Only an admin's are stored.
+    if "kinds/" in found:
+        found["kinds/"] = [rule for rule in found["kinds/"]["results"] if rule["custom"]]
+        assert found["kinds/"]
     return found
 
 
