@@ -66,7 +66,7 @@ def test_no_secret_has_a_default(name):
 def test_doctor_finds_every_link_whole(compose):
     levels = [line.split()[0] for line in compose.run("web", "doctor").splitlines()[:-2]]
 
-    assert levels == ["ok"] * 12
+    assert levels == ["ok"] * 15
 
 
 def test_the_gates_certificate_has_its_given_name_and_the_ca_that_another_folder_registered(compose, plane):
@@ -119,8 +119,13 @@ def test_prometheus_fills_every_panel_and_alerts_on_a_held_scale_up_alone(compos
     deployments = paths.collection("apps/v1", "deployments", "default")
     for name in ("shop", "blog"):
         plane.client.create(deployments, manifests.deployment(name, 1, CPU))
-    plane.client.create(paths.collection("apps/v1", "daemonsets", "default"), daemon_set())
+    eventually(lambda: compose.api.get("workloads/?state=running")["count"] == 2)
+    # A forced release is flagged, which gives the metric of flags a series.
+    plane.client.create(deployments, manifests.deployment("wiki", 1, CPU))
+    eventually(lambda: compose.api.get("workloads/?reason=BlockedByServices")["count"] == 1)
+    compose.api("POST", "workloads/default/wiki-deployment/release/", {"force": True})
     eventually(lambda: compose.api.get("workloads/?state=running")["count"] == 3)
+    compose.api("PATCH", "queues/default/", {"capacity": {"cpu": "3"}})
     plane.client.patch(f"{deployments}/shop", {"spec": {"replicas": 2}})
     dashboard, rules = ((CHART / "files" / name).read_text() for name in ("dashboard.json", "alerts.yaml"))
 
@@ -135,13 +140,6 @@ def test_prometheus_fills_every_panel_and_alerts_on_a_held_scale_up_alone(compos
     for panel in json.loads(dashboard)["panels"]:
         query = panel["targets"][0]["expr"].replace("$queue", ".*")
         eventually(lambda query=query: prometheus("query", query=query)["result"])
-
-
-def daemon_set():
-    """It is flagged, which gives the metric of flags a series."""
-    manifest = manifests.deployment("agent", 0, CPU) | {"kind": "DaemonSet"}
-    del manifest["spec"]["replicas"]
-    return manifest
 
 
 @pytest.mark.parametrize("how", ["terminate", "kill"])
