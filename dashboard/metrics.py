@@ -104,7 +104,7 @@ class Scrape:
         ):
             yield _gauge(name, meaning, ("queue", label), self._count(set(codes)))
         held = {key[:1]: count for key, count in self._count({HELD_SCALE_UP}).items()}
-        yield _gauge("held_scale_ups", "Running workloads whose growth waits.", ("queue",), held)
+        yield _gauge("held_scale_ups", "Running workloads whose scale-up waits.", ("queue",), held)
         asleep: Samples = sleepers.counts(self._actor.workloads())
         yield _gauge("asleep", "Workloads that were put to sleep here.", ("queue", "method"), asleep)
         waits: Samples = {(queue.name,): _age(queue.oldest) if queue.oldest else 0 for queue in self._queues}

@@ -23,7 +23,7 @@ ANYWHERE = Plan()
 
 
 def plan(asked: Meter, context: EvaluationContext, *, movable: bool, service: bool, grows: bool) -> Plan:
-    """`movable`: it runs no pod now, and would lose nothing by leaving its clusters. `grows`: Karmada is to place it."""
+    """`movable`: it runs no pod, and would lose nothing by leaving its clusters. `grows`: Karmada is to place it."""
     binding, members, held = asked.binding, context.members, context.held_clusters
     if not (members and binding.placement):
         return ANYWHERE
