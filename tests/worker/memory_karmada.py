@@ -207,7 +207,7 @@ class MemoryKarmada(MemoryApiServer):
 
     def has_finished(self, name):
         reports = self.binding(name).get("status", {}).get("aggregatedStatus", ())
-        return any(each["status"] == builders.COMPLETE for each in reports)
+        return any(each.get("status") == builders.COMPLETE for each in reports)
 
     def pods(self, name):
         paused = self.dispatched.get(name, {}).get("suspend")

@@ -179,6 +179,7 @@ def test_a_held_cluster_gets_nothing_new_and_keeps_what_it_has(worker, karmada, 
 
 def test_a_copy_for_a_cluster_that_is_no_longer_held_waits_for_room(worker, karmada, members):
     add_queue(cpu=4)
+    worker.settle()
     hold_cluster("member1")
     karmada.submit("web", 2, kind="Deployment", placement={})
     karmada.submit("job", 2)

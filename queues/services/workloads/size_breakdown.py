@@ -137,7 +137,7 @@ def _read(client: Client, binding: Binding, kinds: Kinds) -> Template:
 
 def _interpreters(client: Client) -> known_kinds.Interpreted:
     """They decide whether Karmada can divide a kind. Like the worker, it does without those it may not list."""
-    found = []
+    found: list[Json] = []
     for path in (paths.CUSTOMIZATIONS, paths.INTERPRETER_HOOKS):
         try:
             found += client.get(path, timeout=TIMEOUT).get("items") or ()

@@ -311,7 +311,8 @@ class WorkloadCache:
             return Charge(info.binding.released_to, resources.larger(amount, info.record.granted))
         # A job whose growth waits may not end until it has grown, so its room counts as a service's.
         never_ends = evaluation.service or bool(evaluation.account.wants)
-        return Charge(evaluation.queue, amount, never_ends) if amount else None
+        stopping = info.binding.stopped and not info.record.run.stop_done
+        return Charge(evaluation.queue, amount, never_ends and not stopping) if amount else None
 
 
 def _placed_by_karmadas_figure(binding: Binding, context: EvaluationContext) -> resources.Resources:
