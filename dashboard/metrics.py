@@ -24,6 +24,8 @@ from queues.services.history import wait_histogram
 PREFIX = "karmada_queues_"
 SCRAPER = Actor("scraper")
 REFUSAL = "Send Authorization: Bearer TOKEN, with KQ_METRICS_TOKEN or an API token.\n"
+# Pending, yet not asking to run.
+NOT_WAITING = (Reason.OWNER_SUSPENDED, Reason.STOPPING, Reason.TIME_LIMIT)
 
 Samples = Mapping[tuple[str, ...], float]
 
@@ -54,7 +56,7 @@ class Scrape:
     def __init__(self, actor: Actor) -> None:
         self._actor, self._status = actor, FederationStatus.load()
         pending = Workload.objects.filter(home=OuterRef("name"), state=State.PENDING)
-        oldest = pending.exclude(reason=Reason.OWNER_SUSPENDED).order_by("since")
+        oldest = pending.exclude(reason__in=NOT_WAITING).order_by("since")
         self._queues = list(actor.queues().annotate(oldest=Subquery(oldest.values("since")[:1])))
         names = {queue.name for queue in self._queues}
         self._totals = [row for row in QueueStatus.objects.all() if row.name in names]

@@ -17,6 +17,7 @@ from django.views.decorators.http import require_POST
 
 from dashboard.pages.forms import errors_on, posted, render_form, text
 from dashboard.pages.frame import page
+from dashboard.templatetags.console import exactly
 from queues.core import orders
 from queues.core.quota.resources import in_order, to_text
 from queues.models import Federation, Queue
@@ -56,6 +57,15 @@ class QueueForm(forms.Form):
     max_priority = text("Highest job priority", "Caps what a job can ask for.", placeholder="no cap")
     backfill_seconds = text("Backfill seconds", "How long smaller jobs may pass the first in line.")
     weight = text("Weight", "Its share under the fair-share order.")
+    start_timeout_seconds = text(
+        "Start timeout",
+        "Work with no pod ready by then gives its room back. Such as 10m.",
+        placeholder="none",
+    )
+    max_attempts = text("Attempts", "It is held after this many failed starts.")
+    max_runtime_seconds = text(
+        "Time limit", "A job that has run this long is stopped and held. Such as 1h30m.", placeholder="none"
+    )
 
 
 class FederationForm(forms.Form):
@@ -88,6 +98,8 @@ def as_typed(row: Queue | Federation, names: list[str]) -> dict[str, Any]:
     values["capacity"] = _lines(to_text(row.limits))
     if isinstance(row, Queue):
         values["namespaces"] = ", ".join(row.namespaces)
+        for name in values.keys() & {"start_timeout_seconds", "max_runtime_seconds"}:
+            values[name] = values[name] and exactly(values[name])
     return {
         name: "" if value is None else value if isinstance(value, bool) else str(value)
         for name, value in values.items()

@@ -17,7 +17,7 @@ from dashboard.pages.editing import as_typed
 from dashboard.pages.frame import frame_of, page
 from dashboard.pages.paging import paged
 from queues.api.framework.filters import QueueFilter
-from queues.core.admission.reasons import Flag, State
+from queues.core.admission.reasons import Flag, Reason, State
 from queues.core.quota import resources
 from queues.core.quota.resources import Resources
 from queues.models import Hold, QueueStatus, Workload
@@ -101,8 +101,9 @@ def _federation_hold() -> Hold | None:
 
 def _top_users(own: QuerySet[Workload], room: Resources) -> list[User]:
     """Workloads of one size are counted by the database, so few rows come back."""
-    charged = own.filter(state__in=(State.RELEASED, State.RUNNING)) | own.filter(
-        state=State.PENDING, placed_replicas__gt=0
+    charged = own.filter(
+        Q(state__in=(State.RELEASED, State.RUNNING))
+        | Q(Q(placed_replicas__gt=0) | Q(reason=Reason.STOPPING), state=State.PENDING)
     )
     used: dict[str, dict[str, int]] = defaultdict(dict)
     counts: Counter[str] = Counter()

@@ -27,6 +27,8 @@ from queues.services.queries import visible
 from queues.services.queries.quota_view import QuotaView
 
 COPIED = ("namespace", "binding", "kind", "name", "queue", "priority", "state", "reason", "flags", "replicas")
+# These come last, so that the columns before them keep their places.
+OF_ITS_RUN = ("ready_replicas", "attempts", "outcome")
 CSV_BATCH = 500
 
 
@@ -84,7 +86,7 @@ def export(request: HttpRequest, actor: Actor) -> StreamingHttpResponse:
 
 def _csv(actor: Actor, found: QuerySet[Workload]) -> Iterator[str]:
     # Without the byte order mark, Excel reads UTF-8 as a legacy encoding.
-    yield "\ufeff" + _lines([[*COPIED, "message", "charged", "wants", "clusters", "since"]])
+    yield "\ufeff" + _lines([[*COPIED, "message", "charged", "wants", "clusters", "since", *OF_ITS_RUN]])
     keys = list(found.values_list("key", flat=True))
     for start in range(0, len(keys), CSV_BATCH):
         wanted = keys[start : start + CSV_BATCH]
@@ -101,6 +103,7 @@ def _cells(workload: Workload, quota: QuotaView) -> list[Any]:
         *(", ".join(f"{name}: {amount}" for name, amount in each) for each in amounts),
         " ".join(cluster["name"] for cluster in workload.clusters),
         workload.since.isoformat(timespec="seconds"),
+        *(getattr(workload, name) for name in OF_ITS_RUN),
     ]
 
 

@@ -13,8 +13,9 @@ from django.utils.safestring import SafeString
 
 from queues.core.admission import messages
 from queues.core.admission.phrases import PHRASES
-from queues.core.admission.reasons import Flag, Reason, State
+from queues.core.admission.reasons import Flag, Outcome, Reason, State
 from queues.core.forecast.prospects import Basis
+from queues.core.objects.marks import StopMethod
 from queues.core.quota import quantities, resources
 from queues.core.quota.resources import Resources
 from queues.models import Workload
@@ -32,6 +33,12 @@ _WRONG = (
     Reason.UNREADABLE,
     Reason.RELEASE_REFUSED,
     Reason.UNSCHEDULABLE,
+    Reason.NO_CLUSTER,
+    Reason.TIME_LIMIT,
+    Flag.NOT_STARTED,
+    Flag.CANNOT_STOP,
+    Flag.STOP_UNCONFIRMED,
+    Outcome.FAILED,
     Flag.FAILOVER_BLOCKED,
     Flag.UNMETERED,
 )
@@ -41,11 +48,20 @@ TONES: dict[str, str] = {
     State.PENDING: "warn",
     State.RELEASED: "info",
     State.RUNNING: "good",
+    Reason.BACKOFF: "warn",
+    Outcome.SUCCEEDED: "good",
+}
+_STOP_METHODS: dict[str, str] = {
+    StopMethod.IN_PLACE: "in place: its pods go, and its volumes and progress stay",
+    StopMethod.SUSPEND: "by its own suspend field: its pods go, and its volumes and progress stay",
+    StopMethod.REMOVE: "by removal from its clusters, with whatever it keeps there",
 }
 _NO_TIME: dict[str, str] = {
     Basis.NOW: "now",
     Basis.NO_END: "no end in sight",
     Basis.NOT_IN_LINE: "not in line",
+    Basis.NO_CLUSTER: "no cluster",
+    Basis.OUT_OF_TIME: "when resumed",
 }
 
 
@@ -89,6 +105,13 @@ def duration(seconds: float) -> str:
 
 
 @register.filter
+def exactly(seconds: int) -> str:
+    """Such as 1h30m: with nothing rounded off, so that a form can show it and read it back."""
+    parts = (seconds // 86400, seconds // 3600 % 24, seconds // 60 % 60, seconds % 60)
+    return "".join(f"{count}{unit}" for count, unit in zip(parts, "dhms", strict=True) if count)
+
+
+@register.filter
 def age(moment: datetime | None) -> str:
     """The time since, which the browser keeps counting."""
     if not moment:
@@ -106,6 +129,33 @@ def age(moment: datetime | None) -> str:
 @register.filter
 def left(moment: datetime) -> str:
     return duration((moment - timezone.now()).total_seconds())
+
+
+@register.filter
+def ready(workload: Workload) -> str:
+    """Such as "2 / 3", for work that is on a cluster and reports its readiness."""
+    if workload.ready_replicas is None or workload.state == State.FINISHED or not workload.placed_replicas:
+        return ""
+    # Each cluster of a Duplicated workload runs its whole count.
+    wanted = max(workload.demand.get("pods", 0), workload.placed_replicas)
+    return f"{workload.ready_replicas:,}\N{NO-BREAK SPACE}/\N{NO-BREAK SPACE}{wanted:,}"
+
+
+@register.filter
+def run_notes(workload: Workload) -> str:
+    """A line for a list, such as "started 2 times, next retry in 4m"."""
+    notes = (
+        workload.attempts > 1 and f"started {workload.attempts} times",
+        workload.time_left is not None and f"{duration(workload.time_left)} left",
+        workload.retry_at and f"next retry in {left(workload.retry_at)}",
+    )
+    words = ", ".join(note for note in notes if note)
+    return format_html('<small class="below">{}</small>', words) if words else ""
+
+
+@register.filter
+def stop_words(method: str) -> str:
+    return _STOP_METHODS[method]
 
 
 @register.filter

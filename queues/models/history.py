@@ -8,7 +8,7 @@ class Event(models.Model):
     at = models.DateTimeField(default=timezone.now, db_index=True)
     # Empty for the worker.
     who = models.CharField(max_length=150, blank=True)
-    # The worker's are waiting, released, refused, finished, zero and parked.
+    # The worker's are waiting, released, refused, stopped, taken back, finished, deleted, zero and parked.
     action = models.CharField(max_length=32)
     # Empty for what concerns the whole federation.
     queue = models.CharField(max_length=253, blank=True)

@@ -12,13 +12,17 @@ from django.utils import timezone
 from queues.core.admission.reasons import HELD_SCALE_UP, Reason, State
 from queues.core.objects import clusters
 from queues.core.objects.kinds import kind_id
+from queues.core.objects.marks import StopCause
 from queues.models.singleton import Singleton
 
 # The leader reports every two seconds.
 STALE_AFTER = timedelta(seconds=15)
 # Workloads that run at their old size while their growth waits. Their state is pending, yet they run.
-SCALE_UP_HELD = models.Q(state=State.PENDING, placed_replicas__gt=0) & ~models.Q(
-    reason__in=(Reason.RELEASING, Reason.OWNER_SUSPENDED)
+NOT_GROWING = (Reason.RELEASING, Reason.OWNER_SUSPENDED, Reason.STOPPING)
+# Work that we stopped by its own suspend field stays placed, with no pods. Only a sleep leaves some running.
+MAY_RUN = ("", StopCause.SLEEP)
+SCALE_UP_HELD = models.Q(state=State.PENDING, placed_replicas__gt=0, stopped__in=MAY_RUN) & ~models.Q(
+    reason__in=NOT_GROWING
 )
 RUNNING = models.Q(state=State.RUNNING) | SCALE_UP_HELD
 
@@ -132,6 +136,14 @@ class Workload(models.Model):
         if self.placed_at is None or self.runtime_left is None:
             return None
         return self.placed_at + timedelta(seconds=self.runtime_left)
+
+    @property
+    def time_left(self) -> float | None:
+        """The seconds that its time limit leaves it now."""
+        if self.state == State.FINISHED:
+            return None
+        end = self.time_limit_at
+        return max((end - timezone.now()).total_seconds(), 0) if end else self.runtime_left
 
     @property
     def kind_id(self) -> str:

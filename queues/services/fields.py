@@ -16,6 +16,7 @@ from rest_framework import serializers
 from rest_framework.fields import Field, empty
 
 from queues.core.objects.binding import INT32
+from queues.core.objects.template import read_duration
 from queues.core.quota import capacity, resources
 
 MAX_REPORTED = 20
@@ -114,6 +115,26 @@ class Whole(Rule, serializers.IntegerField):
         """Unlike DRF's own, it reads 1e3, as a quantity does."""
         plain = re.fullmatch(r"[+-]?\d{1,12}(\.\d{0,12})?([eE][+-]?\d{1,2})?", str(data).strip(), re.ASCII)
         return int(n) if plain and (n := Fraction(plain[0])).denominator == 1 else self.fail("invalid")
+
+
+class Duration(Rule, serializers.CharField):
+    def to_internal_value(self, data: Any) -> Any:
+        text = str(data).strip()[:100]
+        if (seconds := read_duration(text)) is None:
+            raise serializers.ValidationError(
+                f"{text!r} is not a duration above zero and of up to a year, such as 90, 45m or 1h30m."
+            )
+        return seconds
+
+
+class Seconds(Rule, serializers.IntegerField):
+    """Given as any duration, and stored and shown as whole seconds."""
+
+    def to_internal_value(self, data: Any) -> int:
+        seconds = round(Duration().to_internal_value(data), 6)
+        if not (seconds and seconds.is_integer()):
+            raise serializers.ValidationError(f"{str(data)[:100]!r} is not a whole number of seconds.")
+        return int(seconds)
 
 
 class Text(Rule, serializers.CharField):

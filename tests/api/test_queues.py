@@ -12,6 +12,7 @@ def test_a_name_is_all_that_a_new_queue_needs(api):
         "name": "research", "priority": 0, "capacity": {}, "namespaces": [], "max_priority": None,
         "held": False, "backfill_seconds": 600, "order": "priority", "weight": 1, "version": 1, "hold": None,
         "used": {}, "wanted": {}, "pending": 0, "running": 0, "counts": {},
+        "start_timeout_seconds": None, "max_attempts": 3, "max_runtime_seconds": None,
     }  # fmt: skip
 
 
@@ -19,10 +20,21 @@ def test_every_field_is_stored(api):
     given = {
         "name": "ml.team-a.json", "priority": -5, "capacity": {"cpu": "1500m", "nvidia.com/gpu": "0"},
         "namespaces": ["ml-*"], "max_priority": 9, "held": True, "backfill_seconds": 0, "order": "fifo",
-        "weight": 3,
+        "weight": 3, "start_timeout_seconds": 90, "max_attempts": 5, "max_runtime_seconds": 5400,
     }  # fmt: skip
     assert api.post("queues/", given).json().items() >= given.items()
     assert api.read("queues/ml.team-a.json/").items() >= given.items()
+
+
+@pytest.mark.parametrize(
+    ("given", "seconds"),
+    [(90, 90), ("90", 90), ("45m", 2700), (" 1H 30m ", 5400), ("1.1h", 3960), (None, None)],
+)
+def test_a_time_limit_is_given_as_any_duration_and_shown_in_seconds(api, given, seconds):
+    rows.queue(max_runtime_seconds=1)
+    assert (
+        api.patch("queues/research/", {"max_runtime_seconds": given}).json()["max_runtime_seconds"] == seconds
+    )
 
 
 def test_use_and_backlog_are_the_leaders_figures(api):
@@ -99,6 +111,14 @@ def test_a_bad_capacity_is_refused_with_what_was_meant(api, path, given, cause):
         ("backfill_seconds", -1, "from 0"),
         ("order", "random", "fifo, priority, smallest"),
         ("weight", 0, "from 1"),
+        ("start_timeout_seconds", "soon", "'soon' is not a duration"),
+        ("start_timeout_seconds", 0, "'0' is not a duration above zero"),
+        ("start_timeout_seconds", True, "'True' is not a duration"),
+        ("max_runtime_seconds", -5, "'-5' is not a duration"),
+        ("max_runtime_seconds", "400d", "up to a year"),
+        ("max_runtime_seconds", "1.5s", "'1.5s' is not a whole number of seconds"),
+        ("max_attempts", 0, "from 1 to 1000"),
+        ("max_attempts", None, "from 1 to 1000"),
         ("capcity", {}, "Did you mean capacity?"),
         ("colour", "red", "The fields are name, priority"),
     ],

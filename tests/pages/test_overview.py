@@ -49,6 +49,11 @@ def test_a_broken_link_needs_attention(admin, status, title):
         ("Unschedulable", {"state": "released", "reason": "Unschedulable"}),
         ("Unmetered", {"state": "running", "flags": "Unmetered"}),
         ("HeldScaleUp", {"placed_replicas": 2}),
+        *((reason, {"reason": reason}) for reason in ("NoCluster", "Backoff", "TimeLimit")),
+        *(
+            (flag, {"state": "running", "flags": flag})
+            for flag in ("NotStarted", "CannotStop", "StopUnconfirmed")
+        ),
     ],
 )
 def test_troubled_work_needs_attention_and_links_to_just_that_work(admin, code, values):

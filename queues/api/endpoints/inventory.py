@@ -79,6 +79,7 @@ class EventSerializer(Shape):
     uid = serializers.CharField(help_text="That workload's uid. Empty if it was not recorded.")
     text = serializers.CharField()
     waited = serializers.FloatField(allow_null=True, help_text="For a release: the seconds that it waited.")
+    outcome = serializers.CharField(help_text="For a workload's end: succeeded, failed or deleted.")
 
 
 class Events(Listing):

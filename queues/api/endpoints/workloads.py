@@ -13,8 +13,9 @@ from queues.api.framework import shapes
 from queues.api.framework.base import Listing
 from queues.api.framework.filters import WorkloadFilter
 from queues.api.framework.shapes import EtaSerializer, HoldSerializer, NoFields, Quantities, Shape, looked_up
-from queues.core.admission.reasons import Reason, State
+from queues.core.admission.reasons import Outcome, Reason, State
 from queues.core.names import key_of
+from queues.core.objects.marks import StopCause, StopMethod
 from queues.models import Hold, Workload
 from queues.services import holds
 from queues.services.forecast import outlook
@@ -74,6 +75,9 @@ class WorkloadSerializer(Shape):
     zero = looked_up(ZeroSerializer(allow_null=True), lambda row, c: c["zeros"].get(row.key))
     replicas = serializers.IntegerField(help_text="As asked for.")
     placed_replicas = serializers.IntegerField()
+    ready_replicas = serializers.IntegerField(
+        allow_null=True, help_text="Over all its clusters. Null if its kind does not report readiness."
+    )
     demand = Quantities(help_text="All that it needs.")
     charged = Quantities(help_text="What its queue is charged now.")
     wants = Quantities(help_text="What it waits for.")
@@ -81,6 +85,29 @@ class WorkloadSerializer(Shape):
     created = serializers.DateTimeField()
     since = serializers.DateTimeField(help_text="When it entered this state.")
     released_at = serializers.DateTimeField(allow_null=True)
+    placed_at = serializers.DateTimeField(allow_null=True, help_text="When its present run was placed.")
+    attempts = serializers.IntegerField(help_text="How many times it has been started.")
+    outcome = serializers.ChoiceField(
+        [Outcome.SUCCEEDED.value, Outcome.FAILED.value],
+        allow_blank=True,
+        help_text="Empty until it finishes.",
+    )
+    time_left_seconds = serializers.IntegerField(
+        source="time_left", allow_null=True, help_text="What its time limit leaves it. Null with no limit."
+    )
+    time_limit_at = serializers.DateTimeField(allow_null=True, help_text="When this run reaches that limit.")
+    retry_at = serializers.DateTimeField(allow_null=True, help_text="When it rejoins the line after Backoff.")
+    stopped = serializers.ChoiceField(
+        [cause.value for cause in StopCause],
+        allow_blank=True,
+        help_text="Why it was stopped, until it is released again.",
+    )
+    stop_method = serializers.ChoiceField(
+        [method.value for method in StopMethod],
+        allow_blank=True,
+        help_text="While it is placed: how it was stopped, or would be.",
+    )
+    stop_obstacle = serializers.CharField(help_text="While it is placed: why it cannot be stopped.")
 
 
 class WarnedWorkloadSerializer(WorkloadSerializer):

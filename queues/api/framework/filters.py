@@ -7,7 +7,7 @@ from django import forms
 from django.db.models import Expression, OrderBy, Q, QuerySet, Value
 from django.db.models.functions import Concat
 
-from queues.core.admission.reasons import Flag, Reason, State
+from queues.core.admission.reasons import Flag, Outcome, Reason, State
 from queues.models import Event, Hold, Queue, Workload
 from queues.services import fields
 from queues.services.forecast.outlook import POSITION
@@ -103,6 +103,7 @@ class WorkloadFilter(filters.FilterSet):
     namespace = _text()
     reason = _any_of(Reason)
     flag = _any_of(Flag, method="with_flag")
+    outcome = _any_of((Outcome.SUCCEEDED, Outcome.FAILED))
     kind = _text(lookup_expr="iexact")
     name = _text()
     policy = _text(help_text="As namespace/name.")
@@ -142,6 +143,7 @@ class EventFilter(filters.FilterSet):
 
     who = _text(method="by", help_text=f"An account's name, or {WORKER_NAME}.")
     action = _text(lookup_expr="iexact")
+    outcome = _any_of(Outcome)
     queue = _text()
     workload = _text(method="about", help_text="As namespace/binding. With no slash, any part of that.")
     uid = _text(help_text="A workload's uid, to leave out earlier workloads of the same name.")

@@ -1,5 +1,6 @@
 """Each waiting job's position and likely release, from replays of the scheduler."""
 
+import itertools
 import math
 import random
 from collections import Counter, defaultdict
@@ -28,11 +29,15 @@ class Basis(StrEnum):
     STATED = "stated"
     HISTORY = "history"
     STATED_AND_HISTORY = "stated-and-history"
+    TIME_LIMIT = "time-limit"
+    RETRY = "retry"
     # A prospect with one of the following bases has no times.
     UNKNOWN_RUNTIME = "unknown-runtime"
     NO_END = "no-end"
     TOO_FAR = "too-far"
     NOT_IN_LINE = "not-in-line"
+    NO_CLUSTER = "no-cluster"
+    OUT_OF_TIME = "out-of-time"
     NOT_YET = "not-yet"
 
 
@@ -62,10 +67,14 @@ def forecast(replay: Replay, stop: Stop = never) -> Forecast:
     complete = replay.finish(stop)
     ranges = _Ranges(replay, stop)
     ahead: Counter[str] = Counter()
-    prospects = {}
-    for position, step in enumerate(replay.steps, 1):
-        ahead[step.job.queue] += 1
-        prospects[step.job.key] = ranges.prospect(step, position, ahead[step.job.queue])
+    prospects, positions = {}, itertools.count(1)
+    out_of_line = {job.key for _, job in replay.scene.retries}
+    for step in replay.steps:
+        if step.job.key in out_of_line:
+            prospects[step.job.key] = ranges.prospect(step, None, None)
+        else:
+            ahead[step.job.queue] += 1
+            prospects[step.job.key] = ranges.prospect(step, next(positions), ahead[step.job.queue])
     prospects.update(_kept_out(replay.scheduler, replay.now))
     return Forecast(prospects, complete)
 
@@ -82,6 +91,7 @@ _RESTS_ON = {
     Basis.STATED: "the stated run times of the work ahead of it",
     Basis.HISTORY: "how long jobs like those ahead of it have run",
     Basis.STATED_AND_HISTORY: "the stated run times of the work ahead of it, and how long like jobs have run",
+    Basis.TIME_LIMIT: "the time limits of the work ahead of it, which may end sooner",
 }
 _WORDING = {
     Basis.NOW: "There is room for it now.",
@@ -92,6 +102,9 @@ _WORDING = {
     Basis.NO_END: "No forecast: the room that it needs is held by work with no end, such as {holder}.",
     Basis.TOO_FAR: "No forecast: the work ahead of it would take more than ten years.",
     Basis.NOT_IN_LINE: "No forecast: it is not in line, so no job's end would release it.",
+    Basis.RETRY: "It rejoins the line when its pause ends.",
+    Basis.NO_CLUSTER: "No forecast: it waits for a cluster that can take it, and no job's end would give it one.",
+    Basis.OUT_OF_TIME: "No forecast: it has used up its time limit, and waits for someone to resume it.",
     Basis.NOT_YET: "Its position and forecast have not been worked out yet.",
 }
 _BASES = {
@@ -102,9 +115,16 @@ _BASES = {
 }
 
 
+def _basis(sources: Source) -> Basis:
+    if Source.LIMIT in sources:
+        return Basis.TIME_LIMIT
+    return Basis.RETRY if sources == Source.RETRY else _BASES[sources & ~Source.RETRY]
+
+
 class _Ranges:
     def __init__(self, central: Replay, stop: Stop) -> None:
         self._central, self._now = central, central.began
+        self._retry_at = {job.key: at for at, job in central.scene.retries}
         self._soonest: dict[str, float] = {}
         self._drawn: dict[str, list[float]] = defaultdict(list)
         spreads = [runtime.spread for runtime in central.scene.runtimes.values()]
@@ -113,7 +133,7 @@ class _Ranges:
         if any(step.sources and not step.unknown for step in central.steps):
             self._replay_again(stop)
 
-    def prospect(self, step: Step, position: int, queue_position: int) -> Prospect:
+    def prospect(self, step: Step, position: int | None, queue_position: int | None) -> Prospect:
         wait, key = step.at - self._now, step.job.key
         if step.unknown:
             return Prospect(Basis.UNKNOWN_RUNTIME, position, queue_position, holder=step.unknown)
@@ -127,8 +147,9 @@ class _Ranges:
         if (soonest := self._soonest.get(key, wait)) < wait:
             unknowns = self._central.unknowns
             earliest, holder = min(earliest, soonest), unknowns.get(step.job.queue, unknowns[""])
-        times = min(self._now + earliest, step.at), step.at, max(self._now + latest, step.at)
-        return Prospect(_BASES[step.sources], position, queue_position, *times, holder)
+        soonest = max(self._now + earliest, self._retry_at.get(key, 0))
+        times = min(soonest, step.at), step.at, max(self._now + latest, step.at)
+        return Prospect(_basis(step.sources), position, queue_position, *times, holder)
 
     def _replay_again(self, stop: Stop) -> None:
         scene = self._central.scene

@@ -2,8 +2,9 @@
 
 import heapq
 import itertools
+import math
 import random
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -24,6 +25,10 @@ class Scene:
     # By workload key. `runtimes` omits jobs of unknown run time, and `started` omits jobs that still wait.
     runtimes: Mapping[str, Runtime] = field(default_factory=dict)
     started: Mapping[str, float] = field(default_factory=dict)
+    # By workload key: the seconds after its start at which it is stopped.
+    limits: Mapping[str, float] = field(default_factory=dict)
+    # Jobs that are out of line, and when each rejoins it.
+    retries: Sequence[tuple[float, Job]] = ()
 
 
 class Step(NamedTuple):
@@ -55,6 +60,8 @@ class Replay:
         ending = [key for key, charge in self.scheduler.charges.items() if not charge.service]
         for started, key in sorted((scene.started.get(key, now), key) for key in ending):
             self._start(key, min(started, now))
+        # The next is last.
+        self._retries = sorted(scene.retries, key=lambda retry: (retry[0], retry[1].key), reverse=True)
 
     @property
     def next_end(self) -> float | None:
@@ -74,16 +81,27 @@ class Replay:
     def finish(self, stop: Stop) -> bool:
         """End running jobs in turn until nothing more can be released. Returns False if `stop` cut it short."""
         while self.settle(stop):
-            if not (self._ends and self.scheduler.jobs):
+            if self._retries and not (self._ends and self._ends[0][0] < self._retries[-1][0]):
+                at, job = self._retries.pop()
+                self.now, self._sources, self._unknown = max(at, self.now), Source.RETRY, ""
+                self.scheduler.put(job)
+            elif self._ends and (self.scheduler.jobs or self._retries):
+                self.now, _, key, self._sources, self._unknown = heapq.heappop(self._ends)
+                self.scheduler.charge(key, None)
+            else:
                 return True
-            self.now, _, key, self._sources, self._unknown = heapq.heappop(self._ends)
-            self.scheduler.charge(key, None)
         return False
 
     def _start(self, key: str, started: float) -> None:
         runtime, sources, unknown = self.scene.runtimes.get(key), self._sources, self._unknown
+        latest = max(started + self.scene.limits.get(key, math.inf), self.now)
         if runtime and not runtime.is_overdue(self.now - started):
-            end, sources = self._end(runtime, started), sources | runtime.source
+            end = min(self._end(runtime, started), latest)
+            sources |= runtime.source if end < latest else Source.LIMIT
+        elif latest < math.inf:
+            # A limit alone says only that the job ends at some time before it.
+            end = self._draw.uniform(self.now, latest) if self._draw else latest
+            sources |= Source.LIMIT
         else:
             end, unknown = self.now + self._unknown_seconds, unknown or key
             self.unknowns.setdefault(self.scheduler.charges[key].queue, key)

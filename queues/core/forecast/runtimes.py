@@ -24,6 +24,8 @@ class Source(IntFlag):
     NONE = 0
     STATED = 1
     HISTORY = 2
+    LIMIT = 4
+    RETRY = 8
 
 
 class PastRun(NamedTuple):

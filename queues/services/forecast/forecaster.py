@@ -15,7 +15,7 @@ from queues.core.forecast.prospects import forecast
 from queues.core.forecast.replay import Replay, Stop
 from queues.models import Federation, FederationStatus, Lease, bulk
 from queues.models.forecast import Forecaster, Prospect
-from queues.services.forecast.snapshot import SCHEDULER_REASONS, Snapshot, active
+from queues.services.forecast.snapshot import FORECAST_REASONS, Snapshot, active
 from queues.services.history import pruning
 
 # With more workloads than this, a forecast runs in its own process, to spare the leader's memory and the GIL.
@@ -50,7 +50,7 @@ def refresh() -> None:
         return
     if not Forecaster.objects.filter(not_before=state.not_before).update(not_before=now + CLAIM_SECONDS):
         return
-    if not active().filter(state=State.PENDING, reason__in=SCHEDULER_REASONS).exists():
+    if not active().filter(state=State.PENDING, reason__in=FORECAST_REASONS).exists():
         pruning.delete_in_batches(Prospect.objects.all())
         Forecaster.objects.update(fingerprint=fingerprint, good_until=None, not_before=0)
     elif active().count() <= MOST_IN_PROCESS:

@@ -26,6 +26,14 @@ POSITION = Case(
         then="prospect__position",
     )
 )
+# By reason, for a workload that no replay has given a prospect.
+_BASES: dict[str, Basis] = {
+    **dict.fromkeys((*IN_LINE, Reason.BLOCKED_BY_SERVICES), Basis.NOT_YET),
+    Reason.RELEASING: Basis.NOW,
+    Reason.BACKOFF: Basis.RETRY,
+    Reason.NO_CLUSTER: Basis.NO_CLUSTER,
+    Reason.TIME_LIMIT: Basis.OUT_OF_TIME,
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,9 +77,7 @@ def outlooks(actor: Actor, workloads: Iterable[Workload]) -> dict[str, Outlook]:
             prospect = Prospect._make(getattr(row, name) for name in Prospect._fields)
             found[key] = outlook_of(actor, prospect, row.made, sees_holder=row.holder in holders)
         else:
-            found[key] = outlook_of(
-                actor, Prospect(_without_prospect(workload.reason)), None, sees_holder=False
-            )
+            found[key] = outlook_of(actor, without_prospect(workload.reason), None, sees_holder=False)
     return found
 
 
@@ -110,16 +116,18 @@ def outlook_of(actor: Actor, prospect: Prospect, made: float | None, *, sees_hol
 
 
 def _applies(row: stored.Prospect, workload: Workload) -> bool:
-    blocked = row.basis == Basis.NO_END and workload.reason == Reason.BLOCKED_BY_SERVICES
-    return (row.since, row.queue) == (workload.since, workload.queue) and (
-        blocked or workload.reason in IN_LINE
-    )
+    if (row.since, row.queue) != (workload.since, workload.queue):
+        return False
+    # A workload keeps its `since` as it goes into Backoff and out, so the position tells which this was made for.
+    if workload.reason == Reason.BACKOFF:
+        return row.position is None
+    if row.basis == Basis.NO_END:
+        return workload.reason in (*IN_LINE, Reason.BLOCKED_BY_SERVICES)
+    return workload.reason in IN_LINE and row.position is not None
 
 
-def _without_prospect(reason: str) -> Basis:
-    if reason == Reason.RELEASING:
-        return Basis.NOW
-    return Basis.NOT_YET if reason in (*IN_LINE, Reason.BLOCKED_BY_SERVICES) else Basis.NOT_IN_LINE
+def without_prospect(reason: str) -> Prospect:
+    return Prospect(_BASES.get(reason, Basis.NOT_IN_LINE))
 
 
 def _moment(seconds: float | None) -> datetime | None:

@@ -11,11 +11,12 @@ from django.db.models import QuerySet, TextField
 from django.db.models.functions import Cast
 
 from queues.core import orders
-from queues.core.admission.reasons import Reason, State
+from queues.core.admission.reasons import Flag, Reason, State
 from queues.core.forecast import runtimes
 from queues.core.forecast.job_family import job_family
 from queues.core.forecast.replay import Scene
 from queues.core.forecast.runtimes import RUNS_KEPT, PastRun, Runtime
+from queues.core.objects.marks import StopCause
 from queues.core.quota.queues import Charge
 from queues.core.quota.resources import Resources
 from queues.core.scheduler.inputs import SchedulerInputs
@@ -27,6 +28,8 @@ from queues.services.workloads.release_requests import IN_LINE
 SCHEDULER_REASONS = frozenset(
     (*IN_LINE, Reason.NEVER_FITS, Reason.BLOCKED_BY_SERVICES, Reason.QUEUE_HELD, Reason.FEDERATION_HELD)
 )
+# Besides those, the replay puts work in line when its pause ends.
+FORECAST_REASONS = SCHEDULER_REASONS | {Reason.BACKOFF}
 MOST_RUNS_READ = 20_000
 MOST_FAMILIES_NAMED = 500
 
@@ -49,6 +52,12 @@ class Row(NamedTuple):
     since: datetime
     released_at: datetime | None
     expected_runtime: float | None
+    flags: str
+    placed_at: datetime | None
+    runtime_left: float | None
+    retry_at: datetime | None
+    stopped: str
+    stop_method: str
     demand: Resources
     charged: Resources
     wants: Resources
@@ -56,6 +65,19 @@ class Row(NamedTuple):
     @property
     def waits(self) -> bool:
         return self.state == State.PENDING and bool(self.wants)
+
+    @property
+    def gives_way(self) -> bool:
+        """Its room is about to come free. A requeued job would take it again, and a sleep may keep some."""
+        stopping = self.reason == Reason.STOPPING and self.stopped in (
+            StopCause.NOT_STARTED,
+            StopCause.TIME_LIMIT,
+        )
+        return stopping and Flag.STOP_UNCONFIRMED not in self.flags
+
+    @property
+    def never_ends(self) -> bool:
+        return (self.service or self.waits) and not self.gives_way
 
 
 def active() -> QuerySet[Workload]:
@@ -75,7 +97,7 @@ class Snapshot:
         pools = Hold.objects.filter(scope__in=[Hold.Scope.FEDERATION, Hold.Scope.QUEUE])
         # The names of the held queues, and "" if the federation is held.
         self.held = set(pools.values_list("target", flat=True))
-        self.rows = {row.key: row for row in _rows()}
+        self.rows = {row.key: self._with_own_limit(row) for row in _rows()}
         lease = Lease.load()
         self._round = Round(lease.round, frozenset(lease.served))
         turns = AdmissionRecord.objects.filter(turn_since__isnull=False).values_list(
@@ -101,7 +123,7 @@ class Snapshot:
         return SchedulerInputs(
             queues=[queue.as_core(held=name in self.held) for name, queue in self.queues.items()],
             jobs=[self._job(row) for row in rows if row.reason in SCHEDULER_REASONS and row.waits],
-            charges={r.key: Charge(r.queue, r.charged, r.service or r.waits) for r in rows if r.charged},
+            charges={r.key: Charge(r.queue, r.charged, r.never_ends) for r in rows if r.charged},
             federation=self.federation.as_core(held="" in self.held, status=self.status),
             round=self._round,
         )
@@ -113,7 +135,30 @@ class Snapshot:
             for row in ending
             if row.state != State.PENDING
         }
-        return Scene(self.inputs(), _runtimes(ending), started)
+        limits = {row.key: limit for row in ending if (limit := self._limit(row)) is not None}
+        limits |= {row.key: 0 for row in self.rows.values() if row.gives_way}
+        retries = [
+            (row.retry_at.timestamp(), self._job(row))
+            for row in self.rows.values()
+            if row.reason == Reason.BACKOFF and row.retry_at and row.waits
+        ]
+        return Scene(self.inputs(), _runtimes(ending), started, limits, retries)
+
+    def _queue_limit(self, row: Row) -> int | None:
+        return queue.max_runtime_seconds if (queue := self.queues.get(row.queue)) else None
+
+    def _with_own_limit(self, row: Row) -> Row:
+        """Drop a limit that is just its queue's, so that the row follows a what-if that changes that one."""
+        inherited = row.runtime_left and row.runtime_left == self._queue_limit(row)
+        return row._replace(runtime_left=None) if inherited else row
+
+    def _limit(self, row: Row) -> float | None:
+        """The seconds from its release until it is stopped. None if it has no limit, or would run past it."""
+        limits = [each for each in (row.runtime_left, self._queue_limit(row)) if each is not None]
+        if not limits or row.reason == Reason.STOPPING or (row.placed_at and not row.stop_method):
+            return None
+        placing = (row.placed_at - (row.released_at or row.since)).total_seconds() if row.placed_at else 0
+        return placing + min(limits)
 
     def _job(self, row: Row) -> Job:
         turn = self._turns.get(row.binding_uid)

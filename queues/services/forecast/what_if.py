@@ -9,16 +9,16 @@ from typing import Any
 
 from queues.core.admission import messages
 from queues.core.admission.messages import Facts
-from queues.core.forecast.prospects import Basis, Prospect, forecast
+from queues.core.admission.reasons import Reason
+from queues.core.forecast.prospects import Prospect, forecast
 from queues.core.forecast.replay import Replay, Scene, Stop
 from queues.core.scheduler.inputs import SchedulerInputs
 from queues.services import fields
 from queues.services.access import Actor
 from queues.services.forecast import what_if_question
-from queues.services.forecast.outlook import Eta, outlook_of
+from queues.services.forecast.outlook import Eta, outlook_of, without_prospect
 from queues.services.forecast.snapshot import Snapshot
 from queues.services.forecast.what_if_question import QuestionInput
-from queues.services.workloads.release_requests import IN_LINE
 
 MAX_LISTED = 100
 # The time limit of one replay. A question needs one to three replays.
@@ -138,7 +138,10 @@ def _alone(replay: Replay, queues: Collection[str]) -> dict[str, Prospect]:
         charges={key: charge for key, charge in whole.charges.items() if charge.queue in queues},
     )
     stop = _in_time()
-    found = forecast(Replay(replace(replay.scene, inputs=part), replay.began), stop).prospects
+    retries = [retry for retry in replay.scene.retries if retry[1].queue in queues]
+    found = forecast(
+        Replay(replace(replay.scene, inputs=part, retries=retries), replay.began), stop
+    ).prospects
     return {key: prospect._replace(position=None) for key, prospect in found.items()}
 
 
@@ -166,9 +169,9 @@ class _Reader:
                 self._quota.scope(row.queue), self._federation, row.namespace, row.wants, row.demand, saver
             )
             reason, message = str(pending_reason.reason), messages.word(pending_reason.reason, facts)
-        elif key not in prospects:
+        elif key not in prospects or row.reason == Reason.BACKOFF:
             reason, message = str(row.reason), "it waits for something other than room"
-        prospect = prospects.get(key) or Prospect(Basis.NOT_YET if reason in IN_LINE else Basis.NOT_IN_LINE)
+        prospect = prospects.get(key) or without_prospect(reason)
         found = outlook_of(self._actor, prospect, self._now, sees_holder=self.sees(prospect.holder))
         return Entry(
             key,

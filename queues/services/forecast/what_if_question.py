@@ -13,7 +13,6 @@ from rest_framework import serializers
 from queues.core.admission.reasons import Reason, State
 from queues.core.admission.routing import Router
 from queues.core.names import key_of
-from queues.core.objects.template import read_duration
 from queues.core.quota import resources
 from queues.models import Federation, Hold, Namespace, Policy, Queue, Workload
 from queues.services import fields
@@ -33,15 +32,6 @@ _UNROUTED = (Reason.UNKNOWN_QUEUE, Reason.NAMESPACE_NOT_ALLOWED)
 Question = dict[str, Any]
 
 
-class Duration(fields.Rule, serializers.CharField):
-    cause = "Give a duration of up to a year, such as 90s or 1h30m."
-
-    def to_internal_value(self, data: Any) -> Any:
-        return (
-            self.fail("invalid") if (seconds := read_duration(str(data).strip()[:100])) is None else seconds
-        )
-
-
 class NewWorkloadSerializer(fields.Input):
     namespace = fields.Text(
         r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", "Give the namespace that it would be in, such as team-a."
@@ -50,7 +40,7 @@ class NewWorkloadSerializer(fields.Input):
     replicas = fields.Whole(1, default=None, allow_null=True)
     requests = fields.Capacity(default=dict, help_text="For each replica.")
     priority = fields.Whole(default=None, allow_null=True)
-    expected_runtime = Duration(default=None, allow_null=True, help_text="Such as 90s or 1h30m.")
+    expected_runtime = fields.Duration(default=None, allow_null=True, help_text="Such as 90s or 1h30m.")
 
 
 def many(shape: type[fields.Input], help_text: str) -> Any:
@@ -265,6 +255,12 @@ def _new_row(actor: Actor, router: Router, index: int, values: Mapping[str, Any]
         since=timezone.now(),
         released_at=None,
         expected_runtime=values["expected_runtime"],
+        flags="",
+        placed_at=None,
+        runtime_left=None,
+        retry_at=None,
+        stopped="",
+        stop_method="",
         demand=wants,
         charged={},
         wants=wants,

@@ -37,6 +37,24 @@ class Item(NamedTuple):
 _BY_CODE = {
     Reason.RELEASE_REFUSED: (True, "Releases refused", "Karmada did not take them. They are tried again."),
     Reason.UNSCHEDULABLE: (True, "Unschedulable", "Released and charged, but no cluster takes them."),
+    Flag.NOT_STARTED: (True, "Not started", "Placed and charged, but no pod has become ready."),
+    Flag.CANNOT_STOP: (
+        True,
+        "Cannot be stopped",
+        "Due to stop, but that would lose data. They keep their room.",
+    ),
+    Flag.STOP_UNCONFIRMED: (
+        True,
+        "Stops not confirmed",
+        "Their members are silent, so they are still charged.",
+    ),
+    Reason.NO_CLUSTER: (True, "No cluster", "None that is ready, untainted and unheld can take them."),
+    Reason.BACKOFF: (
+        False,
+        "Gave their room back",
+        "They were not placed or did not start, and are tried again.",
+    ),
+    Reason.TIME_LIMIT: (False, "Stopped at their time limit", "Resume them to grant that long again."),
     Reason.NEVER_FITS: (True, "Never fits", "Larger than a whole capacity: shrink them, or raise it."),
     Reason.UNREADABLE: (True, "Unreadable sizes", "Each names the field to correct."),
     Reason.UNKNOWN_QUEUE: (False, "Unknown queue", "Create the queue that they name, or move them."),

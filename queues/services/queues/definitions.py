@@ -48,6 +48,17 @@ class QueueInput(fields.Input):
     )
     order = Order(orders.JOB_ORDERS, help_text="priority, fifo, smallest, or a plugin's.")
     weight = fields.Whole(1, 1_000_000, required=False, help_text="Its share under fair-share.")
+    start_timeout_seconds = fields.Seconds(
+        required=False,
+        allow_null=True,
+        help_text="Work with no pod ready after this long gives its room back.",
+    )
+    max_attempts = fields.Whole(
+        1, 1000, required=False, help_text="It is held after this many failed starts."
+    )
+    max_runtime_seconds = fields.Seconds(
+        required=False, allow_null=True, help_text="A job that has run this long is stopped and held."
+    )
 
 
 class QueueChange(QueueInput):

@@ -32,6 +32,7 @@ BEYOND_FORCE = (
     Reason.OWNER_SUSPENDED,
     Reason.OBSERVE_ONLY,
     Reason.RELEASING,
+    Reason.STOPPING,
 )
 
 

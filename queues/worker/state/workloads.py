@@ -3,6 +3,7 @@
 import heapq
 import logging
 from collections.abc import Callable, Iterator
+from copy import copy
 
 from django.db import DatabaseError
 
@@ -48,6 +49,8 @@ class WorkloadCache:
         self._to_evaluate: Keys = {}
         # Workloads whose row in the database may be out of date.
         self._touched: Keys = {}
+        # By key: each workload as it last was, and when it was deleted, until history has its end.
+        self._deleted: dict[str, list[tuple[WorkloadInfo, float]]] = {}
         # Workloads that do not simply wait in the scheduler's line, grouped by what they need.
         self._by_action: dict[Action, Keys] = {a: {} for a in Action if a not in (Action.NONE, Action.QUEUE)}
         self._unknown_clusters: set[str] = set()
@@ -74,6 +77,9 @@ class WorkloadCache:
     def take_touched(self) -> Keys:
         touched, self._touched = self._touched, {}
         return touched
+
+    def take_deleted(self, key: str) -> list[tuple[WorkloadInfo, float]]:
+        return self._deleted.pop(key, [])
 
     def take_unknown_clusters(self) -> set[str]:
         """Clusters that suspended bindings are placed on, but that the last list of clusters lacks."""
@@ -116,6 +122,8 @@ class WorkloadCache:
         """A newer binding of the same name has another uid, and stays."""
         if (info := self._infos.get(key)) and info.binding.uid == uid:
             del self._infos[key]
+            if info.evaluation.state:
+                self._deleted.setdefault(key, []).append((copy(info), self.clock.now()))
             self._count_unmanaged(info, None)
             self.set_record(info, NO_RECORD)
             self._to_evaluate.pop(key, None)

@@ -1,11 +1,12 @@
 """The events and run times that the leader adds to history."""
 
 import sys
+from typing import NamedTuple
 
 from queues.clock import Clock
 from queues.core.admission import messages
 from queues.core.admission.phrases import PHRASES
-from queues.core.admission.reasons import Flag, Reason, State
+from queues.core.admission.reasons import Flag, Outcome, Reason, State
 from queues.core.admission.record import Reservation
 from queues.core.forecast.job_family import job_family
 from queues.models import Event, Run, bulk
@@ -15,6 +16,36 @@ from queues.worker.status.rows import Row
 
 # Reasons that last only for a moment, and are not worth telling anyone.
 PASSING = (Reason.RELEASING, Reason.AWAITING_TURN)
+
+
+class Milestone(NamedTuple):
+    """What history last knew of a workload: enough to notice a change, and to record its deletion."""
+
+    uid: str
+    home: str
+    state: str
+    # Why it waits, or Parked. Empty for a reason that is passing.
+    detail: str
+
+    @classmethod
+    def of(cls, uid: str, home: str, state: str, reason: str, flags: str) -> "Milestone":
+        if state == State.PENDING:
+            detail = "" if reason in PASSING else reason
+        else:
+            detail = Flag.PARKED if Flag.PARKED in flags else ""
+        return cls(uid, *(sys.intern(str(each)) for each in (home, state, detail)))
+
+    @classmethod
+    def of_row(cls, row: Row) -> "Milestone":
+        return cls.of(row["uid"], row["home"], row["state"], row["reason"], row["flags"])
+
+    @property
+    def is_passing(self) -> bool:
+        return self.state == State.PENDING and not self.detail
+
+    def is_of(self, info: WorkloadInfo) -> bool:
+        """A binding that cannot be read may give no uid."""
+        return not self.uid or info.binding.workload_uid in (self.uid, "")
 
 
 class AuditLog:
@@ -34,31 +65,35 @@ class AuditLog:
     def refused(self, info: WorkloadInfo, refusal: str) -> None:
         self._add("refused", info.evaluation.queue, info, refusal, self._clock.now())
 
-    def compare(self, info: WorkloadInfo, before: str, row: Row) -> str:
+    def compare(self, info: WorkloadInfo, before: Milestone | None, row: Row) -> Milestone:
         """Record what happened between two versions of a row. `before` is what this returned the last time."""
-        if row["state"] == State.PENDING and row["reason"] in PASSING:
-            return before
-        after = milestone(row["state"], row["reason"], row["flags"])
-        if after == before:
-            return before
-        was, subject = before.partition(" ")[0], (row["home"], info)
-        if row["state"] == State.PENDING:
+        after, subject = Milestone.of_row(row), (row["home"], info)
+        # The members' reports go as a binding is deleted, which does not undo its end.
+        ended = before and before.state == State.FINISHED and info.binding.deleting
+        if before and (ended or after.is_passing):
+            return before._replace(home=after.home)
+        if after.is_passing or (before and (before.state, before.detail) == (after.state, after.detail)):
+            return after
+        was = before.state if before and not before.is_passing else ""
+        if after.state == State.PENDING:
             self._recorder.waiting(info, row)
             if was != State.PENDING:
-                self._add(
-                    "waiting",
-                    *subject,
-                    f"{PHRASES[row['reason']]}, wanting {messages.amounts(row['wants'])}",
-                    row["since"],
-                )
-        elif was and row["state"] == State.FINISHED:
-            self._add("finished", *subject, "", row["since"])
+                text = f"{PHRASES[row['reason']]}, wanting {messages.amounts(row['wants'])}"
+                self._add("waiting", *subject, text, row["since"])
+        elif after.state == State.FINISHED and was != State.FINISHED and (before or info.seen_new):
+            self._add("finished", *subject, "", row["since"], outcome=row.get("outcome", ""))
             self._add_run(info, row)
-        elif was and row["state"] == State.ZERO and was != State.ZERO:
+        elif was and after.state == State.ZERO and was != State.ZERO:
             self._add("zero", *subject, f"from {row['last_replicas'] or 'some'} replicas", row["since"])
-        if was and after.endswith(Flag.PARKED):
+        if was and after.detail == Flag.PARKED:
             self._add("parked", *subject, "", self._clock.now())
         return after
+
+    def deleted(self, key: str, last: Milestone, at: float) -> None:
+        """A workload that had finished has its end already."""
+        if last.state != State.FINISHED:
+            text = f"last seen {'at zero' if last.state == State.ZERO else last.state}"
+            self._events.append(_event("deleted", last.home, key, last.uid, text, at, None, Outcome.DELETED))
 
     def write(self) -> None:
         bulk.insert(Event, self._events)
@@ -66,24 +101,26 @@ class AuditLog:
         self._events, self._runs = [], []
 
     def _add(
-        self, action: str, queue: str, info: WorkloadInfo, text: str, at: float, waited: float | None = None
+        self,
+        action: str,
+        queue: str,
+        info: WorkloadInfo,
+        text: str,
+        at: float,
+        waited: float | None = None,
+        outcome: str = "",
     ) -> None:
         self._events.append(
-            {
-                "at": at,
-                "who": "",
-                "action": action,
-                "queue": queue,
-                "workload": info.key,
-                "uid": info.binding.workload_uid,
-                "text": text,
-                "waited": waited,
-            }
+            _event(action, queue, info.key, info.binding.workload_uid, text, at, waited, outcome)
         )
 
     def _add_run(self, info: WorkloadInfo, row: Row) -> None:
+        # A job that failed, or that was stopped on the way, does not show how long its work takes.
+        whole = (
+            row.get("outcome") != Outcome.FAILED and row.get("attempts", 0) <= 1 and not row.get("stopped")
+        )
         # An end that a list showed could have come at any time while no worker was watching.
-        if info.watched and row["released_at"] and row["since"] > row["released_at"]:
+        if whole and info.watched and row["released_at"] and row["since"] > row["released_at"]:
             self._runs.append(
                 {
                     "queue": row["queue"],
@@ -95,8 +132,17 @@ class AuditLog:
             )
 
 
-def milestone(state: str, reason: str, flags: str) -> str:
-    """The part of a row whose change is worth an event."""
-    if state == State.PENDING:
-        return "" if reason in PASSING else sys.intern(f"{state} {reason}")
-    return sys.intern(f"{state} {Flag.PARKED}" if Flag.PARKED in flags else state)
+def _event(
+    action: str, queue: str, key: str, uid: str, text: str, at: float, waited: float | None, outcome: str
+) -> Row:
+    return {
+        "at": at,
+        "who": "",
+        "action": action,
+        "queue": queue,
+        "workload": key,
+        "uid": uid,
+        "text": text,
+        "waited": waited,
+        "outcome": outcome,
+    }

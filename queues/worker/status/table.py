@@ -2,10 +2,12 @@
 
 from itertools import islice
 
+from queues.core.admission.reasons import State
 from queues.models import Workload, bulk
+from queues.worker.state.info import WorkloadInfo
 from queues.worker.state.workloads import Keys, WorkloadCache
 from queues.worker.status import rows
-from queues.worker.status.audit_log import AuditLog, milestone
+from queues.worker.status.audit_log import AuditLog, Milestone
 from queues.worker.status.totals import Totals
 
 
@@ -13,7 +15,7 @@ class Table:
     def __init__(self, workloads: WorkloadCache, audit_log: AuditLog, totals: Totals) -> None:
         self._workloads, self._audit_log, self._totals = workloads, audit_log, totals
         self._digests: dict[str, int] = {}
-        self._milestones: dict[str, str] = {}
+        self._milestones: dict[str, Milestone] = {}
         self._to_build: Keys = {}
         # Rows in which only the reason may differ. When a job ends, every reason in its queue can change and
         # change back a moment later, so these rows wait until no release is under way.
@@ -30,12 +32,12 @@ class Table:
     def check(self) -> None:
         """Find the stored rows that are missing, stale or left over."""
         believed, self._digests = self._digests, {}
-        stored = Workload.objects.values_list("key", "digest", "state", "reason", "flags")
+        stored = Workload.objects.values_list("key", "digest", "uid", "home", "state", "reason", "flags")
         for key, digest, *shown in stored.iterator():
             info = self._workloads.get(key)
             key = info.key if info else key
             self._digests[key] = digest
-            self._milestones.setdefault(key, milestone(*shown))
+            self._milestones.setdefault(key, Milestone.of(*shown))
             if believed.pop(key, None) != digest:
                 self._to_build[key] = None
         self._to_build.update(dict.fromkeys(believed))
@@ -75,8 +77,9 @@ class Table:
         info = self._workloads.get(key)
         row = rows.build(info, self._workloads) if info and info.evaluation.state else None
         self._totals.count(key, row, info.evaluation.account.placed if info else {})
+        self._record_deletions(key, info, listed=row is not None)
         if info and row:
-            self._milestones[key] = self._audit_log.compare(info, self._milestones.get(key, ""), row)
+            self._milestones[key] = self._audit_log.compare(info, self._milestones.get(key), row)
             if self._digests.get(key) != row["digest"]:
                 self._digests[key] = row["digest"]
                 self._changed.append(row)
@@ -84,3 +87,26 @@ class Table:
             self._milestones.pop(key, None)
             if self._digests.pop(key, None) is not None:
                 self._gone.append(key)
+
+    def _record_deletions(self, key: str, present: WorkloadInfo | None, *, listed: bool) -> None:
+        """Record the end of each workload that had this key. Losing its row, as with its namespace, is no end."""
+        workloads, audit_log = self._workloads, self._audit_log
+        last = self._milestones.pop(key, None)
+        for info, at in workloads.take_deleted(key):
+            if last and not last.is_of(info):
+                audit_log.deleted(key, last, at)
+                last = None
+            row = rows.build(info, workloads)
+            if info.binding.ended:
+                # A Job that is deleted as soon as it ends may never have been evaluated as finished.
+                ending = {"state": State.FINISHED, "since": info.record.ended_at or at}
+                last = audit_log.compare(info, last, row | ending)
+            last = last or Milestone.of_row(row)
+            # Karmada makes a binding again if its workload is still there.
+            if not (present and last.is_of(present)):
+                audit_log.deleted(key, last, at)
+                last = None
+        if last and present and last.is_of(present) and (listed or not present.binding.deleting):
+            self._milestones[key] = last
+        elif last:
+            audit_log.deleted(key, last, workloads.clock.now())

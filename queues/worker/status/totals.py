@@ -4,12 +4,11 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from queues.core.admission.reasons import HELD_SCALE_UP, Reason, State
+from queues.core.admission.reasons import HELD_SCALE_UP, State
 from queues.core.quota import resources
 from queues.core.quota.resources import NOTHING, Resources
+from queues.models.observed import MAY_RUN, NOT_GROWING
 from queues.worker.status.rows import Row
-
-NOT_GROWING = (Reason.RELEASING, Reason.OWNER_SUSPENDED)
 
 
 class Share(NamedTuple):
@@ -68,7 +67,8 @@ class Totals:
 
     def _share(self, row: Row, placed: Resources) -> Share:
         codes = [row["state"], row["reason"], *row["flags"].split()]
-        if row["state"] == State.PENDING and row["placed_replicas"] and row["reason"] not in NOT_GROWING:
+        runs = row["placed_replicas"] and row.get("stopped", "") in MAY_RUN
+        if row["state"] == State.PENDING and runs and row["reason"] not in NOT_GROWING:
             codes.append(HELD_SCALE_UP)
         share = Share(
             row["home"],

@@ -180,7 +180,7 @@ def test_to_a_limited_actor_other_queues_and_their_work_do_not_exist(question, p
         ("workloads", [{}], "[0].namespace: Give the namespace"),
         ("workloads", [NEW | {"replicas": 0}], "[0].replicas: Give a whole number from 1"),
         ("workloads", [NEW | {"requests": {"gpu": 1}}], "did you mean nvidia.com/gpu?"),
-        ("workloads", [NEW | {"expected_runtime": "soon"}], "[0].expected_runtime: Give a duration"),
+        ("workloads", [NEW | {"expected_runtime": "soon"}], "[0].expected_runtime: 'soon' is not a duration"),
         ("workloads", [NEW | {"queue": "absent"}], "[0].queue: There is no queue named absent"),
     ],
 )

@@ -31,6 +31,7 @@ queues:
 RESEARCH = {
     "name": "research", "priority": 1000, "capacity": {"cpu": "500m", "pods": "1000"}, "namespaces": ["ml-*"],
     "max_priority": None, "held": True, "backfill_seconds": 600, "order": "priority", "weight": 1,
+    "start_timeout_seconds": None, "max_attempts": 3, "max_runtime_seconds": None,
 }  # fmt: skip
 
 
@@ -232,3 +233,23 @@ def test_an_export_applied_to_an_empty_database_gives_the_same_export(queues, du
     assert Queue.objects.count() == 1
     apply(dump(exported))
     assert declarative.export(COMMAND_LINE) == exported
+
+
+def test_time_limits_are_read_as_durations_exported_in_seconds_and_lifted_when_left_out():
+    apply("queues: [{name: a, start_timeout_seconds: 10m, max_attempts: 2, max_runtime_seconds: 1h30m}]")
+    limits = {"start_timeout_seconds": 600, "max_attempts": 2, "max_runtime_seconds": 5400}
+    assert stored()["a"].items() >= limits.items()
+    assert apply(yaml.safe_dump(declarative.export(COMMAND_LINE))) == []
+    [change] = apply("queues: [{name: a}]")
+    assert {name: after for name, (_, after) in change.fields.items()} == {
+        "start_timeout_seconds": None,
+        "max_attempts": 3,
+        "max_runtime_seconds": None,
+    }
+
+
+def test_a_bad_duration_is_named_with_its_line():
+    with pytest.raises(FileError) as refused:
+        apply("queues:\n- name: a\n  max_runtime_seconds: 2 weeks\n")
+    [(line, cause)] = refused.value.problems
+    assert line == 3 and cause.startswith("queue a: max_runtime_seconds: '2 weeks' is not a duration")

@@ -85,7 +85,7 @@ def test_only_force_passes_a_hold_or_a_gate(reason):
 
 
 @pytest.mark.parametrize(
-    "reason", ["UnknownQueue", "NamespaceNotAllowed", "Unreadable", "NoPolicy", "Releasing"]
+    "reason", ["UnknownQueue", "NamespaceNotAllowed", "Unreadable", "NoPolicy", "Releasing", "Stopping"]
 )
 def test_force_is_refused_where_it_would_do_nothing(reason):
     with refused(Conflict, "cannot be released"):

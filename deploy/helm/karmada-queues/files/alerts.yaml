@@ -64,6 +64,25 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Work in {{ $labels.queue }} waits as {{ $labels.reason }}, which time will not mend.
+      - alert: KarmadaQueuesWorkCannotRun
+        # Work that is retried leaves Backoff for each attempt, so the last ten minutes count.
+        expr: max by (queue, reason) (max_over_time(karmada_queues_waiting{reason=~"NoCluster|Backoff"}[10m])) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: Work in {{ $labels.queue }} keeps waiting as {{ $labels.reason }}. Its page says what is in the way.
+      - alert: KarmadaQueuesTimeLimitReached
+        expr: max by (queue) (karmada_queues_waiting{reason="TimeLimit"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Jobs in {{ $labels.queue }} were stopped at their time limit. Resume them, or delete them.
+      - alert: KarmadaQueuesRoomNotFreed
+        expr: max by (queue, flag) (karmada_queues_flagged{flag=~"NotStarted|CannotStop|StopUnconfirmed"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Work in {{ $labels.queue }} is flagged {{ $labels.flag }}, and keeps its room. Look at its pods.
       - alert: KarmadaQueuesOverCapacity
         expr: max by (queue, resource) (karmada_queues_used) > max by (queue, resource) (karmada_queues_capacity)
         for: 30m
