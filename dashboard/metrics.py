@@ -17,6 +17,7 @@ from queues.api.framework.authentication import BearerToken
 from queues.core.admission.reasons import HELD_SCALE_UP, Flag, Reason, State
 from queues.core.quota.resources import Resources
 from queues.models import Federation, FederationStatus, Hold, Lease, QueueStatus, Workload
+from queues.models.observed import FAILED_TO_START
 from queues.models.operations import Heartbeat
 from queues.services.access import Actor, actor_for
 from queues.services.history import wait_histogram
@@ -105,6 +106,11 @@ class Scrape:
             yield _gauge(name, meaning, ("queue", label), self._count(set(codes)))
         held = {key[:1]: count for key, count in self._count({HELD_SCALE_UP}).items()}
         yield _gauge("held_scale_ups", "Running workloads whose growth waits.", ("queue",), held)
+        found = self._count({FAILED_TO_START})
+        failed: Samples = {
+            (queue.name,): found.get((queue.name, FAILED_TO_START), 0) for queue in self._queues
+        }
+        yield _gauge("failed_to_start", "Workloads that are held after failed starts.", ("queue",), failed)
         waits: Samples = {(queue.name,): _age(queue.oldest) if queue.oldest else 0 for queue in self._queues}
         yield _gauge("longest_wait_seconds", "The longest wait that is still going on.", ("queue",), waits)
         holds: Samples = {(queue.name,): queue.name in self._held for queue in self._queues}

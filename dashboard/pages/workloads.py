@@ -21,7 +21,7 @@ from queues.api.framework.filters import WorkloadFilter
 from queues.core.admission.reasons import HELD_SCALE_UP, Flag, Reason, State
 from queues.core.quota import resources
 from queues.models import Workload
-from queues.models.observed import RUNNING, SCALE_UP_HELD
+from queues.models.observed import FAILED_START, FAILED_TO_START, RUNNING, SCALE_UP_HELD
 from queues.services.access import Actor
 from queues.services.queries import visible
 from queues.services.queries.quota_view import QuotaView
@@ -44,6 +44,8 @@ def address_of(code: str) -> str:
     """The list of the workloads that are counted under a reason or a flag."""
     if code == HELD_SCALE_UP:
         return reverse("workloads", query={"scale_up": "true"})
+    if code == FAILED_TO_START:
+        return reverse("workloads", query=FAILED_START)
     return reverse("workloads", query={"flag" if code in list(Flag) else "reason": code})
 
 

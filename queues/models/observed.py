@@ -25,6 +25,9 @@ SCALE_UP_HELD = models.Q(state=State.PENDING, placed_replicas__gt=0, stopped__in
     reason__in=NOT_GROWING
 )
 RUNNING = models.Q(state=State.RUNNING) | SCALE_UP_HELD
+# Counted in the totals: work that is held after a start that failed, as it is once its attempts are used up.
+FAILED_TO_START = "FailedToStart"
+FAILED_START = {"reason": Reason.WORKLOAD_HELD, "stopped": StopCause.NOT_STARTED}
 
 
 class Workload(models.Model):
@@ -157,7 +160,7 @@ class Totals(models.Model):
     # The part of `used` that will not end by itself.
     service_usage = models.JSONField(default=dict, db_column="lasting")
     wanted = models.JSONField(default=dict)
-    # Workloads by state, by reason and by flag, whose codes do not overlap; and "HeldScaleUp".
+    # Workloads by state, by reason and by flag, whose codes do not overlap; "HeldScaleUp" and "FailedToStart".
     counts = models.JSONField(default=dict)
 
     class Meta:

@@ -11,6 +11,7 @@ from queues.core import names
 from queues.karmada import paths
 from queues.karmada.client import ApiError, Client, Json
 from queues.sandbox import manifests, members
+from queues.sandbox.copies import NEVER_READY
 from queues.sandbox.execution import RUNTIME
 from queues.sandbox.objects import ensure
 from queues.sandbox.statuses import has_ended
@@ -36,11 +37,12 @@ QUEUES: list[Json] = [
         "capacity": capacity,
         "namespaces": [namespace],
         "backfill_seconds": 60,
+        **limits,
     }
-    for name, priority, capacity, namespace in (
-        ("q1", 100, _size(24, gpus=8), "research"),
-        ("q2", 80, _size(20), "analytics"),
-        ("q3", 20, _size(16, gpus=2), "batch"),
+    for name, priority, capacity, namespace, limits in (
+        ("q1", 100, _size(24, gpus=8), "research", {"max_runtime_seconds": 3600}),
+        ("q2", 80, _size(20), "analytics", {}),
+        ("q3", 20, _size(16, gpus=2), "batch", {"start_timeout_seconds": 20}),
     )
 ]
 FEDERATION_CAPACITY = _size(44, gpus=8)
@@ -86,6 +88,8 @@ STUCK_JOBS = [
     ("research", manifests.job("pretrain-large", 12, _size(1, gpus=1))),
     ("batch", manifests.job("reindex", 2, _size(1), labels={names.QUEUE: "overnight"})),
     ("batch", manifests.job("migrate", 4, _size(2), suspend=True)),
+    # It takes both of q3's GPUs and never starts, so it gives them back at the queue's start timeout.
+    ("batch", manifests.job("bad-image", 2, _size(1, gpus=1), annotations={NEVER_READY: "true"})),
 ]
 # 16 replicas would fit q2, but not beside query-cache. So the scale-up stays held, and saves no room.
 HELD_SCALE_UP = 16

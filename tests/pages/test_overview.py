@@ -49,6 +49,7 @@ def test_a_broken_link_needs_attention(admin, status, title):
         ("Unschedulable", {"state": "released", "reason": "Unschedulable"}),
         ("Unmetered", {"state": "running", "flags": "Unmetered"}),
         ("HeldScaleUp", {"placed_replicas": 2}),
+        ("FailedToStart", {"reason": "WorkloadHeld", "stopped": "not-started"}),
         *((reason, {"reason": reason}) for reason in ("NoCluster", "Backoff", "TimeLimit")),
         *(
             (flag, {"state": "running", "flags": flag})

@@ -105,8 +105,8 @@ def test_more_queues_and_workloads_take_no_more_queries(scrape):
 
 
 def test_stuck_work_is_counted_and_a_job_out_of_time_is_not_the_longest_wait(scrape):
-    rows.queue_status(counts={"TimeLimit": 1, "Backoff": 2, "NotStarted": 3})
+    rows.queue_status(counts={"TimeLimit": 1, "Backoff": 2, "NotStarted": 3, "FailedToStart": 4})
     rows.workload(reason="TimeLimit", since=timezone.now() - timedelta(hours=1))
     found = scrape()
     assert (found["waiting", "default", "Backoff"], found["flagged", "NotStarted", "default"]) == (2, 3)
-    assert found["longest_wait_seconds", "default"] == 0
+    assert (found["failed_to_start", "default"], found["longest_wait_seconds", "default"]) == (4, 0)

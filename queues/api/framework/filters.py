@@ -8,6 +8,7 @@ from django.db.models import Expression, OrderBy, Q, QuerySet, Value
 from django.db.models.functions import Concat
 
 from queues.core.admission.reasons import Flag, Outcome, Reason, State
+from queues.core.objects.marks import StopCause
 from queues.models import Event, Hold, Queue, Workload
 from queues.services import fields
 from queues.services.forecast.outlook import POSITION
@@ -104,6 +105,7 @@ class WorkloadFilter(filters.FilterSet):
     reason = _any_of(Reason)
     flag = _any_of(Flag, method="with_flag")
     outcome = _any_of((Outcome.SUCCEEDED, Outcome.FAILED))
+    stopped = _any_of(StopCause)
     kind = _text(lookup_expr="iexact")
     name = _text()
     policy = _text(help_text="As namespace/name.")

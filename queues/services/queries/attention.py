@@ -14,6 +14,7 @@ from queues.core.names import DEFAULT_QUEUE
 from queues.core.quota import resources
 from queues.core.quota.tree import FEDERATION, QuotaScope
 from queues.models import Federation, FederationStatus, Lease, QueueStatus
+from queues.models.observed import FAILED_TO_START
 from queues.services.access import Actor
 from queues.services.queues.definitions import MAX_QUEUES
 from queues.services.zero import idle, schedules, stranded
@@ -53,6 +54,11 @@ _BY_CODE = {
         False,
         "Gave their room back",
         "They were not placed or did not start, and are tried again.",
+    ),
+    FAILED_TO_START: (
+        False,
+        "Held after failed starts",
+        "Mend what kept their pods from starting, and resume them.",
     ),
     Reason.TIME_LIMIT: (False, "Stopped at their time limit", "Resume them to grant that long again."),
     Reason.NEVER_FITS: (True, "Never fits", "Larger than a whole capacity: shrink them, or raise it."),

@@ -11,7 +11,7 @@ from queues.core.admission.reasons import HELD_SCALE_UP
 from queues.core.quota import resources
 from queues.core.quota.resources import Resources
 from queues.models import Event, FederationStatus, Hold, Lease, Namespace, Policy, QueueStatus, Workload
-from queues.models.observed import SCALE_UP_HELD, Totals
+from queues.models.observed import FAILED_START, FAILED_TO_START, SCALE_UP_HELD, Totals
 from queues.services.access import Actor
 
 
@@ -61,9 +61,13 @@ def namespace_totals(actor: Actor, rows: Collection[Namespace]) -> dict[str, Nam
         return {row.name: row for row in rows}
     totals = {row.name: Namespace(name=row.name, counts=Counter()) for row in rows}
     own = actor.workloads().filter(namespace__in=totals)
-    scale_up = Case(When(SCALE_UP_HELD, then=Value(HELD_SCALE_UP)), default=Value(""))
+    derived = Case(
+        When(SCALE_UP_HELD, then=Value(HELD_SCALE_UP)),
+        When(Q(**FAILED_START), then=Value(FAILED_TO_START)),
+        default=Value(""),
+    )
     for name, charged, wants, *codes in own.values_list(
-        "namespace", "charged", "wants", "state", "reason", "flags", scale_up
+        "namespace", "charged", "wants", "state", "reason", "flags", derived
     ):
         resources.add_into(totals[name].used, charged)
         resources.add_into(totals[name].wanted, wants)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from queues.core.admission.reasons import HELD_SCALE_UP, State
 from queues.core.quota import resources
 from queues.core.quota.resources import NOTHING, Resources
-from queues.models.observed import MAY_RUN, NOT_GROWING
+from queues.models.observed import FAILED_START, FAILED_TO_START, MAY_RUN, NOT_GROWING
 from queues.worker.status.rows import Row
 
 
@@ -70,6 +70,8 @@ class Totals:
         runs = row["placed_replicas"] and row.get("stopped", "") in MAY_RUN
         if row["state"] == State.PENDING and runs and row["reason"] not in NOT_GROWING:
             codes.append(HELD_SCALE_UP)
+        if FAILED_START.items() <= row.items():
+            codes.append(FAILED_TO_START)
         share = Share(
             row["home"],
             row["namespace"],

@@ -71,6 +71,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Work in {{ $labels.queue }} keeps waiting as {{ $labels.reason }}. Its page says what is in the way.
+      - alert: KarmadaQueuesFailedToStart
+        expr: max by (queue) (karmada_queues_failed_to_start) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Work in {{ $labels.queue }} is held, as its pods never became ready. Mend it and resume it.
       - alert: KarmadaQueuesTimeLimitReached
         expr: max by (queue) (karmada_queues_waiting{reason="TimeLimit"}) > 0
         for: 15m
