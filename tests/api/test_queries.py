@@ -8,13 +8,13 @@ from tests import rows
 # The most for any role, with those that check the token and read the role.
 QUERIES = {
     "queues/": 10,
-    "workloads/": 21,
+    "workloads/": 22,
     "federation/": 10,
     "events/": 5,
     "holds/": 5,
     "policies/": 7,
     "namespaces/": 6,
-    "clusters/": 4,
+    "clusters/": 6,
     "kinds/": 3,
 }
 

@@ -38,6 +38,7 @@ settings:
   releaseConcurrency: 8
   leaseSeconds: 10
   stallSeconds: 120
+  placementTimeoutSeconds: 60
   resyncSeconds: 600
   historyDays: 30
   eventsPerSecond: 10

@@ -144,6 +144,9 @@ class Snapshot:
         ]
         return Scene(self.inputs(), _runtimes(ending), started, limits, retries)
 
+    def _job(self, row: Row) -> Job:
+        return job_of(row, row.since.timestamp(), self._turns.get(row.binding_uid))
+
     def _queue_limit(self, row: Row) -> int | None:
         return queue.max_runtime_seconds if (queue := self.queues.get(row.queue)) else None
 
@@ -160,10 +163,9 @@ class Snapshot:
         placing = (row.placed_at - (row.released_at or row.since)).total_seconds() if row.placed_at else 0
         return placing + min(limits)
 
-    def _job(self, row: Row) -> Job:
-        turn = self._turns.get(row.binding_uid)
-        since = row.since.timestamp()
-        return Job(row.key, row.queue, row.wants, row.demand, row.priority, since, row.service, turn)
+
+def job_of(row: Row | Workload, since: float, turn: Turn | None = None) -> Job:
+    return Job(row.key, row.queue, row.wants, row.demand, row.priority, since, row.service, turn)
 
 
 def _rows() -> Iterator[Row]:

@@ -1,5 +1,6 @@
 """Keeping the workload rows equal to what the leader knows, by writing only those that differ."""
 
+from dataclasses import replace
 from itertools import islice
 
 from queues.core.admission.reasons import State
@@ -96,12 +97,9 @@ class Table:
             if last and not last.is_of(info):
                 audit_log.deleted(key, last, at)
                 last = None
-            row = rows.build(info, workloads)
             if info.binding.ended:
-                # A Job that is deleted as soon as it ends may never have been evaluated as finished.
-                ending = {"state": State.FINISHED, "since": info.record.ended_at or at}
-                last = audit_log.compare(info, last, row | ending)
-            last = last or Milestone.of_row(row)
+                last = audit_log.compare(info, last, rows.build(_as_finished(info, at), workloads))
+            last = last or Milestone.of_row(rows.build(info, workloads))
             # Karmada makes a binding again if its workload is still there.
             if not (present and last.is_of(present)):
                 audit_log.deleted(key, last, at)
@@ -110,3 +108,9 @@ class Table:
             self._milestones[key] = last
         elif last:
             audit_log.deleted(key, last, workloads.clock.now())
+
+
+def _as_finished(info: WorkloadInfo, at: float) -> WorkloadInfo:
+    """A Job that is deleted as soon as it ends may never have been evaluated as finished."""
+    record = info.record._replace(ended_at=info.record.ended_at or at)
+    return replace(info, record=record, evaluation=info.evaluation._replace(state=State.FINISHED))
