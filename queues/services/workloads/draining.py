@@ -56,8 +56,7 @@ class Plan:
 
 def preview(*, actor: Actor, cluster: Cluster) -> Plan:
     actor.require_admin("drain a cluster")
-    hold = holds.on(Hold.Scope.CLUSTER, [cluster.name]).get(cluster.name)
-    plan = Plan(None if hold and hold.until and hold.until <= timezone.now() else hold)
+    plan = Plan(_hold_on(cluster))
     for each in _running_on(cluster.name):
         if each.workload.reason == Reason.STOPPING:
             plan.stopping.append(each)
@@ -76,15 +75,22 @@ def drain(*, actor: Actor, cluster: Cluster, hold: Mapping[str, object]) -> Plan
     actor.require_admin("drain a cluster")
     given = fields.clean(hold, holds.HoldInput)
     requeueing.require_writing()
+    # Read first, to keep SQLite's write lock short. A request names its run, so a stale one does nothing.
+    plan = preview(actor=actor, cluster=cluster)
     # One transaction, so that the worker never learns of a requeue before the hold.
     with editing() as revision:
-        plan = preview(actor=actor, cluster=cluster)
+        plan.hold = _hold_on(cluster)
         if plan.hold is None or given.get("why") or given.get("until"):
             plan.hold = holds.hold(actor=actor, scope=Hold.Scope.CLUSTER, target=cluster.name, **hold)
         workloads = [each.workload for each in plan.stops]
         requeueing.ask(actor, workloads, revision, purpose=f", to drain {cluster.name}")
         record(actor, "drain asked", f"cluster {cluster.name}: {plan.summary}")
     return plan
+
+
+def _hold_on(cluster: Cluster) -> Hold | None:
+    rows = Hold.objects.filter(scope=Hold.Scope.CLUSTER, target=cluster.name)
+    return rows.exclude(until__lte=timezone.now()).first()
 
 
 def _running_on(name: str) -> Iterator[Affected]:
