@@ -17,6 +17,7 @@ from queues.api.framework.authentication import BearerToken
 from queues.core.admission.reasons import HELD_SCALE_UP, Flag, Reason, State
 from queues.core.quota.resources import Resources
 from queues.models import Cluster, Federation, FederationStatus, Hold, Lease, QueueStatus, Workload
+from queues.models.observed import FAILED_TO_START
 from queues.models.operations import Heartbeat
 from queues.services.access import Actor, actor_for
 from queues.services.history import wait_histogram
@@ -25,6 +26,8 @@ from queues.services.zero import sleepers
 PREFIX = "karmada_queues_"
 SCRAPER = Actor("scraper")
 REFUSAL = "Send Authorization: Bearer TOKEN, with KQ_METRICS_TOKEN or an API token.\n"
+# Pending, yet not asking to run.
+NOT_WAITING = (Reason.OWNER_SUSPENDED, Reason.STOPPING, Reason.TIME_LIMIT)
 
 Samples = Mapping[tuple[str, ...], float]
 
@@ -55,7 +58,7 @@ class Scrape:
     def __init__(self, actor: Actor) -> None:
         self._actor, self._status = actor, FederationStatus.load()
         pending = Workload.objects.filter(home=OuterRef("name"), state=State.PENDING)
-        oldest = pending.exclude(reason=Reason.OWNER_SUSPENDED).order_by("since")
+        oldest = pending.exclude(reason__in=NOT_WAITING).order_by("since")
         self._queues = list(actor.queues().annotate(oldest=Subquery(oldest.values("since")[:1])))
         names = {queue.name for queue in self._queues}
         self._totals = [row for row in QueueStatus.objects.all() if row.name in names]
@@ -105,6 +108,11 @@ class Scrape:
             yield _gauge(name, meaning, ("queue", label), self._count(set(codes)))
         held = {key[:1]: count for key, count in self._count({HELD_SCALE_UP}).items()}
         yield _gauge("held_scale_ups", "Running workloads whose scale-up waits.", ("queue",), held)
+        found = self._count({FAILED_TO_START})
+        failed: Samples = {
+            (queue.name,): found.get((queue.name, FAILED_TO_START), 0) for queue in self._queues
+        }
+        yield _gauge("failed_to_start", "Workloads that are held after failed starts.", ("queue",), failed)
         asleep: Samples = sleepers.counts(self._actor.workloads())
         yield _gauge("asleep", "Workloads that were put to sleep here.", ("queue", "method"), asleep)
         waits: Samples = {(queue.name,): _age(queue.oldest) if queue.oldest else 0 for queue in self._queues}

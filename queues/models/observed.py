@@ -12,13 +12,18 @@ from django.utils import timezone
 from queues.core.admission.reasons import HELD_SCALE_UP, Flag, Reason, State
 from queues.core.objects import clusters
 from queues.core.objects.kinds import kind_id
+from queues.core.objects.marks import StopCause
 from queues.models.singleton import Singleton
 
 # The leader reports every two seconds.
 STALE_AFTER = timedelta(seconds=15)
 # Workloads that run at their old size while their growth waits. Their state is pending, yet they run.
-NOT_GROWING = (Reason.RELEASING, Reason.OWNER_SUSPENDED)
-_GROWING = models.Q(state=State.PENDING, placed_replicas__gt=0) & ~models.Q(reason__in=NOT_GROWING)
+NOT_GROWING = (Reason.RELEASING, Reason.OWNER_SUSPENDED, Reason.STOPPING)
+# Work that we stopped by its own suspend field stays placed, with no pods. Only a sleep leaves some running.
+MAY_RUN = ("", StopCause.SLEEP)
+_GROWING = models.Q(state=State.PENDING, placed_replicas__gt=0, stopped__in=MAY_RUN) & ~models.Q(
+    reason__in=NOT_GROWING
+)
 _EDITED = models.Q(flags__contains=Flag.EDIT_HELD)
 SCALE_UP_HELD = _GROWING & ~_EDITED
 # A Job that waits to be resumed has a held edit and keeps its clusters, but runs nothing.
@@ -26,6 +31,9 @@ RUNS_WITH_EDIT_HELD = _GROWING & _EDITED & ~models.Q(charged={})
 RUNNING = models.Q(state=State.RUNNING) | SCALE_UP_HELD | RUNS_WITH_EDIT_HELD
 # What the totals count `RUNS_WITH_EDIT_HELD` under.
 RUNNING_WITH_HELD_EDIT = "RunningWithHeldEdit"
+# Counted in the totals: work that is held after a start that failed, as it is once its attempts are used up.
+FAILED_TO_START = "FailedToStart"
+FAILED_START = {"reason": Reason.WORKLOAD_HELD, "stopped": StopCause.NOT_STARTED}
 
 
 class Workload(models.Model):
@@ -139,6 +147,14 @@ class Workload(models.Model):
         return self.placed_at + timedelta(seconds=self.runtime_left)
 
     @property
+    def time_left(self) -> float | None:
+        """The seconds that its time limit leaves it now."""
+        if self.state == State.FINISHED:
+            return None
+        end = self.time_limit_at
+        return max((end - timezone.now()).total_seconds(), 0) if end else self.runtime_left
+
+    @property
     def kind_id(self) -> str:
         return kind_id(self.api_version, self.kind)
 
@@ -150,7 +166,7 @@ class Totals(models.Model):
     # The part of `used` that will not end by itself.
     service_usage = models.JSONField(default=dict, db_column="lasting")
     wanted = models.JSONField(default=dict)
-    # Workloads by state, by reason and by flag, whose codes do not overlap; and those that run while pending.
+    # Workloads by state, by reason and by flag, whose codes do not overlap; and by the other codes above.
     counts = models.JSONField(default=dict)
 
     class Meta:

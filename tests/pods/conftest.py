@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from queues.karmada import registration
+from queues.karmada import job_readiness, registration
 from tests.e2e.stack import Stack
 from tests.pods.federation import LABEL, PREFIX, Federation
 from tests.pods.tenant import Tenant
@@ -64,6 +64,16 @@ def stack(shared_stack, federation, start_gate):
     for path in stack.folder.glob("*.log"):
         path.write_text("")
     assert "The leader failed" not in log
+
+
+@pytest.fixture
+def reflected(federation, stack):
+    """Jobs report their ready and terminating pods."""
+    if found := job_readiness.find(federation.karmada):
+        pytest.skip(f"a Job's status is already reflected by {found}")
+    stack.command("install", "--gate-url", stack.gate_url, "--job-readiness")
+    yield
+    job_readiness.remove(federation.karmada)
 
 
 @pytest.fixture

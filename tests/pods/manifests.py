@@ -5,6 +5,8 @@ from queues.karmada import paths
 DUPLICATED = {"replicaSchedulingType": "Duplicated"}
 # With no weights given, each cluster gets an equal share.
 DIVIDED = {"replicaSchedulingType": "Divided", "replicaDivisionPreference": "Weighted"}
+# Karmada checks the members' free room for this one.
+PACKED = {"replicaSchedulingType": "Divided", "replicaDivisionPreference": "Aggregated"}
 
 
 def manifest(api_version, kind, name, spec):

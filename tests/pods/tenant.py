@@ -58,6 +58,15 @@ class Tenant:
         eventually(lambda: self.binding(name) is not None)
         return name
 
+    def claim(self):
+        """Create a claim for Karmada to propagate. Returns its path, and a pod's fields that mount it."""
+        volume, claim = manifests.volume(self.name)
+        for client in self.members.values():
+            self.undo.callback(client.delete, create(client, volume))
+        return self.create(claim), {
+            "volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]
+        }
+
     def edit(self, name, **spec):
         self.karmada.patch(self.paths[name], {"spec": spec})
 
@@ -67,6 +76,9 @@ class Tenant:
 
     def act(self, name, action):
         return self.stack.api("POST", f"{self.route(name)}{action}/")
+
+    def resume(self, name):
+        self.stack.api("DELETE", f"{self.route(name)}hold/")
 
     # What the product and Karmada say.
 
@@ -86,6 +98,14 @@ class Tenant:
         found = {member: client.find(path) for member, client in self.members.items()}
         return {
             member: raw for member, raw in found.items() if raw and "deletionTimestamp" not in raw["metadata"]
+        }
+
+    def uids(self, *paths):
+        """Of the objects at these paths, on each member that has them."""
+        return {
+            f"{raw['kind']} on {member}": raw["metadata"]["uid"]
+            for path in paths
+            for member, raw in self.on_members(path).items()
         }
 
     def pods(self, name=None):

@@ -1,19 +1,8 @@
 """Karmada runs our status reflection, and a Job's status is still aggregated."""
 
-import pytest
 
-from queues.karmada import job_readiness
 from tests.e2e.stack import eventually
 from tests.pods.manifests import job
-
-
-@pytest.fixture
-def reflected(federation, stack):
-    if found := job_readiness.find(federation.karmada):
-        pytest.skip(f"a Job's status is already reflected by {found}")
-    stack.command("install", "--gate-url", stack.gate_url, "--job-readiness")
-    yield
-    job_readiness.remove(federation.karmada)
 
 
 def reported(tenant, name, *fields):

@@ -2,8 +2,6 @@
 
 import pytest
 
-from tests.pods import manifests
-from tests.pods.federation import create
 from tests.pods.manifests import DIVIDED, DUPLICATED, deployment
 from tests.pods.tenant import stays
 
@@ -13,13 +11,9 @@ class Database:
 
     def __init__(self, tenant, scheduling):
         self.tenant = tenant
-        volume, claim = manifests.volume(tenant.name)
-        for client in tenant.members.values():
-            tenant.undo.callback(client.delete, create(client, volume))
-        self.claim = tenant.create(claim)
-        mounts = [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]
+        self.claim, mounts = tenant.claim()
         members = [tenant.first, tenant.second]
-        tenant.submit(deployment("db", 2, volumes=mounts), members, scheduling, propagateDeps=True)
+        tenant.submit(deployment("db", 2, **mounts), members, scheduling, propagateDeps=True)
         self.pods = dict.fromkeys(members, 2 if scheduling == DUPLICATED else 1)
         tenant.runs("db", self.pods)
         tenant.shows("db", state="running")
@@ -27,11 +21,7 @@ class Database:
         assert len(self.uids) == 4
 
     def _uids(self):
-        return {
-            f"{raw['kind']} on {member}": raw["metadata"]["uid"]
-            for path in (self.claim, self.tenant.paths["db"])
-            for member, raw in self.tenant.on_members(path).items()
-        }
+        return self.tenant.uids(self.claim, self.tenant.paths["db"])
 
     def is_intact(self):
         lost = sorted(name for name, _ in self.uids.items() - self._uids().items())

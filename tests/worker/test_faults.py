@@ -9,6 +9,7 @@ from dashboard.cli import health
 from queues.core.admission import accounting
 from queues.models import AdmissionRecord, Event, Federation, FederationStatus, Hold, Lease, Queue
 from queues.services import holds
+from queues.services.workloads import actions
 from queues.worker import step
 from queues.worker.leader import Leader
 from queues.worker.lease import Term
@@ -134,8 +135,11 @@ def test_work_that_no_cluster_matches_does_not_grow_past_a_hold(worker, karmada)
     add_queue()
     karmada.submit("web", kind="Deployment", placement={"clusterAffinity": {"clusterNames": ["none"]}})
     worker.settle()
+    actions.release_now(actor=ADMIN, workload=row("web"), force=True)
+    worker.settle()
+    assert shown("web") == ("Unschedulable", 1)
     holds.hold(actor=ADMIN, scope="queue", target="team")
     karmada.scale("web", 1000)
     worker.settle()
     worker.settle(10)
-    assert (shown("web"), karmada.is_suspended("web")) == (("QueueHeld", 0), True)
+    assert (shown("web"), karmada.is_suspended("web")) == (("NoCluster", 0), True)

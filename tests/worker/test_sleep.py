@@ -14,7 +14,7 @@ from queues.karmada.client import ApiError
 from queues.karmada.scale import Scaler
 from queues.models.zero import IdleRule, Schedule, Sleep
 from queues.services.errors import Conflict, Unavailable
-from queues.services.workloads import kinds
+from queues.services.workloads import actions, kinds
 from queues.services.zero import idle_run, schedules, schedules_run, sleep, sleep_upkeep
 from queues.services.zero.keeping import RETAIN_REPLICAS, Keeper
 from tests import builders
@@ -155,6 +155,8 @@ def test_a_scale_down_that_never_landed_is_withdrawn(web, worker, karmada, monke
 def test_it_is_refused_while_karmada_retries_a_scale_up(web, worker, karmada):
     set_capacity("team", 1000)
     karmada.scale("web", 500)
+    worker.settle()
+    actions.release_now(actor=ADMIN, workload=row("web"), force=True)
     worker.settle()
     with pytest.raises(Conflict, match="Scale it to the 2 that run"):
         put_to_sleep()

@@ -9,7 +9,7 @@ from queues.core.objects import selectors
 from queues.karmada import paths, registration
 from queues.models import FederationStatus, Namespace, Workload
 from queues.services.queues import definitions
-from queues.services.workloads import kinds
+from queues.services.workloads import actions, kinds
 from tests.services.support import ADMIN
 from tests.worker.memory_gate import GATE
 from tests.worker.memory_karmada import pod_template
@@ -85,6 +85,8 @@ def test_work_that_went_to_zero_while_it_waited_was_never_placed(worker, karmada
 def test_a_peak_counts_only_what_was_placed(worker, karmada):
     karmada.submit("runs", 2)
     karmada.submit("too-large", 1000)
+    worker.settle()
+    actions.release_now(actor=ADMIN, workload=row("too-large"), force=True)
     worker.settle()
     assert shown("too-large") == ("Unschedulable", 1000)
     assert Namespace.objects.get(name="team").peak == {"cpu": 2000, "pods": 2}

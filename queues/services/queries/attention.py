@@ -14,6 +14,7 @@ from queues.core.names import DEFAULT_QUEUE
 from queues.core.quota import resources
 from queues.core.quota.tree import FEDERATION, QuotaScope
 from queues.models import Federation, FederationStatus, Lease, QueueStatus
+from queues.models.observed import FAILED_TO_START
 from queues.services.access import Actor
 from queues.services.queues.definitions import MAX_QUEUES
 from queues.services.zero import idle, schedules, stranded
@@ -37,6 +38,29 @@ class Item(NamedTuple):
 _BY_CODE = {
     Reason.RELEASE_REFUSED: (True, "Releases refused", "Karmada did not take them. They are tried again."),
     Reason.UNSCHEDULABLE: (True, "Unschedulable", "Released and charged, but no cluster takes them."),
+    Flag.NOT_STARTED: (True, "Not started", "Placed and charged, but no pod has become ready."),
+    Flag.CANNOT_STOP: (
+        True,
+        "Cannot be stopped",
+        "Due to stop, but that would lose data. They keep their room.",
+    ),
+    Flag.STOP_UNCONFIRMED: (
+        True,
+        "Stops not confirmed",
+        "Their members are silent, so they are still charged.",
+    ),
+    Reason.NO_CLUSTER: (True, "No cluster", "None that is ready, untainted and unheld can take them."),
+    Reason.BACKOFF: (
+        False,
+        "Gave their room back",
+        "They were not placed or did not start, and are tried again.",
+    ),
+    FAILED_TO_START: (
+        False,
+        "Held after failed starts",
+        "Mend what kept their pods from starting, and resume them.",
+    ),
+    Reason.TIME_LIMIT: (False, "Stopped at their time limit", "Resume them to grant that long again."),
     Reason.NEVER_FITS: (True, "Never fits", "Larger than a whole capacity: shrink them, or raise it."),
     Reason.UNREADABLE: (True, "Unreadable sizes", "Each names the field to correct."),
     Reason.UNKNOWN_QUEUE: (False, "Unknown queue", "Create the queue that they name, or move them."),

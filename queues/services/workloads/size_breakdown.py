@@ -20,7 +20,7 @@ from queues.core.quota.resources import NOTHING, Resources
 from queues.core.sizing.fields import Reference, UnreadableSize
 from queues.core.sizing.size import Estimate, Size
 from queues.karmada import paths, references
-from queues.karmada.client import ApiError, Client
+from queues.karmada.client import ApiError, Client, Json
 from queues.karmada.discovery import TIMEOUT
 from queues.services import karmada
 from queues.services.errors import Unavailable

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from queues.core.admission.reasons import HELD_SCALE_UP, Flag, State
 from queues.core.quota import resources
 from queues.core.quota.resources import NOTHING, Resources
-from queues.models.observed import NOT_GROWING, RUNNING_WITH_HELD_EDIT
+from queues.models.observed import FAILED_START, FAILED_TO_START, MAY_RUN, NOT_GROWING, RUNNING_WITH_HELD_EDIT
 from queues.worker.status.rows import Row
 
 
@@ -76,11 +76,14 @@ class Totals:
 
     def _share(self, row: Row, placed: Resources) -> Share:
         codes = [row["state"], row["reason"], *row["flags"].split()]
-        if row["state"] == State.PENDING and row["placed_replicas"] and row["reason"] not in NOT_GROWING:
+        runs = row["placed_replicas"] and row.get("stopped", "") in MAY_RUN
+        if row["state"] == State.PENDING and runs and row["reason"] not in NOT_GROWING:
             if Flag.EDIT_HELD not in codes:
                 codes.append(HELD_SCALE_UP)
             elif row["charged"]:
                 codes.append(RUNNING_WITH_HELD_EDIT)
+        if FAILED_START.items() <= row.items():
+            codes.append(FAILED_TO_START)
         share = Share(
             row["home"],
             row["namespace"],

@@ -42,7 +42,8 @@ EXPECTED = {
     "job-complete-on-one-of-two": ("running", "NONE", {"cpu": "1", "pods": "1"}, {}),
     "job-complete": ("finished", "NONE", {}, {}),
     "job-running": ("running", "NONE", {"cpu": "2", "pods": "2"}, {}),
-    "job-with-priority": ("pending", "QUEUE", {}, TRAINING),
+    # The members have no GPUs.
+    "job-with-priority": ("pending", "NoCluster", {}, TRAINING),
     "new-suspended": ("pending", "QUEUE", {}, web(4)),
     "policy-deleted-while-held": ("pending", "NoPolicy", {}, web(1)),
     "released-unschedulable": ("released", "Unschedulable", TRAINING, {}),

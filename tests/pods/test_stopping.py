@@ -1,0 +1,129 @@
+"""Each method stops the pods, frees their room only once they are gone, and destroys nothing."""
+
+import pytest
+
+from queues.core import names
+from queues.core.objects.stoppability import RETAIN_REPLICAS
+from tests.cluster import preempt_binding
+from tests.e2e.stack import eventually
+from tests.pods.federation import create, remove
+from tests.pods.manifests import deployment, job
+
+
+@pytest.fixture
+def preempt_role(federation, stack):
+    path = create(federation.karmada, preempt_binding())
+    # A worker asks what it may do only once a minute.
+    stack.stop("worker")
+    stack.start("worker")
+    yield
+    remove(federation.karmada, path)
+
+
+class Training:
+    """A Job of 2 pods with a claim and `backoffLimit: 0`, which has had 2 of its 8 completions."""
+
+    def __init__(self, tenant, members):
+        self.tenant = tenant
+        tenant.capacity(2)
+        self.claim, mounts = tenant.claim()
+        tenant.submit(job("train", 2, mounts, completions=8, backoffLimit=0), members, propagateDeps=True)
+        tenant.runs("train", 2)
+        tenant.finish("train")
+        eventually(lambda: self._succeeded() == 2)
+        self.pods = dict.fromkeys(members, 2 // len(members))
+        tenant.runs("train", self.pods)
+        self.uids = tenant.uids(self.claim, tenant.paths["train"])
+        assert len(self.uids) == 2 * len(members)
+
+    def _succeeded(self):
+        copies = self.tenant.on_members(self.tenant.paths["train"]).values()
+        return sum(each["status"].get("succeeded", 0) for each in copies)
+
+    def is_intact(self):
+        assert self.tenant.uids(self.claim, self.tenant.paths["train"]) == self.uids
+        assert self._succeeded() == 2
+
+    def stop(self, method):
+        self.tenant.shows("train", state="running", stop_method=method)
+        self.tenant.act("train", "hold")
+        self.tenant.act("train", "requeue")
+        self.tenant.runs("train", 0)
+        self.tenant.shows("train", reason="WorkloadHeld", charged={})
+        self.is_intact()
+
+
+each_method = pytest.mark.parametrize(("method", "clusters"), [("in-place", 1), ("suspend", 2)])
+
+
+@each_method
+def test_a_requeued_job_keeps_its_progress_and_its_claim(preempt_role, tenant, method, clusters):
+    training = Training(tenant, list(tenant.members)[:clusters])
+    tenant.submit(job("next", 2))
+    training.stop(method)
+    tenant.runs("next", 2)
+    tenant.resume("train")
+    tenant.waits("train", reason="QueueFull")
+
+    tenant.finish("next")
+    tenant.runs("train", training.pods)
+    training.is_intact()
+    for _ in range(3):
+        tenant.runs("train", training.pods)
+        tenant.finish("train")
+    tenant.shows("train", state="finished", outcome="succeeded", attempts=2)
+    assert names.SUSPENDED not in tenant.karmada.get(tenant.paths["train"])["metadata"]["annotations"]
+
+
+@each_method
+def test_uninstalling_resumes_what_was_stopped(preempt_role, stack, tenant, method, clusters):
+    training = Training(tenant, list(tenant.members)[:clusters])
+    training.stop(method)
+    stack.stop("worker")
+    stack.command("uninstall")
+    tenant.runs("train", training.pods)
+    training.is_intact()
+
+
+def test_without_the_role_a_job_on_two_clusters_is_not_stopped(stack, tenant):
+    stack.stop("worker")
+    stack.start("worker")
+    pods = tenant.runs(tenant.submit(job("train", 2, completions=8), [tenant.first, tenant.second]), 2)
+    eventually(lambda: "karmada-queues-preempt" in stack.api.get(tenant.route("train"))["stop_obstacle"])
+    stack.api("POST", f"{tenant.route('train')}requeue/", expect=409)
+    tenant.keeps("train", pods)
+
+
+def test_removal_needs_the_owners_consent(tenant):
+    web = deployment("web", 2)
+    web["metadata"]["labels"] = {RETAIN_REPLICAS: "true"}
+    tenant.runs(tenant.submit(web), 2)
+    tenant.shows("web", ready_replicas=2, stop_method="")
+    tenant.karmada.patch(tenant.paths["web"], {"metadata": {"annotations": {names.PREEMPTIBLE: "remove"}}})
+    tenant.shows("web", stop_method="remove")
+    tenant.act("web", "hold")
+    tenant.act("web", "requeue")
+    tenant.reaches("web", [])
+    tenant.shows("web", reason="WorkloadHeld", charged={})
+    tenant.resume("web")
+    tenant.runs("web", 2)
+
+
+def test_room_is_not_given_while_a_pod_is_still_terminating(reflected, tenant):
+    tenant.capacity(1)
+    slow = job("slow", completions=2)
+    # On the lab the annotation makes it slow to stop; elsewhere, that its command ignores SIGTERM.
+    slow["spec"]["template"]["metadata"]["annotations"] = {"lab/stop": "10"}
+    slow["spec"]["template"]["spec"]["terminationGracePeriodSeconds"] = 10
+    tenant.runs(tenant.submit(slow), 1)
+    tenant.submit(job("next"))
+    tenant.shows("slow", ready_replicas=1)
+    tenant.act("slow", "hold")
+    tenant.act("slow", "requeue")
+    tenant.runs("slow", 0)
+    tenant.waits("next", reason="QueueFull")
+    tenant.shows("slow", reason="Stopping")
+    tenant.runs("next", 1)
+    assert not list(
+        tenant.members[tenant.first].items(f"/api/v1/namespaces/{tenant.name}/pods", labelSelector="app=slow")
+    )
