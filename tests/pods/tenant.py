@@ -77,9 +77,6 @@ class Tenant:
     def act(self, name, action):
         return self.stack.api("POST", f"{self.route(name)}{action}/")
 
-    def resume(self, name):
-        self.stack.api("DELETE", f"{self.route(name)}hold/")
-
     # What the product and Karmada say.
 
     def route(self, name):

@@ -62,7 +62,7 @@ def test_a_requeued_job_keeps_its_progress_and_its_claim(preempt_role, tenant, m
     tenant.submit(job("next", 2))
     training.stop(method)
     tenant.runs("next", 2)
-    tenant.resume("train")
+    tenant.act("train", "resume")
     tenant.waits("train", reason="QueueFull")
 
     tenant.finish("next")
@@ -90,7 +90,7 @@ def test_without_the_role_a_job_on_two_clusters_is_not_stopped(stack, tenant):
     stack.start("worker")
     pods = tenant.runs(tenant.submit(job("train", 2, completions=8), [tenant.first, tenant.second]), 2)
     eventually(lambda: "karmada-queues-preempt" in stack.api.get(tenant.route("train"))["stop_obstacle"])
-    stack.api("POST", f"{tenant.route('train')}requeue/", expect=409)
+    assert stack.api.request("POST", f"{tenant.route('train')}requeue/").status == 409
     tenant.keeps("train", pods)
 
 
@@ -105,7 +105,7 @@ def test_removal_needs_the_owners_consent(tenant):
     tenant.act("web", "requeue")
     tenant.reaches("web", [])
     tenant.shows("web", reason="WorkloadHeld", charged={})
-    tenant.resume("web")
+    tenant.act("web", "resume")
     tenant.runs("web", 2)
 
 

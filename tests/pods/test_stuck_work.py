@@ -23,7 +23,7 @@ def hold_first(tenant):
         tenant.undo.callback(resume)
 
     def resume():
-        tenant.stack.api("DELETE", f"clusters/{tenant.first}/hold/")
+        tenant.stack.api("POST", f"clusters/{tenant.first}/resume/")
 
     hold.resume = resume
     return hold
@@ -107,7 +107,7 @@ def test_a_job_is_held_at_its_time_limit_and_goes_on_when_resumed(tenant):
     tenant.finish("long")
     tenant.shows("long", reason="TimeLimit", charged={})
     tenant.runs("long", 0)
-    tenant.resume("long")
+    tenant.act("long", "resume")
     tenant.runs("long", 1)
     tenant.finish("long")
     tenant.shows("long", outcome="succeeded")
