@@ -7,9 +7,11 @@ import pytest
 from django.db.models import F
 
 from queues.core import names
+from queues.core.objects import binding as bindings
+from queues.core.objects.kinds import Kinds
 from queues.karmada import paths
 from queues.karmada.client import ApiError
-from queues.models import AdmissionRecord, QueueStatus, Workload
+from queues.models import AdmissionRecord, Cluster, Hold, QueueStatus, Workload
 from queues.models.zero import Sleep
 from queues.services import holds
 from queues.services.errors import Conflict, Unavailable
@@ -18,9 +20,11 @@ from queues.services.zero import sleep, sleep_upkeep
 from tests import builders
 from tests.services.support import ADMIN
 from tests.worker.memory_karmada import pod_template
-from tests.worker.stepped_worker import add_queue, row, shown
+from tests.worker.stepped_worker import add_queue, hold_cluster, override, requeue, row, shown
+from tests.worker.test_stopping import DIVIDED, ONE, VOLUMES, WITH_CLAIM
 
 CAPACITY = {"team": 5, "other": 4}
+LIMITS = {"team": {}, "other": {"start_timeout_seconds": 10, "max_runtime_seconds": 25}}
 FEDERATION = 7
 STEPS = 250
 
@@ -28,9 +32,10 @@ STEPS = 250
 class History:
     """`steps` holds what may happen next, each with its weight."""
 
-    def __init__(self, worker, seed):
+    def __init__(self, worker, members, seed):
         self.worker, self.karmada, self.random = worker, worker.karmada, random.Random(seed)
-        self.faults = True
+        self.members, self.faults = members, True
+        self.losses = []
         # The clusters that each of our sleepers was on, and so has its volumes on.
         self.sleepers = {}
         self.karmada.on_patch = self._on_patch
@@ -45,6 +50,11 @@ class History:
             self.toggle_suspend: 2,
             self.put_to_sleep: 3,
             self.wake: 2,
+            self.requeue: 4,
+            self.toggle_sleep_by_hold: 2,
+            self.toggle_cluster_hold: 1,
+            self.upset_members: 1,
+            members.reconcile: 8,
             self.replace_cluster: 0.5,
             self.karmada.detect: 4,
             self.toggle_hold: 1,
@@ -63,11 +73,15 @@ class History:
         self.random.choices(list(self.steps), list(self.steps.values()))[0]()
 
     def create(self, name=None):
+        name = name or f"w{self.karmada.version}"
+        self.members.pods.pop(name, None)
         self.karmada.submit(
-            name or f"w{self.karmada.version}",
+            name,
             self.random.randint(1, 3),
-            kind=self.random.choice(["Job", "Job", "Deployment"]),
+            kind=(kind := self.random.choice(["Job", "Job", "Deployment"])),
             namespace=self.random.choice(list(CAPACITY)),
+            placement=self.random.choice([ONE, DIVIDED]),
+            spec={"completions": 9, **WITH_CLAIM} if kind == "Job" else WITH_CLAIM,
         )
 
     def end(self):
@@ -101,6 +115,26 @@ class History:
             del self.sleepers[name]
             self._request(sleep.wake, name)
 
+    def requeue(self):
+        for name in self._pick(
+            lambda name: Workload.objects.filter(name=name).exclude(placed_at=None).exists()
+        ):
+            requeue(name)
+
+    def toggle_sleep_by_hold(self):
+        for name in self._pick(lambda name: Workload.objects.filter(name=name, kind="Deployment").exists()):
+            override(name, sleep_replicas=self.random.choice([None, None, 0, 1]))
+
+    def toggle_cluster_hold(self):
+        for name in Cluster.objects.values_list("name", flat=True):
+            hold_cluster(name, held=self.random.random() < 0.2)
+
+    def upset_members(self):
+        trouble = self.random.choice(
+            [self.members.silent, self.members.never_ready, self.members.refusing_counts]
+        )
+        trouble.symmetric_difference_update(self._pick())
+
     def replace_cluster(self):
         """Not while an edit is held, as a failover lets that edit pass, and is flagged for it."""
         if any(
@@ -114,7 +148,9 @@ class History:
 
     def change_requests(self):
         for name in self._pick(lambda name: self._kind(name) == "Deployment"):
-            self.karmada.edit(name, {"spec": {"template": pod_template(self.random.randint(1, 2))}})
+            self.karmada.edit(
+                name, {"spec": {"template": pod_template(self.random.randint(1, 2), volumes=VOLUMES)}}
+            )
 
     def toggle_suspend(self):
         for name in self._pick(lambda name: self._kind(name) == "Job"):
@@ -145,16 +181,32 @@ class History:
         self.faults, self.karmada.lagging = False, set()
         for queue in CAPACITY:
             holds.resume(actor=ADMIN, scope="queue", target=queue)
+        for trouble in (self.members.silent, self.members.never_ready, self.members.refusing_counts):
+            trouble.clear()
         while self.worker.unsent:
             self.send_one()
         self.worker.settle(61)
         Sleep.objects.update(changed=F("changed") - sleep_upkeep.IN_FLIGHT)
         sleep_upkeep.notice_wakes()
         self.worker.settle(61)
+        self.worker.settle(6)
 
     def cpus(self, queue):
         ours = (n for n in self.karmada.names() if self.karmada.binding(n)["metadata"]["namespace"] == queue)
-        return sum(map(self.karmada.cpus, ours))
+        return sum(map(self._cpus_of, ours))
+
+    def _cpus_of(self, name):
+        """The pods that we have told to stop count until they are gone. An owner's scale-down is free at once."""
+        mark = bindings.read(self.karmada.binding(name), Kinds()).stopped
+        if not mark or self.karmada.has_finished(name):
+            return self.karmada.cpus(name)
+        present = self.karmada.placed(name)
+        left = sum(
+            min(n, mark.clusters.get(c, 0))
+            for c, n in self.members.pods.get(name, {}).items()
+            if c in present
+        )
+        return max(self.karmada.cpus(name), left)
 
     def check_capacities(self):
         used = {queue: self.cpus(queue) for queue in CAPACITY}
@@ -163,8 +215,10 @@ class History:
         )
 
     def check_volumes(self):
+        assert not self.losses
         for name, clusters in self.sleepers.items():
-            assert set(self.karmada.placed(name)) == clusters, name
+            present = {each["metadata"]["name"] for each in self.karmada.all(paths.CLUSTERS)}
+            assert set(self.karmada.placed(name)) >= clusters & present, name
 
     def check_at_rest(self):
         for name in self.karmada.names():
@@ -178,17 +232,34 @@ class History:
                 "AwaitingTurn",
                 "Releasing",
                 "ReleaseRefused",
-                "WorkloadHeld",
+                "Stopping",
             ), name
+            assert reason != "WorkloadHeld" or Hold.objects.filter(target=row(name).uid), name
+            # No suspend field is left set, and no stop is left standing, for work that is shown as running.
+            marks = self.karmada.workload(name)["metadata"].get("annotations", {})
+            assert names.SUSPENDED not in marks or row(name).stopped, name
             is_whole = (
                 row(name).replicas == row(name).placed_replicas and self.karmada.dispatched[name] == spec
             )
-            assert row(name).state in ("pending", "zero", "finished") or is_whole, name
+            assert (
+                row(name).state in ("pending", "zero", "finished") or is_whole or "Asleep" in row(name).flags
+            ), name
         for status in QueueStatus.objects.all():
             assert status.used.get("cpu", 0) == 1000 * self.cpus(status.name)
         assert not [each for each in AdmissionRecord.objects.all() if each.reservation]
 
     def _on_patch(self, apply):
+        return self._with_faults(lambda: self._keeping_volumes(apply))
+
+    def _keeping_volumes(self, apply):
+        """Every workload here has a claim, so no patch of ours may take one off a cluster that is still there."""
+        present = {each["metadata"]["name"] for each in self.karmada.all(paths.CLUSTERS)}
+        before = {name: present.intersection(self.karmada.placed(name)) for name in self.karmada.names()}
+        reply = apply()
+        self.losses += [name for name, had in before.items() if not had <= set(self.karmada.placed(name))]
+        return reply
+
+    def _with_faults(self, apply):
         fault = self.random.random() if self.faults else 1
         if fault < 0.06:
             apply()
@@ -222,11 +293,11 @@ def _late(apply):
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_pods_stay_within_capacity_and_all_is_accounted_for_at_rest(worker, seed):
+def test_pods_stay_within_capacity_and_all_is_accounted_for_at_rest(worker, members, seed):
     for name, cpu in CAPACITY.items():
-        add_queue(name, cpu)
+        add_queue(name, cpu, **LIMITS[name])
     definitions.update_federation(actor=ADMIN, values={"capacity": {"cpu": FEDERATION}})
-    history = History(worker, seed)
+    history = History(worker, members, seed)
     worker.settle()
 
     for _ in range(STEPS):

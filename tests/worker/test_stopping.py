@@ -16,7 +16,8 @@ from tests.worker.stepped_worker import add_queue, hold_cluster, requeue, row, s
 
 DIVIDED = {"replicaScheduling": {"replicaSchedulingType": "Divided"}}
 ONE = {**DIVIDED, "spreadConstraints": [{"spreadByField": "cluster", "maxGroups": 1}]}
-WITH_CLAIM = {"template": pod_template(1, volumes=[{"persistentVolumeClaim": {"claimName": "data"}}])}
+VOLUMES = [{"persistentVolumeClaim": {"claimName": "data"}}]
+WITH_CLAIM = {"template": pod_template(1, volumes=VOLUMES)}
 # Each is a workload of 2 CPUs that allows this method and no earlier one.
 BY_METHOD = {
     "in-place": {"placement": ONE, "spec": {"completions": 20, **WITH_CLAIM}},

@@ -7,7 +7,7 @@ from functools import cached_property
 from django.db.models import OuterRef, Q, Subquery
 from django.utils import timezone
 
-from queues.core.admission.evaluation import by_annotation
+from queues.core.admission.deciding import by_annotation
 from queues.core.admission.reasons import PendingReason, Reason
 from queues.core.quota.resources import Resources
 from queues.core.scheduler.inputs import SchedulerInputs

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from django.db import connection
 
+from queues.core.admission.case import is_managed
 from queues.core.admission.decision import Action
-from queues.core.admission.evaluation import is_managed
 from queues.core.admission.routing import Router
 from queues.core.objects.clusters import Members
 from queues.models import Event, Federation, FederationStatus, Hold, KindRule, Override, Queue

@@ -1,6 +1,6 @@
 """The sizes that override policies give workloads on particular clusters, read from Karmada's Works."""
 
-from queues.core.admission.evaluation import is_managed
+from queues.core.admission.case import is_managed
 from queues.core.objects.binding import Ref
 from queues.core.sizing.fields import UnreadableSize
 from queues.core.sizing.reading import read_size

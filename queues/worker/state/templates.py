@@ -5,7 +5,7 @@ from dataclasses import replace
 from queues import models
 from queues.config import Config
 from queues.core import names
-from queues.core.admission.evaluation import evidence_for, hides_its_size, is_managed
+from queues.core.admission.case import evidence_for, hides_its_size, is_managed
 from queues.core.objects import template
 from queues.core.objects.binding import Ref
 from queues.core.objects.template import ABSENT, Template

@@ -11,9 +11,10 @@ from queues import models
 from queues.clock import Clock
 from queues.config import Config
 from queues.core.admission import accounting, footprint, transitions
+from queues.core.admission.case import is_managed
 from queues.core.admission.context import EvaluationContext
 from queues.core.admission.decision import Action
-from queues.core.admission.evaluation import Evaluation, evaluate, is_managed
+from queues.core.admission.evaluation import Evaluation, evaluate
 from queues.core.admission.reasons import PendingReason, Reason, State
 from queues.core.admission.record import NO_RECORD, AdmissionRecord, Reservation
 from queues.core.names import CLUSTER_SCOPE
