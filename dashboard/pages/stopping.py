@@ -39,7 +39,6 @@ def requeue(request: HttpRequest, actor: Actor, namespace: str, binding: str) ->
     context = {
         "workload": workload,
         "obstacle": obstacle,
-        "method": requeueing.METHODS.get(workload.stop_method),
         "warning": requeueing.warning(workload),
     }
     return render_form(request, "workloads/requeue.html", form, **context)
@@ -62,6 +61,7 @@ def drain(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
         "cluster": cluster,
         "plan": plan,
         "spread": sum(bool(each.other_clusters) for each in plan.stops),
+        "delayed": sum(bool(each.warning) for each in plan.stops),
         "most": MAX_NAMED,
     }
     return render_form(request, "clusters/drain.html", form, **context)

@@ -96,6 +96,17 @@ def test_a_preview_sorts_what_runs_on_the_cluster_and_changes_nothing(api):
     assert not (plan["hold"] or Hold.objects.exists() or Override.objects.exists())
 
 
+def test_a_preview_warns_of_holds_with_as_many_queries_for_many_workloads_as_for_one(
+    api, django_assert_num_queries
+):
+    rows.cluster()
+    Hold.objects.create(scope="queue", target="default")
+    for number in range(3):
+        rows.running(f"job{number}")
+        with django_assert_num_queries(7):
+            assert api.read(DRAIN)["waits"][number]["warning"] == "It waits for as long as the queue is held."
+
+
 @pytest.mark.parametrize(
     "values",
     [

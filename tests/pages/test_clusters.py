@@ -33,14 +33,16 @@ def test_a_drain_is_previewed_and_then_done(admin):
     both = [{"name": name, "replicas": 1, "ended": False} for name in ("member1", "member2")]
     rows.running("web", movable=True, clusters=both)
     rows.running("scratch", movable=True, stop_method="remove")
-    rows.running("training")
+    rows.running("training", wants={"cpu": "2"}, demand={"cpu": "3"})
     rows.running("ray", stop_method="", stop_obstacle="It would lose a volume.")
 
     page = admin.get(DRAIN)
     for expected in (
         "1 also runs on other clusters",
         "ray Job in team default It would lose a volume. Stop, and wait for this cluster: 1",
-        "training Job in team default in-place Stop, and move: 2",
+        "1 may stay down",
+        "training Job in team default in-place may stay down Its growth is waiting",
+        "room for all of 3 cpu. Stop, and move: 2",
         "scratch Job in team default remove loses any progress",
         "web Job in team default in-place Also stops on member2",
         "Hold, and requeue 3 workloads",
@@ -93,7 +95,7 @@ def test_a_confirmation_does_not_cover_another_method(admin):
     confirmed = form_values(admin.get(REQUEUE))
     Workload.objects.update(stop_method="remove")
     again = admin.post(REQUEUE, confirmed)
-    assert "has changed" in words(again) and "It is removed from its clusters" in words(again)
+    assert "has changed" in words(again) and "by removal from its clusters" in words(again)
     assert not Override.objects.exists()
 
 

@@ -68,6 +68,7 @@ class AffectedSerializer(Shape):
     )
     other_clusters = shapes.words(help_text="A workload stops whole, so its pods on these end too.")
     why = serializers.CharField(help_text="Why it cannot be stopped. Empty if it can.")
+    warning = serializers.CharField(help_text="What would keep it from starting again on any cluster.")
 
 
 class DrainSerializer(Shape):

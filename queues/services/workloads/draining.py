@@ -18,7 +18,8 @@ from queues.services.workloads import requeueing
 # A cluster can run tens of thousands of workloads, so only these columns are read.
 COLUMNS = (
     *("key", "namespace", "binding", "uid", "kind", "name", "home", "state", "flags", "clusters", "charged"),
-    *("reason", "placed_at", "stop_method", "stop_obstacle", "movable"),
+    *("reason", "placed_at", "stop_method", "stop_obstacle", "movable", "wants", "demand"),
+    *("queue", "policy", "held_by_annotation"),
 )
 
 
@@ -28,6 +29,8 @@ class Affected(NamedTuple):
     other_clusters: list[str]
     # Why it cannot be stopped. Empty if it can.
     why: str
+    # What would keep it from starting again on any cluster.
+    warning: str
 
 
 @dataclass(slots=True)
@@ -96,10 +99,14 @@ def _hold_on(cluster: Cluster) -> Hold | None:
 def _running_on(name: str) -> Iterator[Affected]:
     # SQLite cannot test whether a JSON list contains an object, so the text narrows the rows down first.
     named = Workload.objects.alias(text=Cast("clusters", TextField())).filter(text__contains=f'"{name}"')
+    held = requeueing.held_things()
     for workload in named.exclude(state=State.FINISHED).only(*COLUMNS).order_by("key"):
         clusters = _clusters_in_use(workload)
         if name in clusters:
-            yield Affected(workload, sorted(clusters - {name}), requeueing.obstacle(workload))
+            why = requeueing.obstacle(workload)
+            yield Affected(
+                workload, sorted(clusters - {name}), why, "" if why else requeueing.delay(workload, held)
+            )
 
 
 def _clusters_in_use(workload: Workload) -> set[str]:

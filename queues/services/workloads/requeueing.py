@@ -2,20 +2,14 @@
 
 from collections.abc import Collection
 
+from queues.core.admission import messages
 from queues.core.admission.reasons import Flag, Reason
-from queues.core.objects.marks import StopMethod
 from queues.models import Cluster, Event, Hold, Override, Workload
 from queues.services import holds
 from queues.services.access import Actor
 from queues.services.edits import editing
 from queues.services.errors import Conflict
 from queues.services.zero.sleep import observes_only
-
-METHODS: dict[str, str] = {
-    StopMethod.IN_PLACE: "It is stopped in place: its pods end, and its objects, volumes and completed work stay.",
-    StopMethod.SUSPEND: "It is stopped by its own suspend field: its pods end, and its objects and volumes stay.",
-    StopMethod.REMOVE: "It is removed from its clusters, and loses any progress and propagated volumes there.",
-}
 
 
 def requeue(*, actor: Actor, workload: Workload) -> str:
@@ -57,17 +51,32 @@ def warning(workload: Workload) -> str:
             f"Its volumes or progress keep it on its clusters, so it waits while {', '.join(closed)} "
             f"{'is' if len(closed) == 1 else 'are'} held or tainted."
         )
+    return " ".join(filter(None, [*warnings, delay(workload, held_things())]))
+
+
+def held_things() -> set[tuple[str, str]]:
+    return set(Hold.objects.values_list("scope", "target"))
+
+
+def delay(workload: Workload, held: Collection[tuple[str, str]]) -> str:
+    """What it waits for on any cluster, once stopped. `held` is from `held_things`."""
+    delays = []
+    if workload.wants:
+        whole = messages.amounts(workload.demand)
+        delays.append(
+            f"Its growth is waiting, so it starts again only when there is room for all of {whole}."
+        )
     if workload.held_by_annotation:
-        warnings.append("It waits for as long as its annotation holds it.")
+        delays.append("It waits for as long as its annotation holds it.")
     for scope, target in (
         (Hold.Scope.WORKLOAD, workload.uid),
         (Hold.Scope.POLICY, workload.policy),
         (Hold.Scope.QUEUE, workload.queue),
         (Hold.Scope.FEDERATION, ""),
     ):
-        if holds.on(scope, [target]):
-            warnings.append(f"It waits for as long as the {scope} is held.")
-    return " ".join(warnings)
+        if (scope, target) in held:
+            delays.append(f"It waits for as long as the {scope} is held.")
+    return " ".join(delays)
 
 
 def ask(actor: Actor, workloads: Collection[Workload], revision: int, *, purpose: str = "") -> None:
