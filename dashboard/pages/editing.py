@@ -17,8 +17,8 @@ from django.views.decorators.http import require_POST
 
 from dashboard.pages.forms import errors_on, posted, render_form, text
 from dashboard.pages.frame import page
-from dashboard.templatetags.console import exactly
 from queues.core import orders
+from queues.core.admission.messages import duration
 from queues.core.quota.resources import in_order, to_text
 from queues.models import Federation, Queue
 from queues.services import fields
@@ -99,7 +99,7 @@ def as_typed(row: Queue | Federation, names: list[str]) -> dict[str, Any]:
     if isinstance(row, Queue):
         values["namespaces"] = ", ".join(row.namespaces)
         for name in values.keys() & {"start_timeout_seconds", "max_runtime_seconds"}:
-            values[name] = values[name] and exactly(values[name])
+            values[name] = values[name] and duration(values[name])
     return {
         name: "" if value is None else value if isinstance(value, bool) else str(value)
         for name, value in values.items()

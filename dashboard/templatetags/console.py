@@ -105,13 +105,6 @@ def duration(seconds: float) -> str:
 
 
 @register.filter
-def exactly(seconds: int) -> str:
-    """Such as 1h30m: with nothing rounded off, so that a form can show it and read it back."""
-    parts = (seconds // 86400, seconds // 3600 % 24, seconds // 60 % 60, seconds % 60)
-    return "".join(f"{count}{unit}" for count, unit in zip(parts, "dhms", strict=True) if count)
-
-
-@register.filter
 def age(moment: datetime | None) -> str:
     """The time since, which the browser keeps counting."""
     if not moment:
@@ -297,6 +290,7 @@ def column(context: template.Context, label: str, name: str, css: str = "") -> S
 
 
 register.filter(resources.in_order)
+register.filter("exactly", messages.duration)
 
 
 @register.filter

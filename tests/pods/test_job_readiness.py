@@ -1,6 +1,5 @@
 """Karmada runs our status reflection, and a Job's status is still aggregated."""
 
-
 from tests.e2e.stack import eventually
 from tests.pods.manifests import job
 

@@ -59,7 +59,9 @@ class AuditLog:
         text = messages.amounts(reservation.wants)
         if reservation.exception:
             text += f", whatever the capacity ({PHRASES[reservation.exception]})"
-        waited = max(reservation.at - (info.record.waiting_since or reservation.at), 0)
+        # Stopped work keeps its first waiting time as its place in line, but it did not wait while it ran.
+        since = max(info.record.waiting_since or reservation.at, info.record.run.stop_at or 0)
+        waited = max(reservation.at - since, 0)
         self._add("released", reservation.queue, info, text, reservation.at, waited)
         self._recorder.released(info, reservation.queue, text)
 
@@ -86,7 +88,7 @@ class AuditLog:
                 text = f"{PHRASES[row['reason']]}, wanting {messages.amounts(row['wants'])}"
                 self._add("waiting", *subject, text, row["since"])
         elif after.state == State.FINISHED and was != State.FINISHED and (before or info.seen_new):
-            self._add("finished", *subject, "", row["since"], outcome=row.get("outcome", ""))
+            self._add("finished", *subject, "", row["since"], outcome=row["outcome"])
             self._add_run(info, row)
         elif was and after.state == State.ZERO and was != State.ZERO:
             self._add("zero", *subject, f"from {row['last_replicas'] or 'some'} replicas", row["since"])
@@ -121,9 +123,7 @@ class AuditLog:
 
     def _add_run(self, info: WorkloadInfo, row: Row) -> None:
         # A job that failed, or that was stopped on the way, does not show how long its work takes.
-        whole = (
-            row.get("outcome") != Outcome.FAILED and row.get("attempts", 0) <= 1 and not row.get("stopped")
-        )
+        whole = row["outcome"] != Outcome.FAILED and row["attempts"] <= 1 and not row["stopped"]
         # An end that a list showed could have come at any time while no worker was watching.
         if whole and info.watched and row["released_at"] and row["since"] > row["released_at"]:
             self._runs.append(

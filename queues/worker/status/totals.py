@@ -76,7 +76,7 @@ class Totals:
 
     def _share(self, row: Row, placed: Resources) -> Share:
         codes = [row["state"], row["reason"], *row["flags"].split()]
-        runs = row["placed_replicas"] and row.get("stopped", "") in MAY_RUN
+        runs = row["placed_replicas"] and row["stopped"] in MAY_RUN
         if row["state"] == State.PENDING and runs and row["reason"] not in NOT_GROWING:
             if Flag.EDIT_HELD not in codes:
                 codes.append(HELD_SCALE_UP)
