@@ -16,6 +16,8 @@ GATES = "karmada-queues/gates"
 EXPECTED_RUNTIME = "karmada-queues/expected-runtime"
 MAX_RUNTIME = "karmada-queues/max-runtime"
 PREEMPTIBLE = "karmada-queues/preemptible"
+MIN_REPLICAS = "karmada-queues/min-replicas"
+SHRUNK = "karmada-queues/shrunk"
 STOPPED = "karmada-queues/stopped"
 # On a workload whose own suspend field we have set.
 SUSPENDED = "karmada-queues/suspended"

@@ -8,7 +8,7 @@ class Event(models.Model):
     at = models.DateTimeField(default=timezone.now, db_index=True)
     # Empty for the worker.
     who = models.CharField(max_length=150, blank=True)
-    # The worker's are waiting, released, refused, stopped, taken back, finished, deleted, zero and parked.
+    # The worker's are waiting, released, refused, stopped, preempted, taken back, finished, deleted, zero and parked.
     action = models.CharField(max_length=32)
     # Empty for what concerns the whole federation.
     queue = models.CharField(max_length=253, blank=True)
@@ -17,6 +17,9 @@ class Event(models.Model):
     # That workload's uid, which tells it from an earlier one of the same name. Empty in older events.
     uid = models.CharField(max_length=253, blank=True, default="", db_default="")
     text = models.TextField(blank=True)
+    # For a preemption: the key and the queue of the workload that got the room. `text` does not name that workload.
+    for_workload = models.CharField(max_length=320, blank=True, default="", db_default="")
+    for_queue = models.CharField(max_length=253, blank=True, default="", db_default="")
     # For a release: the seconds that it waited.
     waited = models.FloatField(null=True, blank=True)
     # For the event with which a workload ends: succeeded, failed or deleted.

@@ -13,6 +13,7 @@ from queues.core.admission.reasons import HELD_SCALE_UP, Flag, Reason, State
 from queues.core.objects import clusters
 from queues.core.objects.kinds import kind_id
 from queues.core.objects.marks import StopCause
+from queues.core.quota.preemptibility import Traits
 from queues.models.singleton import Singleton
 
 # The leader reports every two seconds.
@@ -105,6 +106,12 @@ class Workload(models.Model):
     stop_obstacle = models.TextField(blank=True, default="", db_default="")
     # It has no volume or progress on its clusters, or its owner accepts their loss, so it can resume elsewhere.
     movable = models.BooleanField(default=False, db_default=False)
+    # `queues.core.quota.preemptibility.Traits`, without the fields that have their defaults.
+    traits = models.JSONField(default=dict, db_default={})
+    # The key of the workload that it gave room to, from the order to stop until its next release.
+    preempted_by = models.CharField(max_length=320, blank=True, default="", db_default="")
+    # What only a replay of the scheduler needs: see `queues.core.scheduler.stored`.
+    scheduling = models.JSONField(default=dict, db_default={})
     # Of the other fields, so that a restart rewrites only the rows that differ.
     digest = models.BigIntegerField()
 
@@ -155,6 +162,10 @@ class Workload(models.Model):
         return max((end - timezone.now()).total_seconds(), 0) if end else self.runtime_left
 
     @property
+    def core_traits(self) -> Traits:
+        return Traits(**self.traits)
+
+    @property
     def kind_id(self) -> str:
         return kind_id(self.api_version, self.kind)
 
@@ -191,6 +202,10 @@ class QueueStatus(Totals):
     # The key of its first job in line, and whether the queue itself has room for any job in line.
     head = models.CharField(max_length=320, blank=True)
     has_room = models.BooleanField(default=False)
+    # The part of `used` that cannot be preempted.
+    fixed_usage = models.JSONField(default=dict, db_default={})
+    # While its first job is within the queue's own guarantee: since when it has been first and entitled.
+    entitled_since = models.DateTimeField(null=True)
 
     class Meta:
         verbose_name_plural = "queue statuses"

@@ -35,6 +35,14 @@ class Queue(Limited):
     start_timeout_seconds = models.PositiveIntegerField(null=True, blank=True)
     max_attempts = models.PositiveIntegerField(default=3, db_default=3)
     max_runtime_seconds = models.PositiveIntegerField(null=True, blank=True)
+    # Another queue's name. Empty directly below the federation.
+    parent = models.CharField(max_length=63, blank=True, default="", db_default="")
+    # Quantity strings, as in `capacity`.
+    guarantee = models.JSONField(default=dict, blank=True, db_default={})
+    preemptible = models.CharField(max_length=8, default="jobs", db_default="jobs")
+    preempt_lower_priority = models.BooleanField(default=False, db_default=False)
+    min_runtime_seconds = models.PositiveIntegerField(default=0, db_default=0)
+    elastic = models.BooleanField(default=False, db_default=False)
 
     class Meta:
         ordering = ["-priority", "name"]
@@ -56,6 +64,12 @@ class Queue(Limited):
             start_timeout_seconds=self.start_timeout_seconds,
             max_attempts=self.max_attempts,
             max_runtime_seconds=self.max_runtime_seconds,
+            parent=self.parent or None,
+            guarantee=resources.read(self.guarantee),
+            preemptible=self.preemptible,
+            preempt_lower_priority=self.preempt_lower_priority,
+            min_runtime_seconds=self.min_runtime_seconds,
+            elastic=self.elastic,
         )
 
 

@@ -58,6 +58,16 @@ def _figures(short: list[str], *amounts: Resources) -> str:
     return figures[0] if len(short) == 1 else " and ".join(map(" ".join, zip(figures, short, strict=True)))
 
 
+def _queues(facts: Facts) -> list[QuotaScope]:
+    """Its queue and that one's ancestors, without the federation."""
+    return [facts.queue, *(scope for scope in list(facts.queue.path())[1:] if scope.parent)]
+
+
+def _queue_full(facts: Facts) -> str:
+    full = (scope for scope in _queues(facts) if not resources.fits(facts.wants, scope.free()))
+    return _full(facts, next(full, facts.queue))
+
+
 def _full(facts: Facts, scope: QuotaScope) -> str:
     free = scope.free()
     if short := resources.short_of(facts.wants, free):
@@ -66,7 +76,7 @@ def _full(facts: Facts, scope: QuotaScope) -> str:
 
 
 def _never_fits(facts: Facts) -> str:
-    for scope in (facts.queue, facts.federation):
+    for scope in (*_queues(facts), facts.federation):
         if short := resources.short_of(facts.demand, scope.capacity):
             most = _figures(short, scope.capacity)
             return f"{_needs(facts.demand, short)} in all; {scope.name} has a capacity of {most}"
@@ -74,7 +84,7 @@ def _never_fits(facts: Facts) -> str:
 
 
 def _blocked(facts: Facts) -> str:
-    for scope in (facts.queue, facts.federation):
+    for scope in (*_queues(facts), facts.federation):
         if short := resources.short_of(facts.wants, scope.beside_services()):
             held = _figures(short, scope.service_usage, scope.capacity)
             return f"{_needs(facts.wants, short)}; work that does not end holds {held} in {scope.name}"
@@ -88,19 +98,29 @@ def _room_saved(facts: Facts) -> str:
     )
 
 
+def _cannot_borrow(facts: Facts) -> str:
+    guarantee = amounts(facts.queue.guarantee)
+    return (
+        f"needs {amounts(facts.wants)}; {facts.queue.name} is guaranteed {guarantee}, and the rest is promised to "
+        f"other queues, which only work that can be preempted may borrow from{facts.detail and f'; {facts.detail}'}"
+    )
+
+
 def _held(scope: QuotaScope) -> str:
     return f"{scope.name} is held {scope.hold or ''}".strip()
 
 
 _WORDING: dict[Reason, Callable[[Facts], str]] = {
-    Reason.QUEUE_FULL: lambda f: _full(f, f.queue),
+    Reason.QUEUE_FULL: _queue_full,
     Reason.FEDERATION_FULL: lambda f: _full(f, f.federation),
     Reason.NEVER_FITS: _never_fits,
     Reason.BLOCKED_BY_SERVICES: _blocked,
     Reason.ROOM_SAVED: _room_saved,
     Reason.AWAITING_TURN: lambda f: "it fits, and goes as soon as those ahead of it have been released",
     Reason.RELEASING: lambda f: "its room is reserved, and the release is on its way to Karmada",
-    Reason.QUEUE_HELD: lambda f: _held(f.queue),
+    Reason.QUEUE_HELD: lambda f: _held(
+        next((scope for scope in reversed(_queues(f)) if scope.hold is not None), f.queue)
+    ),
     Reason.FEDERATION_HELD: lambda f: _held(f.federation),
     Reason.WORKLOAD_HELD: lambda f: f"held {f.detail}",
     Reason.POLICY_HELD: lambda f: f"its propagation policy is held {f.detail}",
@@ -128,6 +148,13 @@ _WORDING: dict[Reason, Callable[[Facts], str]] = {
     Reason.BACKOFF: lambda f: f"it gave its room back, and is tried again after a pause: {f.detail}",
     Reason.STOPPING: lambda f: f"it keeps its room until its members report that it has stopped: {f.detail}",
     Reason.TIME_LIMIT: lambda f: f"stopped, as {f.detail}; resume it to grant that long again",
+    Reason.CANNOT_BORROW: _cannot_borrow,
+    Reason.PREEMPTING: lambda f: (
+        "other work is being stopped for it, and it goes as soon as that room is free"
+    ),
+    Reason.PREEMPTED: lambda f: (
+        f"it gave room to {f.detail or 'other work'}, and gets {amounts(f.wants)} back when there is room again"
+    ),
 }
 
 FLAGS = {
@@ -152,4 +179,6 @@ FLAGS = {
     Flag.ASLEEP: "It sleeps by a hold: its own count is untouched, and it gets no more pods until it is woken.",
     Flag.BAD_MAX_RUNTIME: f"Its {names.MAX_RUNTIME} is not a duration such as 90s or 1h30m, and is ignored.",
     Flag.BAD_PREEMPTIBLE: f'Its {names.PREEMPTIBLE} is not "true", "false" or "remove", and is ignored.',
+    Flag.BAD_MIN_REPLICAS: f"Its {names.MIN_REPLICAS} is not a whole number from 1 up, and is ignored.",
+    Flag.NOT_ELASTIC: f"It has {names.MIN_REPLICAS}, but Karmada cannot change its count safely, so it runs whole.",
 }

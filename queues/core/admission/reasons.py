@@ -42,6 +42,9 @@ class Reason(StrEnum):
     BACKOFF = "Backoff"
     STOPPING = "Stopping"
     TIME_LIMIT = "TimeLimit"
+    CANNOT_BORROW = "CannotBorrow"
+    PREEMPTING = "Preempting"
+    PREEMPTED = "Preempted"
 
 
 class Flag(StrEnum):
@@ -68,6 +71,8 @@ class Flag(StrEnum):
     ASLEEP = "Asleep"
     BAD_MAX_RUNTIME = "BadMaxRuntime"
     BAD_PREEMPTIBLE = "BadPreemptible"
+    BAD_MIN_REPLICAS = "BadMinReplicas"
+    NOT_ELASTIC = "NotElastic"
 
 
 class Outcome(StrEnum):

@@ -12,6 +12,7 @@ class StopCause(StrEnum):
     SLEEP = "sleep"
     NOT_STARTED = "not-started"
     TIME_LIMIT = "time-limit"
+    PREEMPTED = "preempted"
 
 
 class StopMethod(StrEnum):

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from queues.core.quota.resources import Resources
+from queues.core.quota.preemptibility import RIGID, Preemptible, Terms, Traits
+from queues.core.quota.resources import NOTHING, Resources
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +21,15 @@ class Queue:
     start_timeout_seconds: int | None = None
     max_attempts: int = 3
     max_runtime_seconds: int | None = None
+    parent: str | None = None
+    guarantee: Resources = field(default_factory=dict)
+    preemptible: str = Preemptible.JOBS
+    preempt_lower_priority: bool = False
+    min_runtime_seconds: int = 0
+    elastic: bool = False
+
+    def terms(self, traits: Traits) -> Terms:
+        return traits.terms(self.preemptible, elastic=self.elastic)
 
     def capped(self, priority: int) -> int:
         return priority if self.max_priority is None else min(priority, self.max_priority)
@@ -32,6 +42,8 @@ class Federation:
     order: str = "round-robin"
     # What fair shares are fractions of: the capacity, or for a resource with none, what the clusters offer.
     size: Resources = field(default_factory=dict)
+    # The resources that any queue's guarantee names. The scheduler fills this in.
+    guaranteed: frozenset[str] = frozenset()
 
 
 class Charge(NamedTuple):
@@ -41,3 +53,11 @@ class Charge(NamedTuple):
     amount: Resources
     # It will not end by itself: a service, or the running part of a workload whose scale-up waits.
     service: bool = False
+    traits: Traits = RIGID
+    priority: int = 0
+    # When its run began. None while it cannot be stopped or shrunk, as before it is placed.
+    started: float | None = None
+    # The part of `amount` that has been told to stop.
+    leaving: Resources = NOTHING
+    # It grew without waiting, as scale-ups pass in its namespace.
+    passed: bool = False

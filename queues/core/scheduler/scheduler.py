@@ -100,9 +100,9 @@ class Scheduler:
         if before == self.charges.get(key):
             return
         if before:
-            self.quota.remove(before)
+            self.quota.remove(before, before.amount)
         if charge:
-            self.quota.add(charge)
+            self.quota.add(charge, charge.amount)
         self._stale.update(self._state(each.queue).queue.name for each in (before, charge) if each)
 
     def give_back(self, queue: str, round: int) -> None:

@@ -148,6 +148,8 @@ def _event(
         "workload": key,
         "uid": uid,
         "text": text,
+        "for_workload": "",
+        "for_queue": "",
         "waited": waited,
         "outcome": outcome,
     }

@@ -61,6 +61,9 @@ def build(info: WorkloadInfo, workloads: WorkloadCache) -> Row:
         "last_replicas": record.last_replicas,
         "never_placed": record.never_placed,
         **_run(info, context),
+        "traits": {},
+        "preempted_by": "",
+        "scheduling": {},
     }
     row["digest"] = int.from_bytes(hashlib.blake2b(repr(row).encode(), digest_size=7).digest())
     return row

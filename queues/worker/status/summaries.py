@@ -112,11 +112,13 @@ class Summaries:
             del self._totals.queues[name]
             return None
         row = {"name": name, **self._totals.queues[name].values(), "head": "", "has_room": False}
+        row |= {"fixed_usage": {}, "entitled_since": None}
         if state := self._workloads.scheduler.queues.get(name):
             head = state.head.key if state.head else ""
             row |= {
                 "used": state.quota.used,
                 "service_usage": state.quota.service_usage,
+                "fixed_usage": state.quota.fixed_usage,
                 "head": head,
                 "has_room": bool(state.candidates),
             }
