@@ -9,6 +9,7 @@ from importlib.metadata import EntryPoint, entry_points
 from types import MappingProxyType
 from typing import Any
 
+from queues.core.quota import resources
 from queues.core.quota.queues import Federation, Queue
 from queues.core.quota.resources import Resources
 from queues.core.scheduler.jobs import Job
@@ -56,7 +57,13 @@ def _queue_priority(queue: Queue, used: Resources, federation: Federation) -> Ra
 def _dominant_share(queue: Queue, used: Resources, federation: Federation) -> Rank:
     share = max((used.get(name, 0) / size for name, size in federation.size.items() if size), default=0)
     # With no size known to measure against, pods are all there is to compare.
-    return ((share if federation.size else used.get("pods", 0)) / queue.weight,)
+    rank = ((share if federation.size else used.get("pods", 0)) / queue.weight,)
+    if not federation.guaranteed:
+        return rank
+    # Weights divide only the room that is borrowed.
+    borrowed = resources.excess(used, queue.guarantee)
+    share = max(borrowed.get(name, 0) / (federation.size.get(name) or 1) for name in federation.guaranteed)
+    return (share / queue.weight, *rank)
 
 
 round_robin = QueueOrder(_queue_priority, in_rounds=True)

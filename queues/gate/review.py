@@ -18,12 +18,10 @@ Patch = list[dict[str, Any]]
 
 
 def hold_growth(new: Json, old: Json | None) -> Patch:
-    # A release puts back the count that the worker lowered.
-    restores = (
-        _is_release(new, old)
-        and names.LOWERED in _annotations(old)
-        and names.LOWERED not in _annotations(new)
-    )
+    # A release puts back the count that the worker lowered or, for elastic work, as much of it as there is room for.
+    after, before = _annotations(new), _annotations(old)
+    ours = names.LOWERED not in after or after.get(names.RELEASED_AT) != before.get(names.RELEASED_AT)
+    restores = _is_release(new, old) and names.LOWERED in before and ours
     grows = _replicas(new) > _replicas(old) and not restores
     # A binding with no `placement` key is a dependency, which follows its workload. `{}` is a real placement.
     return _suspend(new) if grows and (old is not None or "placement" in _spec(new)) else []

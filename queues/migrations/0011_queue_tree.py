@@ -4,6 +4,10 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
+    safe_because = (
+        "Choices change, which the database does not know, and each new column is null or has a default."
+    )
+
     dependencies = [
         ("queues", "0010_stopping"),
     ]

@@ -18,6 +18,7 @@ from queues.worker.operations.adjustments import Adjustments
 from queues.worker.operations.admissions import Admissions
 from queues.worker.operations.auto_holds import place_holds
 from queues.worker.operations.executor import Executor, Outcome
+from queues.worker.operations.preemptions import Preemptions
 from queues.worker.state.edits import Edits
 from queues.worker.state.permissions import Permissions
 from queues.worker.state.sync import Sync
@@ -56,6 +57,7 @@ class Leader:
             self._reader, references.lookup(client), workloads, self._sync.policies, config
         )
         self._admissions = Admissions(workloads, audit_log, config.release_concurrency)
+        self._preemptions = Preemptions(workloads, audit_log)
         self._adjustments = Adjustments(workloads)
         self._executor = Executor(client, term, workloads, pool, cache.read_binding, self._inbox.put)
         self._status = StatusWriter(term, workloads, self._sync, audit_log)
@@ -97,6 +99,7 @@ class Leader:
             if self._admissions.settle():
                 self._evaluate_changed()
             operations = self._admissions.operations()
+            self._preemptions.plan()
             operations += self._adjustments.operations(releasing=self._admissions.releasing)
             if operations:
                 self._executor.commit_and_send(operations)
@@ -107,6 +110,7 @@ class Leader:
         self._workloads.open()
         self._edits.guard_stale_database()
         self._admissions.take_over()
+        self._preemptions.take_over()
 
     def _evaluate_changed(self) -> None:
         self._sync.catch_up()

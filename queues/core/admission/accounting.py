@@ -40,6 +40,12 @@ class Meter(NamedTuple):
         moves = reach and binding.suspended and not binding.placement_applied
         return max(most, 0 if moves else len(binding.targets), 1)
 
+    def may_spread(self) -> bool:
+        """Whether Karmada could divide its replicas among several clusters."""
+        binding, reach = self.binding, self._reach()
+        most = reach.most if reach else binding.placement and binding.placement.most_clusters
+        return binding.replicas > 1 and most != 1
+
     def demand(self) -> Resources:
         binding, footprint, copies = self.binding, self.footprint, self.copies()
         if footprint.per is Per.NODE:

@@ -8,8 +8,9 @@ from queues.core.admission.record import AdmissionRecord
 from queues.core.objects.binding import Binding
 from queues.core.objects.kinds import Evidence
 from queues.core.objects.template import Template
-from queues.core.stopping import confirmation, runs
-from queues.core.stopping.methods import Candidate
+from queues.core.quota.preemptibility import FIXED, RIGID
+from queues.core.stopping import confirmation, runs, traits
+from queues.core.stopping.methods import Candidate, Choice
 from queues.core.stopping.stopper import Stopper
 
 UNSEEN_NAMESPACE = Namespace()
@@ -76,9 +77,15 @@ class Case:
         self.queue, self.unroutable = self._route()
         self.run = runs.advance(record, binding, self.measure, context, stop_done=stop_done)
         self.candidate = Candidate(binding, template, self.footprint, self.run, context)
-        self.stopper = Stopper(
-            self.candidate, self.measure, context.router.queues.get(self.queue), self.override
+        queue = context.router.queues.get(self.queue)
+        self.stopper = Stopper(self.candidate, self.measure, queue, self.override)
+        takes_room = self.account.charged or self.account.wants
+        self.choice = traits.lasting_choice(self.candidate, self.measure) if takes_room else Choice(None)
+        self.traits = (
+            traits.read(self.candidate, self.measure, self.choice.method, queue) if takes_room else RIGID
         )
+        self.terms = queue.terms(self.traits) if queue else FIXED
+        self.whole = False
         self.sleeps_by_hold = self.override.sleep_replicas is not None and not (
             self.binding.ended or binding.deleting
         )

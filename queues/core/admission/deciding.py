@@ -1,6 +1,6 @@
 """Choosing what to do with a binding next. The order of the tests is the order in which the rules prevail."""
 
-from queues.core.admission import partial, patches, placing
+from queues.core.admission import elastic, partial, patches, placing
 from queues.core.admission.case import Case
 from queues.core.admission.decision import LEAVE, LET_GO, PARK, Action, Decision, adjust, wait
 from queues.core.admission.footprint import Per
@@ -92,7 +92,7 @@ def _decide_suspended(case: Case) -> Decision:
 def _decide_wanting(case: Case) -> Decision:
     binding = case.binding
     starts_anew = binding.is_new or binding.stopped or case.run.take_backs or case.sleeps_by_hold
-    if case.passes_growth and not (starts_anew or case.unroutable):
+    if case.passes_growth and not (starts_anew or binding.shrunk or case.unroutable):
         return Decision(Action.RELEASE, exception=Flag.SCALE_UP_PASSED)
     if _is_forced(case) or not (binding.targets or binding.evictions):
         return _decide_growth(case)
@@ -167,7 +167,10 @@ def _decide_growth(case: Case, resumption: patches.Patch | None = None) -> Decis
         return wait(Reason.CLUSTERS_UNKNOWN)
     if held := _hold(case):
         return held
-    if plan.obstacle:
+    case.whole = plan.stays_on is not None or elastic.must_go_whole(case)
+    if part := elastic.part(case, plan.room):
+        case.account, patch = part
+    if plan.obstacle and not (part and plan.room and elastic.count_with(case) <= plan.room):
         return wait(Reason.NO_CLUSTER, plan.obstacle)
     if case.run.retry_at:
         return wait(Reason.BACKOFF, case.run.retry_why)

@@ -1,5 +1,6 @@
 """Where one binding stands, and what should be done with it next."""
 
+import sys
 from typing import NamedTuple
 
 from queues.core.admission import patches
@@ -15,7 +16,9 @@ from queues.core.objects.binding import Binding
 from queues.core.objects.kinds import Evidence
 from queues.core.objects.template import Template
 from queues.core.quota import resources
+from queues.core.quota.preemptibility import RIGID, Traits
 from queues.core.stopping.run import NO_RUN, Run
+from queues.core.stopping.traits import UNEXPOSED, Exposure
 
 
 class Evaluation(NamedTuple):
@@ -35,6 +38,12 @@ class Evaluation(NamedTuple):
     flags: tuple[Flag, ...] = ()
     footprint: Footprint = Footprint()
     run: Run = NO_RUN
+    traits: Traits = RIGID
+    # Why no method would stop it, if none would.
+    stop_obstacle: str = ""
+    exposure: Exposure = UNEXPOSED
+    # It could not take a part of what it wants just now, even if it is elastic.
+    whole: bool = False
     # When to evaluate it again, even if nothing changes.
     recheck_at: float | None = None
 
@@ -69,6 +78,7 @@ def _evaluation(case: Case) -> Evaluation:
     if routed_queue:
         case.flags.append(Flag.CHARGED_ELSEWHERE)
     _flag(case, state)
+    exposure, is_in_line = case.stopper.exposure(), decision.action in (Action.QUEUE, Action.QUEUE_FIRST)
     return Evaluation(
         decision=decision,
         state=state,
@@ -82,7 +92,11 @@ def _evaluation(case: Case) -> Evaluation:
         service=case.measure.service,
         flags=tuple(dict.fromkeys((*case.flags, *case.stopper.flags))),
         footprint=case.footprint,
-        run=case.run,
+        run=case.run if is_in_line or not case.run.claim else case.run._replace(claim=None),
+        traits=case.traits,
+        stop_obstacle="" if case.choice.method else sys.intern(case.choice.obstacle),
+        exposure=exposure,
+        whole=case.whole,
         recheck_at=min(
             filter(None, (case.measure.recheck_at, case.run.retry_at, *case.stopper.alarms)), default=None
         ),
@@ -147,6 +161,11 @@ def _flag(case: Case, state: State | None) -> None:
             (Flag.ASLEEP, case.sleeps_by_hold),
             (Flag.BAD_MAX_RUNTIME, case.template.bad_max_runtime),
             (Flag.BAD_PREEMPTIBLE, case.template.bad_preemptible),
+            (Flag.BAD_MIN_REPLICAS, case.template.bad_min_replicas),
+            (
+                Flag.NOT_ELASTIC,
+                case.traits.min_replicas and not (case.traits.replica or case.binding.edit_held),
+            ),
             (Flag.BAD_PRIORITY, case.template.bad_priority),
             (Flag.BAD_RUNTIME, case.template.bad_runtime),
         )

@@ -30,6 +30,12 @@ class Measure(NamedTuple):
     # When the account changes with nothing else happening.
     recheck_at: float | None
 
+    @property
+    def raises_requests(self) -> bool:
+        """Its held edit makes each replica larger."""
+        asked, running = self.asked.footprint.unit, self.running.footprint.unit
+        return asked is not running and bool(resources.excess(asked, running))
+
 
 def measure(
     binding: Binding,

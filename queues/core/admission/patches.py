@@ -1,6 +1,6 @@
 """The changes that we make to bindings, as data. `queues.karmada.patching` sends them."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime
 from types import MappingProxyType
 from typing import NamedTuple
@@ -47,9 +47,14 @@ def release(binding: Binding, lost: Collection[str] = ()) -> Patch:
     clusters = targets_to_resume(binding, lost)
     if clusters is None and binding.stopped:
         clusters = without(binding, lost)
-    return Patch(
-        False, _unmarked(binding), _real_count(binding), clusters, lifts_edit=True, steering=UNSTEERED
-    )
+    annotations = _unmarked(binding)
+    if binding.shrunk:
+        annotations = {**annotations, names.SHRUNK: None}
+        present = [t for t in clusters or binding.targets if t.ended or t.cluster not in lost]
+        clusters = (
+            regrown(binding, binding.shrunk, present, binding.lowered_from or binding.replicas) or clusters
+        )
+    return Patch(False, annotations, _real_count(binding), clusters, lifts_edit=True, steering=UNSTEERED)
 
 
 def _unmarked(binding: Binding) -> Mapping[str, str | None]:
@@ -77,7 +82,7 @@ def withhold(binding: Binding) -> Patch:
     """Suspend it, and leave the scheduler's retries nothing to place. What it already runs is untouched."""
     if not binding.targets:
         return Patch(True, steering=Steering(nowhere=True))
-    mark = marks.LoweredMark(binding.resource.version, binding.replicas)
+    mark = marks.LoweredMark(binding.resource.version, binding.lowered_from or binding.replicas)
     return Patch(True, {names.LOWERED: marks.encode(mark)}, binding.placed_replicas)
 
 
@@ -156,6 +161,29 @@ def targets_to_resume(binding: Binding, lost: Collection[str] = ()) -> tuple[Tar
     return _fitted(binding, mark.clusters, binding.replicas, lost)
 
 
+def regrown(
+    binding: Binding, mark: marks.ShrunkMark, targets: Sequence[Target], count: int
+) -> tuple[Target, ...]:
+    """These clusters, raised towards `count` in all, each as far as the mark allows."""
+    limits = {targets[0].cluster: count} if mark.pinned and len(targets) == 1 else mark.clusters
+    counts = {target.cluster: target.replicas for target in targets}
+    if binding.duplicated:
+        counts = {name: max(each, min(limits.get(name, 0), count)) for name, each in counts.items()}
+    else:
+        counts = _filled(counts, limits, count)
+    return tuple(target._replace(replicas=counts[target.cluster]) for target in targets)
+
+
+def _filled(counts: dict[str, int], limits: Mapping[str, int], total: int) -> dict[str, int]:
+    """One replica for each cluster comes first, because a cluster that gets none loses its volumes."""
+    room = total - sum(counts.values())
+    for most in (1, total):
+        for name, each in counts.items():
+            more = max(min(min(limits.get(name, 0), most) - each, room), 0)
+            counts[name], room = each + more, room - more
+    return counts
+
+
 def _fitted(
     binding: Binding, ran: Mapping[str, int], count: int, lost: Collection[str]
 ) -> tuple[Target, ...]:
@@ -164,13 +192,7 @@ def _fitted(
     if binding.duplicated:
         counts = {name: min(each, count) for name, each in counts.items()}
     elif sum(counts.values()) > count:
-        # One replica for each cluster comes first, because a cluster that gets none loses its volumes.
-        room, kept = count, dict.fromkeys(counts, 0)
-        for most in (1, count):
-            for name, each in counts.items():
-                more = min(min(each, most) - kept[name], room)
-                kept[name], room = kept[name] + more, room - more
-        counts = kept
+        counts = _filled(dict.fromkeys(counts, 0), counts, count)
     return tuple(target._replace(replicas=counts[target.cluster]) for target in targets)
 
 

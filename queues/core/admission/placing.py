@@ -17,6 +17,8 @@ class Plan(NamedTuple):
     obstacle: str = ""
     # The clusters that it keeps, if it gives up any.
     stays_on: tuple[Target, ...] | None = None
+    # If the obstacle is only their size: how many of its replicas the clusters would fit.
+    room: int | None = None
 
 
 ANYWHERE = Plan()
@@ -53,12 +55,12 @@ def plan(asked: Meter, context: EvaluationContext, *, movable: bool, service: bo
     if not grows:
         return Plan(stays_on=stays_on)
     placed = [target.cluster for target in (present if stays_on is None else stays_on)]
-    return Plan(_obstacle(binding, binding.placement, members, placed, frozenset(held)), stays_on)
+    return _fit(binding, binding.placement, members, placed, frozenset(held))._replace(stays_on=stays_on)
 
 
-def _obstacle(
+def _fit(
     binding: Binding, placement: Placement, members: Members, placed: list[str], held: frozenset[str]
-) -> str:
+) -> Plan:
     barred = (held | members.unready).difference(placed).union(t.cluster for t in binding.evictions)
     reach = members.reach(placement, api=binding.api, placed=placed, barred=barred)
     if all(members.why_closed(name, placement) for name in reach.clusters):
@@ -68,14 +70,17 @@ def _obstacle(
             for name in sorted(matching)
             if (why := members.why_closed(name, placement)) or name in held
         )
-        return ", ".join(closed) or f"its policy matches too few clusters that serve {binding.resource.kind}"
+        return Plan(
+            ", ".join(closed) or f"its policy matches too few clusters that serve {binding.resource.kind}"
+        )
     if placement.checks_room and binding.replicas and not binding.multi_part:
         room = members.room(reach, binding.parts[0].each, enough=binding.replicas)
         if room < binding.replicas:
-            return (
+            fit = (
                 f"even when empty, the clusters that it may use fit {room} of its {binding.replicas} replicas"
             )
-    return ""
+            return Plan(fit, room=room)
+    return ANYWHERE
 
 
 def steered(patch: patches.Patch, asked: Meter, context: EvaluationContext) -> patches.Patch:

@@ -31,6 +31,7 @@ class Basis(StrEnum):
     STATED_AND_HISTORY = "stated-and-history"
     TIME_LIMIT = "time-limit"
     RETRY = "retry"
+    MIN_RUNTIME = "min-runtime"
     # A prospect with one of the following bases has no times.
     UNKNOWN_RUNTIME = "unknown-runtime"
     NO_END = "no-end"
@@ -69,13 +70,16 @@ def forecast(replay: Replay, stop: Stop = never) -> Forecast:
     ahead: Counter[str] = Counter()
     prospects, positions = {}, itertools.count(1)
     out_of_line = {job.key for _, job in replay.scene.retries}
-    for step in replay.steps:
+    for step in replay.first_steps():
         if step.job.key in out_of_line:
             prospects[step.job.key] = ranges.prospect(step, None, None)
         else:
             ahead[step.job.queue] += 1
             prospects[step.job.key] = ranges.prospect(step, next(positions), ahead[step.job.queue])
-    prospects.update(_kept_out(replay.scheduler, replay.now))
+    waiting = replay.scene.waiting()
+    for key, prospect in _kept_out(replay.scheduler, replay.now):
+        if key in waiting:
+            prospects.setdefault(key, prospect)
     return Forecast(prospects, complete)
 
 
@@ -105,6 +109,7 @@ _WORDING = {
     Basis.TOO_FAR: "No forecast: the work ahead of it would take more than ten years.",
     Basis.NOT_IN_LINE: "No forecast: it is not in line, so no job's end would release it.",
     Basis.RETRY: "It rejoins the line when its pause ends.",
+    Basis.MIN_RUNTIME: "It may preempt other work once that has run for its queue's minimum run time.",
     Basis.NO_CLUSTER: "No forecast: it waits for a cluster that can take it, and no job's end would give it one.",
     Basis.OUT_OF_TIME: "No forecast: it has used up its time limit, and waits for someone to resume it.",
     Basis.NOT_YET: "Its position and forecast have not been worked out yet.",
@@ -120,7 +125,9 @@ _BASES = {
 def _basis(sources: Source) -> Basis:
     if Source.LIMIT in sources:
         return Basis.TIME_LIMIT
-    return Basis.RETRY if sources == Source.RETRY else _BASES[sources & ~Source.RETRY]
+    if (run_times := sources & (Source.STATED | Source.HISTORY)) or not sources:
+        return _BASES[run_times]
+    return Basis.RETRY if Source.RETRY in sources else Basis.MIN_RUNTIME
 
 
 class _Ranges:
@@ -158,12 +165,12 @@ class _Ranges:
         if self._central.unknowns and not stop():
             hopeful = Replay(scene, self._now, unknown=0)
             hopeful.finish(stop)
-            self._soonest = {step.job.key: step.at - self._now for step in hopeful.steps}
+            self._soonest = {step.job.key: step.at - self._now for step in hopeful.first_steps()}
         draws = min(DRAWS, MOST_RELEASES_DRAWN // len(self._central.steps))
         for seed in range(draws if draws >= FEWEST_DRAWS else 0):
             if stop() or not (replay := Replay(scene, self._now, random.Random(seed))).finish(stop):
                 return
-            for step in replay.steps:
+            for step in replay.first_steps():
                 if not step.unknown:
                     self._drawn[step.job.key].append(step.at - self._now)
 

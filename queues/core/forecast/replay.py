@@ -4,13 +4,16 @@ import heapq
 import itertools
 import math
 import random
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from queues.core.forecast.runtimes import Runtime, Source
+from queues.core.quota import resources
+from queues.core.quota.resources import NOTHING, Resources
 from queues.core.scheduler.inputs import SchedulerInputs
 from queues.core.scheduler.jobs import Job
+from queues.core.scheduler.preemption import Preemption, Preemptor
 
 # Jobs of unknown run time end after all others, in the order that they began. That gives the jobs behind
 # them a position; their times are never shown.
@@ -29,6 +32,15 @@ class Scene:
     limits: Mapping[str, float] = field(default_factory=dict)
     # Jobs that are out of line, and when each rejoins it.
     retries: Sequence[tuple[float, Job]] = ()
+    # The keys of the workloads that are being preempted. Their `leaving` room is free, and they want it back.
+    preempted: Collection[str] = ()
+    # By key: when running work first waited, which is its place in line if it is preempted.
+    first_waited: Mapping[str, float] = field(default_factory=dict)
+
+    def waiting(self) -> set[str]:
+        return {job.key for job in self.inputs.jobs}.union(
+            self.preempted, (job.key for _, job in self.retries)
+        )
 
 
 class Step(NamedTuple):
@@ -41,6 +53,18 @@ class Step(NamedTuple):
     unknown: str
 
 
+class Eviction(NamedTuple):
+    """One victim in a replay."""
+
+    key: str
+    frees: Resources
+    # How many replicas it gives up. None if it is stopped whole.
+    sheds: int | None
+    # The key of the workload that gets the room.
+    beneficiary: str
+    at: float
+
+
 class Replay:
     """With `draw`, run times are drawn at random. Without, each job runs for just its expected time."""
 
@@ -49,13 +73,20 @@ class Replay:
     ) -> None:
         self.scene, self.began, self.now = scene, now, now
         self.scheduler = scene.inputs.scheduler()
+        self._preemptor = Preemptor(self.scheduler)
+        # An elastic or a preempted job has a step for each of its releases.
         self.steps: list[Step] = []
+        self.evictions: list[Eviction] = []
         # By queue name, the key of its first job of unknown run time. "" gives the first in any queue.
         self.unknowns: dict[str, str] = {}
         self._draw, self._unknown_seconds = draw, unknown
         self._biases: dict[Runtime, float] = {}
         self._ends: list[tuple[float, int, str, Source, str]] = []
         self._count = itertools.count()
+        self._running: set[str] = set()
+        self._first_waited = {**{job.key: job.since for job in scene.inputs.jobs}, **scene.first_waited}
+        for key in scene.preempted:
+            self._evict(key, self.scheduler.charges[key].leaving)
         self._sources, self._unknown = Source.NONE, ""
         ending = [key for key, charge in self.scheduler.charges.items() if not charge.service]
         for started, key in sorted((scene.started.get(key, now), key) for key in ending):
@@ -67,30 +98,68 @@ class Replay:
     def next_end(self) -> float | None:
         return self._ends[0][0] if self._ends else None
 
+    def first_steps(self) -> list[Step]:
+        """The first release of each job that waited when the replay began."""
+        waiting, firsts = self.scene.waiting(), dict[str, Step]()
+        for step in self.steps:
+            if step.job.key in waiting:
+                firsts.setdefault(step.job.key, step)
+        return list(firsts.values())
+
     def settle(self, stop: Stop) -> bool:
-        """Release every job that fits at the present moment. Returns False if `stop` cut it short."""
+        """Release all that fits now, with victims that stop at once. Returns False if `stop` cut it short."""
         while not stop():
-            release = self.scheduler.release(self.now)
-            if release is None:
+            if release := self.scheduler.release(self.now):
+                self.steps.append(Step(release.job, self.now, self._sources, self._unknown))
+                if not (release.job.service or release.job.key in self._running):
+                    self._start(release.job.key, self.now)
+            elif preemption := self._preemptor.propose(self.now):
+                self._preempt(preemption)
+            else:
                 return True
-            self.steps.append(Step(release.job, self.now, self._sources, self._unknown))
-            if not release.job.service:
-                self._start(release.job.key, self.now)
         return False
 
     def finish(self, stop: Stop) -> bool:
         """End running jobs in turn until nothing more can be released. Returns False if `stop` cut it short."""
         while self.settle(stop):
-            if self._retries and not (self._ends and self._ends[0][0] < self._retries[-1][0]):
+            end = self._ends[0][0] if self._ends else math.inf
+            retry = self._retries[-1][0] if self._retries else math.inf
+            if self._preemptor.next_alarm < min(end, retry):
+                self.now, self._sources = self._preemptor.next_alarm, self._sources | Source.PROTECTION
+            elif self._retries and retry <= end:
                 at, job = self._retries.pop()
                 self.now, self._sources, self._unknown = max(at, self.now), Source.RETRY, ""
                 self.scheduler.put(job)
             elif self._ends and (self.scheduler.jobs or self._retries):
                 self.now, _, key, self._sources, self._unknown = heapq.heappop(self._ends)
+                self._running.remove(key)
                 self.scheduler.charge(key, None)
+                # An elastic job ends with or without the replicas that it still wants.
+                self.scheduler.remove(key)
             else:
                 return True
         return False
+
+    def _preempt(self, preemption: Preemption) -> None:
+        if job := self.scheduler.jobs.get(preemption.key):
+            self.scheduler.put(replace(job, claim=preemption.claim or None))
+        for victim in preemption.victims:
+            self.evictions.append(Eviction(*victim, preemption.key, self.now))
+            self._evict(victim.key, victim.frees)
+
+    def _evict(self, key: str, frees: Resources) -> None:
+        charge, growth = self.scheduler.charges[key], self.scheduler.jobs.get(key)
+        kept = resources.excess(charge.amount, frees)
+        self.scheduler.charge(key, charge._replace(amount=kept, leaving=NOTHING))
+        if not kept and key in self._running:
+            self._running.remove(key)
+            self._ends = sorted(end for end in self._ends if end[2] != key)
+        wants = resources.total([frees, growth.wants if growth else NOTHING])
+        since = self._first_waited.get(key, charge.started or self.now)
+        demand, service = resources.total([kept, wants]), not charge.traits.is_job
+        self.scheduler.put(
+            Job(key, charge.queue, wants, demand, charge.priority, since, service, None, charge.traits)
+        )
 
     def _start(self, key: str, started: float) -> None:
         runtime, sources, unknown = self.scene.runtimes.get(key), self._sources, self._unknown
@@ -106,6 +175,7 @@ class Replay:
             end, unknown = self.now + self._unknown_seconds, unknown or key
             self.unknowns.setdefault(self.scheduler.charges[key].queue, key)
             self.unknowns.setdefault("", key)
+        self._running.add(key)
         heapq.heappush(self._ends, (end, next(self._count), key, sources, unknown))
 
     def _end(self, runtime: Runtime, started: float) -> float:

@@ -26,6 +26,8 @@ class Source(IntFlag):
     HISTORY = 2
     LIMIT = 4
     RETRY = 8
+    # A queue's `min_runtime_seconds`.
+    PROTECTION = 16
 
 
 class PastRun(NamedTuple):

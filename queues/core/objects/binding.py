@@ -111,6 +111,7 @@ class Binding:
     # The path of its workload's suspend field, while that is still to be cleared after a stop.
     resuming: str = ""
     asleep: marks.SleepMark | None = None
+    shrunk: marks.ShrunkMark | None = None
     # The workload's real count, while we have released the binding with a lower one.
     lowered_from: int | None = None
     # It is suspended with `spec.replicas` lowered, so that a retry places nothing. `parts` has the real count.
@@ -161,7 +162,7 @@ class Binding:
     def is_altered(self) -> bool:
         """We have changed more in it than its suspension, and a release must undo that."""
         marked = self.asleep or self.stopped or self.resuming or self.lowered_from or self.withheld
-        return bool(marked) or self.steering != UNSTEERED
+        return bool(marked or self.shrunk) or self.steering != UNSTEERED
 
     @property
     def may_grow_unasked(self) -> bool:
@@ -171,9 +172,11 @@ class Binding:
     @property
     def placed_count(self) -> int:
         """The value of `spec.replicas` that the clusters are running."""
-        if self.duplicated:
-            return max((target.replicas for target in self.targets), default=0)
-        return self.placed_replicas
+        return self.count_of(self.targets) if self.duplicated else self.placed_replicas
+
+    def count_of(self, targets: Iterable[Target]) -> int:
+        counts = [target.replicas for target in targets]
+        return max(counts, default=0) if self.duplicated else sum(counts)
 
     @property
     def is_new(self) -> bool:
@@ -316,6 +319,7 @@ def _with_size(binding: Binding, raw: Json, kinds: Kinds) -> Binding:
         stopped=stopped,
         resuming=stop.field if stop and stop.resuming else "",
         asleep=asleep,
+        shrunk=marks.read_shrunk(annotations[names.SHRUNK]) if names.SHRUNK in annotations else None,
         lowered_from=None if withheld else real_count,
         withheld=withheld,
     )

@@ -53,6 +53,20 @@ class StopMark(NamedTuple):
     # It has been released, and only its suspend field is still to be cleared.
     resuming: bool = False
 
+    @property
+    def is_shrink(self) -> bool:
+        """Elastic work gives up some replicas, and its run goes on."""
+        return self.cause is StopCause.PREEMPTED and self.keep > 0
+
+
+class ShrunkMark(NamedTuple):
+    """On elastic work, for as long as it runs with fewer replicas than it asks for."""
+
+    # The most replicas that each cluster ran before it was shrunk. It grows back to those in place.
+    clusters: Mapping[str, int]
+    # On one cluster it grows in place beyond that too, as Karmada might move it or split its completions.
+    pinned: bool = False
+
 
 class LoweredMark(NamedTuple):
     """Written as we lower `spec.replicas`, so that Karmada places no more than the workload already had."""
@@ -62,7 +76,7 @@ class LoweredMark(NamedTuple):
     replicas: int
 
 
-def encode(mark: SleepMark | StopMark | LoweredMark) -> str:
+def encode(mark: SleepMark | StopMark | ShrunkMark | LoweredMark) -> str:
     return orjson.dumps(mark._asdict()).decode()
 
 
@@ -85,6 +99,11 @@ def read_stop(text: str) -> StopMark:
         bool(raw["reported"]),
         bool(raw["resuming"]),
     )
+
+
+def read_shrunk(text: str) -> ShrunkMark:
+    raw = orjson.loads(text)
+    return ShrunkMark({name: int(count) for name, count in raw["clusters"].items()}, bool(raw["pinned"]))
 
 
 def read_lowered(text: str) -> LoweredMark:

@@ -19,6 +19,7 @@ MAX_GATES = 32
 LONGEST_RUN = 366 * 86400
 UNREAD = Stoppability()
 
+_PREEMPTIBLE = {"true": True, "false": False, "remove": True}
 _UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 _SPAN = r"(\d{1,9}(?:\.\d{1,9})?)\s*([dhms])\s*"
 
@@ -42,12 +43,16 @@ class Template:
     max_runtime: float | None = None
     # Its owner lets us take it off its members, whatever is lost.
     removable: bool = False
+    # Its annotation's answer to whether it may be stopped for others. None leaves that to its queue.
+    preemptible: bool | None = None
+    min_replicas: int | None = None
     stoppability: Stoppability = UNREAD
     # It has our annotation, and with it its suspend field is set. `size` is then that of a workload that runs.
     marked: bool = False
     suspended_by_us: bool = False
     bad_max_runtime: bool = False
     bad_preemptible: bool = False
+    bad_min_replicas: bool = False
     bad_priority: bool = False
     bad_runtime: bool = False
     # Set when the object is gone, or is of a kind that we may not read.
@@ -68,9 +73,10 @@ def read(raw: Mapping[str, Any], queue_keys: Sequence[str] = ()) -> Template:
         return names.printable(next(filter(None, found), ""))
 
     priority_text, runtime_text = marked(names.PRIORITY), marked(names.EXPECTED_RUNTIME)
-    priority, runtime = _priority(priority_text), read_duration(runtime_text)
+    priority, runtime = _integer(priority_text), read_duration(runtime_text)
     limit_text, preemptible = marked(names.MAX_RUNTIME), marked(names.PREEMPTIBLE).lower()
-    limit = read_duration(limit_text)
+    limit, fewest_text = read_duration(limit_text), marked(names.MIN_REPLICAS)
+    fewest = max(_integer(fewest_text) or 0, 0) or None
     gates = (names.printable(gate.strip()) for gate in annotations.get(names.GATES, "").split(","))
     template = Template(
         queue=marked(names.QUEUE, *queue_keys),
@@ -81,9 +87,12 @@ def read(raw: Mapping[str, Any], queue_keys: Sequence[str] = ()) -> Template:
         expected_runtime=runtime,
         max_runtime=limit,
         removable=preemptible == "remove",
+        preemptible=_PREEMPTIBLE.get(preemptible),
+        min_replicas=fewest,
         marked=names.SUSPENDED in annotations,
         bad_max_runtime=bool(limit_text) and limit is None,
-        bad_preemptible=preemptible not in ("", "true", "false", "remove"),
+        bad_preemptible=bool(preemptible) and preemptible not in _PREEMPTIBLE,
+        bad_min_replicas=bool(fewest_text) and fewest is None,
         bad_priority=bool(priority_text) and priority is None,
         bad_runtime=bool(runtime_text) and runtime is None,
     )
@@ -133,7 +142,7 @@ def read_duration(text: str) -> float | None:
     return seconds if 0 < seconds <= LONGEST_RUN else None
 
 
-def _priority(text: str) -> int | None:
+def _integer(text: str) -> int | None:
     if re.fullmatch(r"[+-]?\d{1,10}", text, re.ASCII) and -INT32 <= int(text) < INT32:
         return int(text)
     return None

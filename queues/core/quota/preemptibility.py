@@ -53,6 +53,11 @@ class Terms(NamedTuple):
         """How many replicas of an elastic workload an amount is."""
         return amount.get("pods", 0) // self.replica["pods"]
 
+    def whole_replicas(self, amount: Resources) -> int:
+        """The same, but 0 if it is not elastic, or if the amount is not just so many replicas."""
+        count = self.count(amount) if self.floor else 0
+        return count if count and resources.scaled(self.replica, count) == amount else 0
+
     def spare(self, amount: Resources) -> int:
         """How many replicas it could be shrunk by."""
         return max(self.count(amount) - self.floor, 0) if self.shrinks else 0

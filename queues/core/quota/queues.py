@@ -59,5 +59,5 @@ class Charge(NamedTuple):
     started: float | None = None
     # The part of `amount` that has been told to stop.
     leaving: Resources = NOTHING
-    # It grew without waiting, as scale-ups pass in its namespace.
-    passed: bool = False
+    # When it last grew without waiting, as scale-ups pass in its namespace. 0 if it did not.
+    grew_at: float = 0

@@ -58,6 +58,13 @@ class QuotaScope:
             yield scope
             scope = scope.parent
 
+    def top(self) -> "QuotaScope":
+        """The queue on its path that is directly below the federation."""
+        scope = self
+        while scope.parent and scope.parent.parent:
+            scope = scope.parent
+        return scope
+
     def subtree(self) -> Iterator["QuotaScope"]:
         """This scope and all below it, each parent before its children."""
         yield self
@@ -169,11 +176,19 @@ class QuotaScope:
         return use
 
     def entitles(self, wants: Resources, use: Resources | None = None) -> bool:
-        """Whether it stays within what it is assured, in each guaranteed resource that is wanted, and in at least one."""
+        """Whether some guaranteed resource is wanted, and in each it stays within what it is assured."""
         if not (names := self.contested.intersection(wants)):
             return False
         use, assured = self.expected() if use is None else use, self.assured()
         return all(use.get(name, 0) + wants[name] <= assured.get(name, 0) for name in names)
+
+    def entitled_part(self, wants: Resources) -> Resources:
+        """As much of `wants` as it or an ancestor is still assured."""
+        rooms = [resources.excess(scope.assured(), scope.expected()) for scope in self.path() if scope.parent]
+        limits = {name: max(room.get(name, 0) for room in rooms) for name in self.contested}
+        return {
+            name: most for name, amount in wants.items() if (most := min(amount, limits.get(name, amount)))
+        }
 
     def above(self, use: Resources) -> set[str]:
         """The guaranteed resources in which `use` is more than it is assured."""
@@ -273,9 +288,6 @@ class QuotaTree:
             scope.add_fixed(fixed, times)
         if charge.leaving:
             scope.add_leaving(charge.leaving, times)
-
-    def remove(self, charge: Charge, fixed: Resources = NOTHING) -> None:
-        self.add(charge, fixed, -1)
 
     def lent(self) -> dict[str, Resources]:
         """By queue: the part of its guarantee that it does not use and others do.

@@ -1,5 +1,6 @@
-"""Room in the federation that is saved for the first jobs of queues."""
+"""Room above the leaves that is kept from other jobs: saved for the first job of a queue, or claimed by a preemptor."""
 
+from collections import defaultdict
 from typing import NamedTuple
 
 from sortedcontainers import SortedList
@@ -7,12 +8,13 @@ from sortedcontainers import SortedList
 from queues.core.admission.reasons import PendingReason, Reason
 from queues.core.quota import resources
 from queues.core.quota.resources import Resources
-from queues.core.scheduler.jobs import Job
-from queues.core.scheduler.queue_state import Precedence
+from queues.core.quota.tree import QuotaScope
+from queues.core.scheduler.claims import Claims
+from queues.core.scheduler.queue_state import Need, Precedence
 
 
 class Obstacle(NamedTuple):
-    """What in the federation stops the jobs of one size."""
+    """What above their own queues stops the jobs of one size."""
 
     pending_reason: PendingReason
     # The precedence of the job that the room is saved for, if that is the trouble.
@@ -23,34 +25,69 @@ class Obstacle(NamedTuple):
         return self.saver is None or precedence is None or self.saver < precedence
 
 
-FULL = Obstacle(PendingReason(Reason.FEDERATION_FULL))
+class _Saved:
+    """What is saved in one scope."""
+
+    def __init__(self) -> None:
+        self.in_turn: SortedList[Precedence] = SortedList()
+        self.total: dict[str, int] = {}
+
+
+class _Saving(NamedTuple):
+    precedence: Precedence
+    key: str
+    wants: Resources
+    scopes: list[QuotaScope]
 
 
 class BackfillReservations:
-    def __init__(self) -> None:
-        self._by_queue: dict[str, tuple[Precedence, Job]] = {}
-        self._in_turn: SortedList[Precedence] = SortedList()
-        self._total: dict[str, int] = {}
+    def __init__(self, claims: Claims) -> None:
+        self._claims = claims
+        self._by_queue: dict[str, _Saving] = {}
+        self._by_scope: dict[QuotaScope, _Saved] = defaultdict(_Saved)
 
-    def save(self, precedence: Precedence, job: Job) -> None:
-        self._by_queue[job.queue] = (precedence, job)
-        self._in_turn.add(precedence)
-        resources.add_into(self._total, job.wants)
+    def save(self, precedence: Precedence, key: str, wants: Resources, above: QuotaScope) -> None:
+        """Up to the first scope that is too full for it. Room further up would only lie idle."""
+        saving = self._by_queue[precedence.queue] = _Saving(precedence, key, wants, [])
+        for scope in above.path():
+            saving.scopes.append(scope)
+            self._by_scope[scope].in_turn.add(precedence)
+            resources.add_into(self._by_scope[scope].total, wants)
+            if scope.parent and not resources.fits(wants, scope.free()):
+                return
 
     def forget(self, queue: str) -> None:
         if saving := self._by_queue.pop(queue, None):
-            self._in_turn.remove(saving[0])
-            resources.add_into(self._total, saving[1].wants, -1)
+            for scope in saving.scopes:
+                self._by_scope[scope].in_turn.remove(saving.precedence)
+                resources.add_into(self._by_scope[scope].total, saving.wants, -1)
 
-    def obstacle(self, wants: Resources, free: Resources) -> Obstacle | None:
-        """Too little free room, or else the earliest job whose saved room `wants` would eat into."""
-        if not resources.fits(wants, free):
-            return FULL
-        if not self._total or resources.fits(wants, resources.left(free, self._total)):
+    def ahead_of(self, precedence: Precedence | None, scope: QuotaScope) -> Resources:
+        earlier = (each for each in self._by_scope[scope].in_turn if precedence is None or each < precedence)
+        return resources.total(self._by_queue[each.queue].wants for each in earlier)
+
+    def obstacle(self, need: Need) -> Obstacle | None:
+        """Too little unclaimed room, or else the earliest job whose saved room it would eat into."""
+        above, size, assured = need
+        wants = dict(size)
+        if reason := above.full_reason(wants):
+            return Obstacle(PendingReason(reason))
+        for scope in above.path() if self._claims else ():
+            if not resources.fits(wants, scope.unclaimed()):
+                return Obstacle(PendingReason(Reason.ROOM_SAVED, self._claims.first_in(scope)))
+        # What a job is assured is its own, whoever else waits for room.
+        wants = {name: amount for name, amount in size if name not in assured} if assured else wants
+        savers = [saver for scope in above.path() if (saver := self._saver(scope, wants))]
+        if not savers:
             return None
-        for precedence in self._in_turn:
-            job = self._by_queue[precedence.queue][1]
-            free = resources.left(free, job.wants)
+        return Obstacle(PendingReason(Reason.ROOM_SAVED, self._by_queue[min(savers).queue].key), min(savers))
+
+    def _saver(self, scope: QuotaScope, wants: Resources) -> Precedence | None:
+        saved = self._by_scope[scope]
+        if not saved.total or resources.fits(wants, resources.left(free := scope.unclaimed(), saved.total)):
+            return None
+        for precedence in saved.in_turn:
+            free = resources.left(free, self._by_queue[precedence.queue].wants)
             if not resources.fits(wants, free):
-                return Obstacle(PendingReason(Reason.ROOM_SAVED, job.key), precedence)
+                return precedence
         return None

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from queues.core.quota.preemptibility import RIGID, Traits
 from queues.core.quota.resources import Resources
 
 
@@ -30,3 +31,8 @@ class Job:
     since: float = 0
     service: bool = False
     turn: Turn | None = None
+    traits: Traits = RIGID
+    # It cannot take a part of `wants` just now, even if it is elastic.
+    whole: bool = False
+    # The room that work is being stopped for on its behalf.
+    claim: Resources | None = None

@@ -10,115 +10,143 @@ from queues.core.orders import Rank
 from queues.core.quota import resources
 from queues.core.quota.queues import Queue
 from queues.core.quota.resources import NOTHING, Resources
-from queues.core.quota.tree import QuotaScope
+from queues.core.quota.tree import QuotaScope, Standing
+from queues.core.scheduler.asks import Ask
+from queues.core.scheduler.claims import Claims
 from queues.core.scheduler.jobs import Job, Turn
 
 # A job's rank, how long it has waited, and its key: the order within a queue.
 Place = tuple[Rank, float, str]
 Size = frozenset[tuple[str, int]]
-Shape = tuple[Size, Size]
+# What it wants, its whole size, whether that could be preempted, and whether it is elastic growth.
+Shape = tuple[Size, Size, bool, bool]
+# What a job needs above its queue: that queue's parent, the size, and the resources in which it is assured that size.
+Need = tuple[QuotaScope, Size, frozenset[str]]
+UNASSURED: frozenset[str] = frozenset()
+# Work that does not end may still be preempted, so a job that it keeps out of line may yet make room.
+MAY_PREEMPT = (None, Reason.BLOCKED_BY_SERVICES)
 
 
 class Precedence(NamedTuple):
     """Which of two queues' first jobs may take room that is saved for the other. Lowest goes first."""
 
+    standing: Standing
     # It has been first in its queue for less than the queue order's `patience`.
     patient: bool
-    # Its queue's rank while it is patient, and then empty.
-    rank: Rank
+    # These two have an item for each level of the tree. `ranks` is empty once it is no longer patient.
+    ranks: tuple[Rank, ...]
     round: int
-    negated_priority: int
+    negated_priorities: tuple[int, ...]
     queue: str
 
 
 @dataclass(slots=True)
 class Group:
-    """Jobs of one size. If the first cannot go then none can, so only the first is ever looked at."""
+    """Jobs of one shape. If the first cannot go then none can, so only the first is ever looked at."""
 
     wants: Resources
     demand: Resources
-    size: Size
+    fixed: Resources
+    shape: Shape
     places: SortedList[Place] = field(default_factory=SortedList)
     # Why they are not in line, if they are not.
     excluded: Reason | None = None
+    standing: Standing = Standing.BORROWER
     pending_reason: PendingReason | None = None
 
+    @property
+    def first(self) -> str:
+        return self.places[0][2]
 
-def shape_of(job: Job) -> Shape:
-    return frozenset(job.wants.items()), frozenset(job.demand.items())
+    @property
+    def is_elastic_growth(self) -> bool:
+        return self.shape[3]
 
 
 class QueueState:
-    def __init__(self, queue: Queue, quota: QuotaScope) -> None:
-        self.queue, self.quota = queue, quota
+    def __init__(self, queue: Queue, quota: QuotaScope, claims: Claims) -> None:
+        self.queue, self.quota, self._claims = queue, quota, claims
         self.groups: dict[Shape, Group] = {}
         self._places: dict[str, tuple[Group, Place]] = {}
+        # The keys of its charges that a method could stop.
+        self.stoppable: set[str] = set()
 
         # The rest is worked out by `survey` and `settle`.
         self.head: Job | None = None
+        self.standing = Standing.BORROWER
         self.turn: Turn | None = None
         self.precedence: Precedence | None = None
         self.saved: Resources = NOTHING
         self.free: Resources = NOTHING
         # The first job of each group that the queue itself has room for, in order.
-        self.candidates: list[tuple[str, Size]] = []
+        self.candidates: list[tuple[str, Need]] = []
         self.head_reason: tuple[str, PendingReason] | None = None
-        self._firsts: list[tuple[Place, Group]] = []
+        # The groups whose first jobs may stop other work, and the key of the one that may stop the queue's own.
+        self.preemptors: list[Group] = []
+        self.outranks = ""
+        # Its first job that is within the queue's own guarantee, and since when that one has been.
+        self.entitled: tuple[str, float] | None = None
+        self._firsts: list[Group] = []
 
-    def add(self, job: Job, rank: Rank) -> None:
-        shape = shape_of(job)
+    @property
+    def above(self) -> QuotaScope:
+        assert self.quota.parent is not None
+        return self.quota.parent
+
+    def add(self, job: Job, ask: Ask, rank: Rank) -> None:
+        fixed = ask.fixed
+        shape = frozenset(ask.wants.items()), frozenset(ask.demand.items()), not fixed, ask.is_elastic_growth
         if (group := self.groups.get(shape)) is None:
-            group = self.groups[shape] = Group(job.wants, job.demand, shape[0])
+            group = self.groups[shape] = Group(ask.wants, ask.demand, fixed, shape)
         place = (rank, job.since, job.key)
         group.places.add(place)
         self._places[job.key] = (group, place)
 
-    def remove(self, job: Job) -> None:
-        group, place = self._places.pop(job.key)
+    def remove(self, key: str) -> None:
+        group, place = self._places.pop(key)
         group.places.remove(place)
         if not group.places:
-            del self.groups[shape_of(job)]
-
-    def waiting(self) -> list[str]:
-        return list(self._places)
+            del self.groups[group.shape]
 
     def group_of(self, key: str) -> Group:
         return self._places[key][0]
 
-    def survey(self) -> str | None:
-        """Decide which groups are in line, and return the key of the first job."""
+    def survey(self, now: float) -> str | None:
+        """Decide which groups are in line and which may preempt, and return the key of the first job."""
         for group in self.groups.values():
-            group.excluded = self.quota.why_not_in_line(group.wants, group.demand)
-        self._firsts = sorted(
-            (group.places[0], group) for group in self.groups.values() if not group.excluded
-        )
-        return self._firsts[0][0][2] if self._firsts else None
+            group.excluded = self.quota.why_not_in_line(group.wants, group.demand, group.fixed)
+            group.standing = self.quota.standing(group.wants)
+        hopeful = sorted((g for g in self.groups.values() if g.excluded in MAY_PREEMPT), key=_place)
+        self._firsts = [group for group in hopeful if not group.excluded]
+        if self.quota.contested and self._firsts:
+            head = min(self._firsts, key=_standing)
+            self._firsts.sort(key=lambda group: group is not head)
+        self._find_preemptors(hopeful, now)
+        return self._firsts[0].first if self._firsts else None
 
     def settle(self, head: Job | None, turn: Turn | None, now: float) -> None:
         """Save room for the head if its time has come, and find the jobs that fit in what is left."""
         self.head, self.turn = head, turn
-        self.saved = head.wants if head and now >= self.saving_from() else NOTHING
-        self.free = self.quota.free()
+        self.standing = self._firsts[0].standing if head else Standing.BORROWER
+        self.saved = self._firsts[0].wants if head and now >= self.saving_from() else NOTHING
+        self.free = self.quota.unclaimed()
         left_over = resources.left(self.free, self.saved)
         self.candidates = [
-            (place[2], group.size)
-            for index, (place, group) in enumerate(self._firsts)
+            (group.first, self.need(group, is_head=not index))
+            for index, group in enumerate(self._firsts)
             if resources.fits(group.wants, left_over if index else self.free)
         ]
+
+    def need(self, group: Group, *, is_head: bool) -> Need:
+        assured = is_head and self.standing is Standing.ENTITLED
+        return self.above, group.shape[0], self.quota.contested if assured else UNASSURED
 
     def saving_from(self) -> float:
         if self.turn is None:
             return float("inf")
         # With `backfill_seconds` at 0 room is always saved, even if the clock steps back.
-        return self.turn.since + self.queue.backfill_seconds if self.queue.backfill_seconds else float("-inf")
-
-    def take_precedence(self, turn: Turn, rank: Rank, patience: float, now: float) -> Precedence:
-        patient = bool(patience) and now < turn.since + patience
-        queue = self.queue
-        self.precedence = Precedence(
-            patient, rank if patient else (), turn.round, -queue.priority, queue.name
-        )
-        return self.precedence
+        waits = self.queue.backfill_seconds and self.standing is Standing.BORROWER
+        return self.turn.since + self.queue.backfill_seconds if waits else float("-inf")
 
     def head_fits(self) -> bool:
         return self.head is not None and bool(self.candidates) and self.candidates[0][0] == self.head.key
@@ -126,7 +154,30 @@ class QueueState:
     def obstacle(self, wants: Resources, *, is_head: bool) -> PendingReason | None:
         """What in the queue itself stops a job that is in line."""
         if not resources.fits(wants, self.free):
+            if resources.fits(wants, self.quota.free()):
+                return PendingReason(Reason.ROOM_SAVED, self._claims.first_in(self.quota))
             return PendingReason(Reason.QUEUE_FULL)
         if self.head and not is_head and not resources.fits(wants, resources.left(self.free, self.saved)):
             return PendingReason(Reason.ROOM_SAVED, self.head.key)
         return None
+
+    def _find_preemptors(self, hopeful: list[Group], now: float) -> None:
+        """The most entitled job, the head if that is another, and with `preempt_lower_priority` the first job."""
+        best = min(hopeful, key=_standing) if hopeful and self.quota.contested else None
+        found = [g for g in ([best, *self._firsts[:1]] if best else ()) if g.standing < Standing.BORROWER]
+        self.outranks = hopeful[0].first if hopeful and self.queue.preempt_lower_priority else ""
+        if self.outranks:
+            found.append(hopeful[0])
+        self.preemptors = list({group.shape: group for group in found}.values())
+        if not best or best.standing is not Standing.ENTITLED:
+            self.entitled = None
+        elif not self.entitled or self.entitled[0] != best.first:
+            self.entitled = best.first, now
+
+
+def _place(group: Group) -> Place:
+    return group.places[0]
+
+
+def _standing(group: Group) -> Standing:
+    return group.standing

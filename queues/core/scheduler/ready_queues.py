@@ -1,49 +1,55 @@
-"""The queues that have room of their own for a job, and so wait only on the federation."""
+"""The queues that have room of their own for a job, and so wait only on those above them."""
 
 from collections.abc import Iterable, Iterator
 
 from sortedcontainers import SortedList
 
 from queues.core.orders import Rank
-from queues.core.quota.queues import Queue
-from queues.core.scheduler.queue_state import Size
+from queues.core.quota.tree import Standing
+from queues.core.scheduler.queue_state import Need
 
-# Whether it has had its turn in this round, its rank, its priority negated, and its name.
-Entry = tuple[bool, Rank, int, str]
+# A queue among its siblings: whether it has had its turn in their round, its rank, its priority negated, its name.
+Level = tuple[bool, Rank, int, str]
+# A leaf's levels, from the top of the tree down to its own.
+Levels = tuple[Level, ...]
 
 
 class ReadyQueues:
     def __init__(self) -> None:
-        # The federation treats all jobs of one size alike, and sizes are usually far fewer than queues.
-        self.by_size: dict[Size, set[str]] = {}
-        self._order: SortedList[Entry] = SortedList()
-        self._entries: dict[str, tuple[Entry, set[Size]]] = {}
+        # Jobs with one need are treated alike above their queues, and needs are usually far fewer than queues.
+        self.by_need: dict[Need, set[str]] = {}
+        self._order: SortedList[tuple[Standing, Levels]] = SortedList()
+        self._entries: dict[str, tuple[Levels, set[Standing], set[Need]]] = {}
 
-    def __iter__(self) -> Iterator[str]:
-        """In the order that they are served: those that have had their turn come last."""
-        return (entry[3] for entry in self._order)
+    def __iter__(self) -> Iterator[tuple[str, Standing]]:
+        """In the order that they are served. One whose head is entitled comes twice: for that job, then for all."""
+        return ((levels[-1][3], standing) for standing, levels in self._order)
 
-    def add(self, queue: Queue, rank: Rank, sizes: Iterable[Size], *, served: bool) -> None:
-        entry, sizes = (served, rank, -queue.priority, queue.name), set(sizes)
-        self._entries[queue.name] = (entry, sizes)
-        self._order.add(entry)
-        for size in sizes:
-            self.by_size.setdefault(size, set()).add(queue.name)
+    def add(self, levels: Levels, standing: Standing, needs: Iterable[Need]) -> None:
+        name, standings, needs = levels[-1][3], {standing, Standing.BORROWER}, set(needs)
+        self._entries[name] = (levels, standings, needs)
+        for each in standings:
+            self._order.add((each, levels))
+        for need in needs:
+            self.by_need.setdefault(need, set()).add(name)
 
     def give_turn(self, name: str) -> None:
+        """For a leaf directly below the federation."""
         if name in self._entries:
-            entry, sizes = self._entries[name]
-            self._order.remove(entry)
-            entry = (False, *entry[1:])
-            self._entries[name] = (entry, sizes)
-            self._order.add(entry)
+            before, standings, needs = self._entries[name]
+            after = ((False, *before[0][1:]),)
+            self._entries[name] = (after, standings, needs)
+            for standing in standings:
+                self._order.remove((standing, before))
+                self._order.add((standing, after))
 
     def discard(self, name: str) -> None:
         if name not in self._entries:
             return
-        entry, sizes = self._entries.pop(name)
-        self._order.remove(entry)
-        for size in sizes:
-            self.by_size[size].remove(name)
-            if not self.by_size[size]:
-                del self.by_size[size]
+        levels, standings, needs = self._entries.pop(name)
+        for standing in standings:
+            self._order.remove((standing, levels))
+        for need in needs:
+            self.by_need[need].remove(name)
+            if not self.by_need[need]:
+                del self.by_need[need]

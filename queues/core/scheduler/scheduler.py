@@ -6,7 +6,9 @@ as long as it leads. It does no I/O and reads no clock. `SchedulerInputs` builds
 
 import heapq
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import NamedTuple
 
 from queues.core.admission.reasons import PendingReason, Reason
@@ -14,11 +16,19 @@ from queues.core.orders import Orders
 from queues.core.quota import resources
 from queues.core.quota.queues import Charge, Federation, Queue
 from queues.core.quota.resources import NOTHING, Resources
-from queues.core.quota.tree import QuotaTree
-from queues.core.scheduler.backfill import FULL, BackfillReservations, Obstacle
+from queues.core.quota.tree import QuotaScope, QuotaTree, Standing
+from queues.core.scheduler import asks
+from queues.core.scheduler.asks import Ask
+from queues.core.scheduler.backfill import BackfillReservations, Obstacle
+from queues.core.scheduler.claims import Claim, Claims
+from queues.core.scheduler.explainer import Explainer
 from queues.core.scheduler.jobs import Job, Round, Turn
-from queues.core.scheduler.queue_state import Group, QueueState, Size
-from queues.core.scheduler.ready_queues import ReadyQueues
+from queues.core.scheduler.queue_state import UNASSURED, Need, Precedence, QueueState
+from queues.core.scheduler.ready_queues import Levels, ReadyQueues
+from queues.core.scheduler.rounds import Rounds
+
+# Jobs that are out of line for these reasons may rejoin it when a charge in another queue changes.
+_MAY_FIT = (None, Reason.BLOCKED_BY_SERVICES, Reason.CANNOT_BORROW)
 
 
 class Release(NamedTuple):
@@ -37,85 +47,94 @@ class Scheduler:
         self.turns: dict[str, Turn] = {}
         self._new_turns: dict[str, Turn] = {}
 
-        self._number, self._served = (round.number, set(round.served)) if round else (0, set())
-        self._reservations = BackfillReservations()
+        # For the `Preemptor`: a count that rises with each change, the queues that have a job that may preempt,
+        # and the keys of the workloads that grew without waiting.
+        self.changes = 0
+        self.preempting: set[str] = set()
+        self.passed: set[str] = set()
+        self.claims = Claims()
+        self.reservations = BackfillReservations(self.claims)
+
+        self._rounds = Rounds(self.quota, round or Round())
         self._ready = ReadyQueues()
-        # Names of queues: those with a job in line, those to refresh, and those whose reasons are out of date.
+        self._explainer = Explainer(self.queues, self._ready, self.reservations)
+        # Names of queues: those with a job in line, and those to refresh.
         self._in_line: set[str] = set()
         self._stale: set[str] = set()
-        self._unexplained: set[str] = set()
-        # Jobs added since the last `explain`.
-        self._newcomers: set[str] = set()
-        # What the last `explain` found to stop each size of job in the federation.
-        self._obstacles: dict[Size, Obstacle | None] = {}
         # When each queue must be refreshed because time has passed: a heap, and the entry that counts.
         self._alarms: list[tuple[float, str]] = []
         self._alarm_of: dict[str, float] = {}
         self._faults_seen = 0
-        # Upper bound on any pending request. While services leave this much, they put no job out of line.
+        # Upper bound on any pending request. While this much is left, other queues' work puts no job out of line.
         self._biggest: Resources = NOTHING
-        self._beside_services: Resources = NOTHING
+        self._left_for_good: tuple[Resources, ...] = ()
 
     # What the scheduler is told.
 
     def configure(self, queues: Iterable[Queue], federation: Federation) -> None:
         """A queue that is left out is held until its jobs and charges have been moved away."""
+        current = {name: Queue(name, held=True) for name in self.queues} | {q.name: q for q in queues}
+        self.quota.configure(current.values(), federation)
+        federation = replace(federation, guaranteed=self.quota.guaranteed)
         if federation != self.federation:
             self.federation, self._biggest = federation, NOTHING
             self._stale.update(self.queues)
-        current = {name: Queue(name, held=True) for name in self.queues} | {q.name: q for q in queues}
-        self.quota.configure(current.values(), federation)
         for name, queue in current.items():
-            state = self._state(name)
-            before, state.queue = state.queue, queue
-            if queue != before:
-                self._stale.add(name)
-            if queue.order != before.order:
-                self._rank_again(state)
+            if queue != self._state(name).queue:
+                self._reconfigure(self.queues[name], queue)
 
     def put(self, job: Job) -> None:
         if job.key in self.jobs and self.jobs[job.key] == job:
             return
         turn = job.turn or self.turns.get(job.key)
         self.remove(job.key)
-        state = self._state(job.queue)
-        state.add(job, self.orders.rank_job(state.queue.order, job))
         self.jobs[job.key] = job
-        self._newcomers.add(job.key)
+        self._enlist(job)
         if turn:
             self.turns[job.key] = turn
-        self._stale.add(job.queue)
 
     def remove(self, key: str) -> None:
         if job := self.jobs.pop(key, None):
-            self.queues[job.queue].remove(job)
+            self._delist(job)
             self.turns.pop(key, None)
-            self._newcomers.discard(key)
-            self._stale.add(job.queue)
 
     def charge(self, key: str, charge: Charge | None) -> None:
         before = self.charges.pop(key, None)
         if charge and charge.amount:
             self.charges[key] = charge
-        if before == self.charges.get(key):
+        if before == (charge := self.charges.get(key)):
             return
         if before:
-            self.quota.remove(before, before.amount)
+            self._count(before, -1)
+            self.queues[before.queue].stoppable.discard(key)
+            self._touch(before.queue)
         if charge:
-            self.quota.add(charge, charge.amount)
-        self._stale.update(self._state(each.queue).queue.name for each in (before, charge) if each)
+            self._count(charge, 1)
+            self._touch(charge.queue)
+        if charge and charge.traits.stoppable:
+            self.queues[charge.queue].stoppable.add(key)
+        (self.passed.add if charge and charge.grew_at else self.passed.discard)(key)
 
     def give_back(self, queue: str, round: int) -> None:
         """Return a queue's turn in the round, because the release that used it did not happen."""
-        if round == self._number:
-            self._served.discard(queue)
-            self._ready.give_turn(queue)
+        self._give_turns(self._rounds.give_back(self.quota.scope(queue), round))
+
+    @contextmanager
+    def uncharged(self, charges: Collection[Charge]) -> Iterator[None]:
+        """Leave them out of the quota tree for a moment."""
+        for charge in charges:
+            self._count(charge, -1)
+        try:
+            yield
+        finally:
+            for charge in charges:
+                self._count(charge, 1)
 
     # What the scheduler answers.
 
     @property
     def round(self) -> Round:
-        return Round(self._number, frozenset(self._served))
+        return Round(self._rounds.number, frozenset(self._rounds.served))
 
     def take_new_turns(self) -> dict[str, Turn]:
         """The turns handed out since the last call, for the caller to store."""
@@ -127,8 +146,14 @@ class Scheduler:
         return self._alarms[0][0] if self._alarms else None
 
     def propose(self, now: float) -> Job | None:
-        """The job that should be released next, or None if nothing can be. It stays in line until `admit`."""
+        """The job that should be released next, or None if nothing can be. It stays in line until `admit`.
+
+        An elastic job comes back wanting only the replicas that it may have.
+        """
         self.refresh(now)
+        for job, ask, quota in self.claims.in_order() if self.claims else ():
+            if not (quota.hold_reason() or quota.first_full(ask.wants)):
+                return _with_ask(job, ask)
         return self._next()
 
     def release(self, now: float) -> Release | None:
@@ -138,40 +163,43 @@ class Scheduler:
 
     def admit(self, job: Job, now: float) -> Release:
         """Take a proposed job out of line, charge its queue, and use up that queue's turn."""
-        in_rounds = self.orders.queue_order(self.federation.order).in_rounds
+        in_rounds, asked = self.orders.queue_order(self.federation.order).in_rounds, self.jobs[job.key]
         # Without rounds each release counts as one, so that turns still say who came first.
-        if job.queue in self._served or not in_rounds:
-            self._start_round()
-        if in_rounds:
-            self._served.add(job.queue)
+        self._give_turns(
+            self._rounds.serve(self.quota.scope(job.queue)) if in_rounds else self._rounds.start_anew()
+        )
         self.remove(job.key)
-        placed = self.charges[job.key].amount if job.key in self.charges else NOTHING
-        self.charge(job.key, Charge(job.queue, resources.total([placed, job.wants]), job.service))
-        release = Release(job, self._number)
+        if rest := asked is not job and resources.excess(asked.wants, job.wants):
+            self.put(replace(asked, wants=rest, since=now, turn=None, claim=None))
+        before = self.charges.get(job.key) or Charge(job.queue, NOTHING, started=now)
+        amount = resources.total([before.amount, job.wants])
+        self.charge(job.key, Charge(job.queue, amount, job.service, job.traits, job.priority, before.started))
+        release = Release(job, self._rounds.number)
         self.refresh(now)
         return release
 
     def explain(self, now: float) -> set[str]:
         """Bring every reason up to date, and return the keys of the jobs whose reason may have changed."""
         self.refresh(now)
-        free = self.quota.root.free()
-        before, self._obstacles = self._obstacles, {}
-        # A queue with no room of its own is left out: its reasons do not depend on the federation's room.
-        for size, names in self._ready.by_size.items():
-            self._obstacles[size] = self._reservations.obstacle(dict(size), free)
-            if self._obstacles[size] != before.get(size):
-                self._unexplained.update(names)
-        changed, self._newcomers = self._newcomers, set()
-        changed.update(key for name in self._unexplained for key in self._explain(self.queues[name]))
-        self._unexplained.clear()
-        return changed
+        return {key for key in self._explainer.update() if key in self.jobs}
 
     def pending_reason(self, key: str) -> PendingReason:
         """Why a job waits, as of the last `explain`."""
-        state = self.queues[self.jobs[key].queue]
-        if state.head_reason and state.head_reason[0] == key:
-            return state.head_reason[1]
-        return state.group_of(key).pending_reason or PendingReason(Reason.AWAITING_TURN)
+        if key in self.claims:
+            return PendingReason(Reason.PREEMPTING)
+        return self._explainer.reason(self.jobs[key])
+
+    def ask(self, job: Job) -> Ask:
+        return asks.least(job, self._state(job.queue).queue.terms(job.traits))
+
+    def levels(self, state: QueueState) -> Levels:
+        """A leaf's place in the queue order."""
+        scopes = [scope for scope in state.quota.path() if scope.parent]
+        return tuple(
+            (scope.name in self._rounds.served, self._rank(scope, queue), -queue.priority, scope.name)
+            for scope in reversed(scopes)
+            for queue in [self._state(scope.name).queue]
+        )
 
     def refresh(self, now: float) -> None:
         while self._alarms and self._alarms[0][0] <= now:
@@ -179,81 +207,125 @@ class Scheduler:
             if self._alarm_of.get(name) == due:
                 del self._alarm_of[name]
                 self._stale.add(name)
-        self._notice_services()
-        if self._served and not self.orders.queue_order(self.federation.order).in_rounds:
-            self._start_round()
+        self._notice_lasting_work()
+        if self._rounds.served and not self.orders.queue_order(self.federation.order).in_rounds:
+            self._give_turns(self._rounds.start_anew())
         while self._stale:
-            self._refresh(self.queues[self._stale.pop()], now)
+            self._refresh(self._state(self._stale.pop()), now)
             self._notice_faults()
-        if self._served and not self._in_line:
-            self._start_round()
+        if self._rounds.served and not self._in_line:
+            self._rounds.start_anew()
 
-    # The steps of the above.
+    # Choosing a job.
 
     def _next(self) -> Job | None:
-        """The first job that fits, from the first queue not yet served; failing that, from a served one."""
-        free = self.quota.root.free()
-        found: dict[Size, Obstacle | None] = {}
+        """The first entitled job that fits, or else the first that fits. Queues that have had their turn come last."""
+        found: dict[Need, Obstacle | None] = {}
 
-        def obstacle(size: Size) -> Obstacle | None:
-            if size not in found:
-                found[size] = self._reservations.obstacle(dict(size), free)
-            return found[size]
+        def obstacle(need: Need) -> Obstacle | None:
+            if need not in found:
+                found[need] = self.reservations.obstacle(need)
+            return found[need]
 
-        if all(obstacle(size) is FULL for size in self._ready.by_size):
+        if all((stop := obstacle(need)) and not stop.saver for need in self._ready.by_need):
             return None
-        for name in self._ready:
+        for name, standing in self._ready:
             state = self.queues[name]
-            for key, size in state.candidates:
-                job, stop = self.jobs[key], obstacle(size)
+            for key, need in state.candidates if standing is Standing.BORROWER else state.candidates[:1]:
+                job, stop = self.jobs[key], obstacle(need)
                 if not (stop and stop.stops(state.precedence if job is state.head else None)):
-                    return job
+                    return self._as_much_as_fits(job, state, standing) if job.traits.replica else job
         return None
+
+    def _as_much_as_fits(self, job: Job, state: QueueState, standing: Standing) -> Job:
+        is_head = job is state.head
+
+        def allows(ask: Ask) -> bool:
+            own = state.quota.standing(ask.wants) if is_head else Standing.BORROWER
+            # It came first as entitled work. To borrow as well, it must wait for its turn among the borrowers.
+            if own > standing and len(self._in_line) > 1:
+                return False
+            assured = state.quota.contested if own is Standing.ENTITLED else UNASSURED
+            stop = self.reservations.obstacle((state.above, frozenset(ask.wants.items()), assured))
+            return not (
+                (stop and stop.stops(state.precedence if is_head else None))
+                or state.obstacle(ask.wants, is_head=is_head)
+                or state.quota.promised_away(ask.fixed)
+            )
+
+        return _with_ask(job, self.ask(job).most(allows))
+
+    # Keeping each queue's state up to date.
 
     def _refresh(self, state: QueueState, now: float) -> None:
         name = state.queue.name
-        first = state.survey()
+        self.changes += 1
+        first = state.survey(now)
         head = self.jobs[first] if first else None
         state.settle(head, self._turn_of(head, now) if head else None, now)
-        self._reservations.forget(name)
+        self.reservations.forget(name)
         self._ready.discard(name)
         if head:
             self._contend(state, head, now)
         (self._in_line.add if head else self._in_line.discard)(name)
-        self._unexplained.add(name)
+        (self.preempting.add if state.preemptors else self.preempting.discard)(name)
+        self._explainer.outdate(name)
         for group in state.groups.values() if self.federation.capacity else ():
-            if group.excluded in (None, Reason.BLOCKED_BY_SERVICES):
+            if group.excluded in _MAY_FIT or group.is_elastic_growth:
                 self._biggest = resources.larger(self._biggest, group.wants)
 
     def _contend(self, state: QueueState, head: Job, now: float) -> None:
-        """Let a queue that has a job in line compete for the federation's room."""
-        name, turn = state.queue.name, self.turns[head.key]
-        rank = self.orders.rank_queue(state.queue, state.quota.used, self.federation)
+        """Let a queue that has a job in line compete for the room above it."""
+        name, turn, levels = state.queue.name, self.turns[head.key], self.levels(state)
         patience = self.orders.queue_order(self.federation.order).patience
-        precedence = state.take_precedence(turn, rank, patience, now)
+        patient = bool(patience) and now < turn.since + patience
+        _, ranks, priorities, _ = zip(*levels, strict=True)
+        state.precedence = Precedence(
+            state.standing, patient, ranks if patient else (), turn.round, priorities, name
+        )
         if state.saved and state.head_fits():
-            self._reservations.save(precedence, head)
+            self.reservations.save(state.precedence, head.key, state.saved, state.above)
         if state.candidates:
-            self._ready.add(
-                state.queue, rank, (size for _, size in state.candidates), served=name in self._served
-            )
+            needs = [need for _, need in state.candidates]
+            # The jobs that are like an entitled head, but behind it, are told why they wait by this.
+            needs.append((*needs[0][:2], UNASSURED))
+            self._ready.add(levels, state.standing if state.head_fits() else Standing.BORROWER, needs)
         due = min((at for at in (state.saving_from(), turn.since + patience) if at > now), default=math.inf)
         # An alarm that is early only causes another look, so one for each queue is enough.
         if due < self._alarm_of.get(name, math.inf):
             self._alarm_of[name] = due
             heapq.heappush(self._alarms, (due, name))
 
+    def _rank(self, scope: QuotaScope, queue: Queue) -> tuple[float, ...]:
+        in_force = queue if queue.guarantee == scope.guarantee else replace(queue, guarantee=scope.guarantee)
+        return self.orders.rank_queue(in_force, scope.used, self.federation)
+
     def _turn_of(self, head: Job, now: float) -> Turn:
         if head.key not in self.turns:
-            turn = Turn(now, self._number + (head.queue in self._served))
+            top = self.quota.scope(head.queue).top()
+            turn = Turn(now, self._rounds.number + (top.name in self._rounds.served))
             self.turns[head.key] = self._new_turns[head.key] = turn
         return self.turns[head.key]
 
-    def _notice_services(self) -> None:
-        """Services in one queue can put another's jobs out of line, but only when little room is left."""
-        before, self._beside_services = self._beside_services, self.quota.root.beside_services()
-        if before != self._beside_services and not (
-            resources.fits(self._biggest, before) and resources.fits(self._biggest, self._beside_services)
+    def _touch(self, name: str) -> None:
+        """A queue's use bears on the room, rank and standing of all that share an ancestor with it."""
+        self._stale.add(name)
+        if (top := self.quota.scope(name).top()).children:
+            self._stale.update(each.name for each in top.subtree() if self._state(each.name).groups)
+
+    def _give_turns(self, names: Iterable[str]) -> None:
+        for name in names:
+            if self.quota.scope(name).top().children:
+                self._touch(name)
+            else:
+                self._ready.give_turn(name)
+
+    def _notice_lasting_work(self) -> None:
+        """Services and promises in one queue can put another's jobs out of line, but only when little is left."""
+        root, before = self.quota.root, self._left_for_good
+        self._left_for_good = root.beside_services(), root.unpromised()
+        if before != self._left_for_good and not all(
+            resources.fits(self._biggest, left) for left in (*before, *self._left_for_good)
         ):
             self._stale.update(name for name, state in self.queues.items() if state.groups)
 
@@ -261,42 +333,58 @@ class Scheduler:
         """Ranks from an order that has since failed cannot be compared with the default's."""
         while self._faults_seen != self.orders.failures:
             self._faults_seen = self.orders.failures
-            for state in self.queues.values():
-                self._rank_again(state)
+            self._stale.update(self.queues)
+            self._enlist_again(self.queues)
 
-    def _rank_again(self, state: QueueState) -> None:
-        for job in [self.jobs[key] for key in state.waiting()]:
-            state.remove(job)
-            state.add(job, self.orders.rank_job(state.queue.order, job))
-        self._stale.add(state.queue.name)
+    def _reconfigure(self, state: QueueState, queue: Queue) -> None:
+        before = state.queue
+        if (before.order, before.preemptible, before.elastic) == (
+            queue.order,
+            queue.preemptible,
+            queue.elastic,
+        ):
+            state.queue = queue
+        else:
+            with self.uncharged([self.charges[key] for key in state.stoppable]):
+                state.queue = queue
+            self._enlist_again({queue.name})
+        self._touch(queue.name)
+        if (before.parent, before.guarantee) != (queue.parent, queue.guarantee):
+            self._stale.update(self.queues)
 
-    def _explain(self, state: QueueState) -> Iterator[str]:
-        def pending_reason(group: Group, *, is_head: bool) -> PendingReason:
-            if own := state.obstacle(group.wants, is_head=is_head):
-                return own
-            stop = self._obstacles[group.size]
-            stopped = stop and stop.stops(state.precedence if is_head else None)
-            return stop.pending_reason if stop and stopped else PendingReason(Reason.AWAITING_TURN)
+    def _enlist_again(self, queues: Collection[str]) -> None:
+        for job in [job for job in self.jobs.values() if job.queue in queues]:
+            self._delist(job)
+            self._enlist(job)
 
-        for group in state.groups.values():
-            before = group.pending_reason
-            group.pending_reason = (
-                PendingReason(group.excluded) if group.excluded else pending_reason(group, is_head=False)
-            )
-            if group.pending_reason != before:
-                yield from (place[2] for place in group.places)
-        was, first = state.head_reason, state.head and state.head.key
-        state.head_reason = (first, pending_reason(state.group_of(first), is_head=True)) if first else None
-        if was != state.head_reason:
-            yield from (each[0] for each in (was, state.head_reason) if each and each[0] in self.jobs)
+    def _enlist(self, job: Job) -> None:
+        state, ask = self._state(job.queue), self.ask(job)
+        self._explainer.add(job.key)
+        if claimed := job.claim and ask.exactly(job.claim):
+            self.claims.add(Claim(job, claimed, state.quota))
+            self._touch(job.queue)
+        else:
+            state.add(job, ask, self.orders.rank_job(state.queue.order, job))
+            self._stale.add(job.queue)
 
-    def _start_round(self) -> None:
-        self._number += 1
-        for name in self._served:
-            self._ready.give_turn(name)
-        self._served.clear()
+    def _delist(self, job: Job) -> None:
+        self._explainer.discard(job.key)
+        if job.key in self.claims:
+            self.claims.remove(job.key)
+            self._touch(job.queue)
+        else:
+            self.queues[job.queue].remove(job.key)
+            self._stale.add(job.queue)
+
+    def _count(self, charge: Charge, times: int) -> None:
+        staying = resources.excess(charge.amount, charge.leaving)
+        self.quota.add(charge, self._state(charge.queue).queue.terms(charge.traits).fixed(staying), times)
 
     def _state(self, name: str) -> QueueState:
         if name not in self.queues:
-            self.queues[name] = QueueState(Queue(name, held=True), self.quota.scope(name))
+            self.queues[name] = QueueState(Queue(name, held=True), self.quota.scope(name), self.claims)
         return self.queues[name]
+
+
+def _with_ask(job: Job, ask: Ask) -> Job:
+    return job if ask.wants == job.wants else replace(job, wants=ask.wants, demand=ask.demand)

@@ -1,13 +1,16 @@
 """Which method stops a workload without loss, and whether it could then resume on other clusters."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from queues.core import names
 from queues.core.admission.context import EvaluationContext
 from queues.core.admission.footprint import Footprint, Per
+from queues.core.admission.measuring import Measure
 from queues.core.objects.binding import Binding
-from queues.core.objects.marks import StopMethod
+from queues.core.objects.marks import ShrunkMark, StopMethod
 from queues.core.objects.template import Template
+from queues.core.quota import resources
 from queues.core.sizing.reading import suspend_field
 from queues.core.stopping import confirmation
 from queues.core.stopping.run import Run
@@ -27,6 +30,8 @@ class Candidate(NamedTuple):
     footprint: Footprint
     run: Run
     context: EvaluationContext
+    # It is not placed yet, and may be divided among several clusters.
+    spreads: bool = False
 
     def choose(self, after: StopMethod | None = None) -> Choice:
         """The first method that it allows, or the first after one that the members refused."""
@@ -54,6 +59,14 @@ class Candidate(NamedTuple):
         no_progress = service or self.run.never_started or (counted and not self._has_succeeded())
         return no_progress and not (self.template.stoppability.has_volumes or binding.preserved)
 
+    def shrunk_mark(self, ran: Mapping[str, int], measure: Measure) -> ShrunkMark:
+        """For elastic work that ran these counts, and is now to run fewer."""
+        binding = self.binding
+        alone = binding.placement is not None and binding.placement.most_clusters == 1
+        rooted = not measure.service or self.template.stoppability.has_volumes
+        widest = resources.larger(binding.shrunk.clusters if binding.shrunk else {}, ran)
+        return ShrunkMark(widest, pinned=bool(self.footprint.completions) or (alone and rooted))
+
     def suspend_field(self) -> str:
         return suspend_field(self.binding.kind, self.context.kinds.size_rule(self.binding.kind))
 
@@ -76,7 +89,11 @@ class Candidate(NamedTuple):
             return "Karmada cannot lower its count"
         if obstacle := self.template.stoppability.why_not_shrunk:
             return obstacle
-        if self.footprint.completions and len(binding.targets) > 1 and not binding.duplicated:
+        if (
+            self.footprint.completions
+            and (self.spreads or len(binding.targets) > 1)
+            and not binding.duplicated
+        ):
             return "its members would refuse the new split of its completions"
         if binding.may_grow_unasked and not can_lower_replicas(binding):
             return "Karmada's scheduler is still trying to place it, and would undo a lower count"

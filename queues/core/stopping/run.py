@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from queues.core.quota.resources import Resources
+
 FIRST_PAUSE, LONGEST_PAUSE = 60, 3600
 
 
@@ -38,11 +40,28 @@ class Run(NamedTuple):
     # A checksum of the clusters and of what it asks for. The pause ends early if that changes.
     retry_key: int = 0
 
+    # The room that other work is being stopped for on its behalf.
+    claim: Resources | None = None
+    # An order to stop for other work, until that has reached Karmada: why, and the replicas that it keeps.
+    preempt_why: str = ""
+    preempt_keep: int = 0
+    # The key and the queue of that other work, until it is next released.
+    preempted_by: str = ""
+    preempted_for: str = ""
+    shrunk_at: float | None = None
+
     def released(self, waiting_since: float | None, at: float | None) -> "Run":
         """`at` is None for a release that is never to be taken back."""
         first = self.first_waiting or waiting_since
         return self._replace(
-            first_waiting=first, last_waiting=waiting_since, unplaced_since=at, retry_at=None
+            first_waiting=first,
+            last_waiting=waiting_since,
+            unplaced_since=at,
+            retry_at=None,
+            claim=None,
+            preempt_why="",
+            preempted_by="",
+            preempted_for="",
         )
 
     def paused(self, failures: int, now: float, why: str, key: int) -> "Run":

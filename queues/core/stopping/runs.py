@@ -60,12 +60,14 @@ def _follow_placement(
 def _follow_pods(run: Run, record: AdmissionRecord, binding: Binding, measure: Measure, now: float) -> Run:
     footprint = measure.running.footprint
     placed = binding.placed_replicas if footprint.per is Per.REPLICA else binding.targets
-    if not placed or footprint.paused or binding.stopped:
+    if not placed or footprint.paused or (binding.stopped and not binding.stopped.is_shrink):
         if run.placed_at is not None:
             until = binding.stopped.at if binding.stopped else now
-            run = run._replace(placed_at=None, ran=run.ran + max(until - run.placed_at, 0))
+            run = run._replace(placed_at=None, preempt_why="", ran=run.ran + max(until - run.placed_at, 0))
     elif run.placed_at is None:
         run = _begin(run, record, binding, now)
+    elif run.stop_at is not None and not binding.stopped:
+        run = _after_shrink(run, now)
     if (run.never_started or not run.started) and _has_started(binding, run):
         return run._replace(started=True, never_started=False, failed_starts=0)
     return run
@@ -87,6 +89,12 @@ def _begin(run: Run, record: AdmissionRecord, binding: Binding, now: float) -> R
     )
 
 
+def _after_shrink(run: Run, now: float) -> Run:
+    """Its mark goes once the members have obeyed, or when it is undone because they refused."""
+    ended = run._replace(stop_at=None, stop_done=False)
+    return ended._replace(shrunk_at=run.stop_at) if run.stop_done else ended._replace(refused_at=now)
+
+
 def _has_started(binding: Binding, run: Run) -> bool:
     return (
         any(t.report and t.report.started for t in binding.targets) or _pods_ended(binding) > run.pods_ended
@@ -103,7 +111,7 @@ def _follow_stop(
     run: Run, mark: StopMark, measure: Measure, context: EvaluationContext, *, done: bool
 ) -> Run:
     if run.stop_at != mark.at:
-        run = run._replace(stop_at=mark.at, stop_done=False, stop_held=False)
+        run = run._replace(stop_at=mark.at, stop_done=False, stop_held=False, preempt_why="")
     if not done or run.stop_done:
         return run
     run = run._replace(stop_done=True, ran=0 if mark.cause is StopCause.TIME_LIMIT else run.ran)

@@ -37,6 +37,11 @@ def keeping(mark: StopMark, keep: int) -> Patch:
     return _marked(Patch(), mark._replace(keep=keep))
 
 
+def after_shrink(mark: marks.ShrunkMark) -> Patch:
+    """The stop is over. What it gave up now waits like any growth."""
+    return Patch(annotations={names.STOPPED: None, names.SHRUNK: marks.encode(mark)})
+
+
 def undo(binding: Binding, lost: Collection[str]) -> Patch:
     """Give back the counts that it was still charged for. It stays suspended, as growth of it may be waiting."""
     return patches.resume_in_place(binding, patches.targets_to_resume(binding, lost))._replace(

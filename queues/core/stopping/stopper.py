@@ -11,8 +11,9 @@ from queues.core.admission.reasons import Flag, PendingReason, Reason
 from queues.core.objects.marks import StopCause, StopMark, StopMethod
 from queues.core.quota import resources
 from queues.core.quota.queues import Queue
-from queues.core.stopping import confirmation, stop_patches
+from queues.core.stopping import confirmation, stop_patches, traits
 from queues.core.stopping.methods import Candidate
+from queues.core.stopping.traits import UNEXPOSED, Exposure
 
 # With no start timeout, work is only flagged, after this long.
 NOT_STARTED_AFTER = 300
@@ -40,7 +41,7 @@ class Stopper:
         self, candidate: Candidate, measure: Measure, queue: Queue | None, override: Override
     ) -> None:
         self._candidate, self._measure, self._queue, self._override = candidate, measure, queue, override
-        self._binding, self._template, _, self._run, self._context = candidate
+        self._binding, self._template, _, self._run, self._context, _ = candidate
         self.flags: list[Flag] = []
         # Times at which the answer may change with nothing else happening.
         self.alarms: list[float] = []
@@ -58,10 +59,25 @@ class Stopper:
             return None
         return self._begin(stop) if (stop := self._due(self._run.placed_at)) else None
 
+    def exposure(self) -> Exposure:
+        """What it has to offer a preemption. Ask after `decide`."""
+        binding, run, mark = self._binding, self._run, self._binding.stopped
+        if (mark and not run.stop_done and Flag.STOP_UNCONFIRMED not in self.flags) or run.preempt_why:
+            stays = traits.kept(self._measure, mark.keep if mark else run.preempt_keep)
+            return Exposure(leaving=resources.excess(self._measure.account.charged, stays))
+        busy = mark or binding.asleep or binding.lowered_from or binding.resuming or binding.deleting
+        if busy or run.placed_at is None or Flag.CANNOT_STOP in self.flags or self._has_just_refused():
+            return UNEXPOSED
+        return Exposure(run.placed_at)
+
     def has_passed(self, moment: float) -> bool:
         if self._context.now < moment:
             self.alarms.append(moment)
         return self._context.now >= moment
+
+    def _has_just_refused(self) -> bool:
+        refused_at = self._run.refused_at
+        return refused_at is not None and not self.has_passed(refused_at + PAUSE_AFTER_REFUSAL)
 
     def _due(self, placed_at: float) -> Stop | None:
         run, queue, keep = self._run, self._queue, self._override.sleep_replicas
@@ -78,15 +94,14 @@ class Stopper:
         limit = time_limit(queue, self._template.max_runtime, service=self._measure.service)
         if limit and self.has_passed(placed_at + limit - run.ran):
             return Stop(StopCause.TIME_LIMIT, f"it reached its time limit of {duration(limit)}")
-        return None
+        return Stop(StopCause.PREEMPTED, run.preempt_why, run.preempt_keep) if run.preempt_why else None
 
     def _begin(self, stop: Stop) -> Decision | None:
-        binding, refused_at, method = self._binding, self._run.refused_at, self._candidate.choose().method
-        by_rule = stop.cause is not StopCause.REQUEUE
-        just_refused = by_rule and refused_at and not self.has_passed(refused_at + PAUSE_AFTER_REFUSAL)
+        binding, method = self._binding, self._candidate.choose().method
+        just_refused = stop.cause is not StopCause.REQUEUE and self._has_just_refused()
         # Sleep writes nothing to the workload. And nothing reaches the members without the edit that is held.
-        unfit = stop.cause is StopCause.SLEEP and (
-            method is not StopMethod.IN_PLACE or (stop.keep and self._raises_requests())
+        unfit = (stop.cause is StopCause.SLEEP or stop.keep) and (
+            method is not StopMethod.IN_PLACE or (stop.keep and self._measure.raises_requests)
         )
         if not method or just_refused or unfit:
             self.flags.append(Flag.CANNOT_STOP)
@@ -106,6 +121,10 @@ class Stopper:
         if not binding.suspended:
             # Someone has lifted the suspension by hand, so it runs again.
             return adjust(patches.release(binding, self._context.lost))
+        if run.stop_done and mark.is_shrink:
+            return adjust(
+                stop_patches.after_shrink(self._candidate.shrunk_mark(mark.clusters, self._measure))
+            )
         if run.stop_done:
             return self._keep_stopped(mark) or self._wait_out(mark)
         if mark.cause is StopCause.SLEEP and keep is None:
@@ -121,7 +140,8 @@ class Stopper:
         return (self._keep_stopped(mark) or Decision(Action.WAIT))._replace(pending_reason=stopping)
 
     def _try_next(self, mark: StopMark) -> Decision:
-        method = None if mark.cause is StopCause.SLEEP else self._candidate.choose(after=mark.method).method
+        only_in_place = mark.cause is StopCause.SLEEP or mark.keep
+        method = None if only_in_place else self._candidate.choose(after=mark.method).method
         if method is None or (mark.method is StopMethod.SUSPEND and self._template.marked):
             return adjust(stop_patches.undo(self._binding, self._context.lost))
         return self._apply(mark._replace(method=method, at=self._context.now))
@@ -145,7 +165,7 @@ class Stopper:
         if keep is not None and keep < mark.keep:
             return adjust(stop_patches.keeping(mark, keep))
         clusters = patches.shrunk(binding, mark.clusters, mark.keep, lost)
-        lifts = binding.edit_held and not (mark.keep and self._raises_requests())
+        lifts = binding.edit_held and not (mark.keep and self._measure.raises_requests)
         return (
             adjust(patches.Patch(clusters=clusters, lifts_edit=lifts))
             if clusters is not None or lifts
@@ -166,8 +186,3 @@ class Stopper:
         if self._override.sleep_replicas is not None:
             return ASLEEP
         return wait(Reason.OWNER_SUSPENDED) if self._measure.asked.footprint.paused else None
-
-    def _raises_requests(self) -> bool:
-        return bool(
-            resources.excess(self._measure.asked.footprint.unit, self._measure.running.footprint.unit)
-        )

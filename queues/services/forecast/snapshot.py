@@ -17,16 +17,25 @@ from queues.core.forecast.job_family import job_family
 from queues.core.forecast.replay import Scene
 from queues.core.forecast.runtimes import RUNS_KEPT, PastRun, Runtime
 from queues.core.objects.marks import StopCause
+from queues.core.quota.preemptibility import RIGID, Traits
 from queues.core.quota.queues import Charge
-from queues.core.quota.resources import Resources
+from queues.core.quota.resources import NOTHING, Resources
 from queues.core.scheduler.inputs import SchedulerInputs
 from queues.core.scheduler.jobs import Job, Round, Turn
+from queues.core.scheduler.stored import UNSTORED, StoredScheduling
 from queues.models import AdmissionRecord, Federation, FederationStatus, Hold, Lease, Queue, Run, Workload
 from queues.services.workloads.release_requests import IN_LINE
 
 # The reasons that the scheduler gives. A workload that waits for another reason is not given to it.
 SCHEDULER_REASONS = frozenset(
-    (*IN_LINE, Reason.NEVER_FITS, Reason.BLOCKED_BY_SERVICES, Reason.QUEUE_HELD, Reason.FEDERATION_HELD)
+    (
+        *IN_LINE,
+        Reason.NEVER_FITS,
+        Reason.BLOCKED_BY_SERVICES,
+        Reason.CANNOT_BORROW,
+        Reason.QUEUE_HELD,
+        Reason.FEDERATION_HELD,
+    )
 )
 # Besides those, the replay puts work in line when its pause ends.
 FORECAST_REASONS = SCHEDULER_REASONS | {Reason.BACKOFF}
@@ -61,6 +70,8 @@ class Row(NamedTuple):
     demand: Resources
     charged: Resources
     wants: Resources
+    traits: Traits = RIGID
+    scheduling: StoredScheduling = UNSTORED
 
     @property
     def waits(self) -> bool:
@@ -77,7 +88,25 @@ class Row(NamedTuple):
 
     @property
     def never_ends(self) -> bool:
-        return (self.service or self.waits) and not self.gives_way
+        return (self.service or (self.waits and not self.traits.is_elastic_job)) and not self.gives_way
+
+    @property
+    def is_preempted(self) -> bool:
+        return bool(self.scheduling.leaving and self.charged and self.stopped in ("", StopCause.PREEMPTED))
+
+    def charge(self) -> Charge:
+        stored = self.scheduling
+        leaving = stored.leaving if self.gives_way or self.is_preempted else NOTHING
+        return Charge(
+            self.queue,
+            self.charged,
+            self.never_ends,
+            self.traits,
+            self.priority,
+            stored.started,
+            leaving,
+            stored.grew_at,
+        )
 
 
 def active() -> QuerySet[Workload]:
@@ -123,7 +152,7 @@ class Snapshot:
         return SchedulerInputs(
             queues=[queue.as_core(held=name in self.held) for name, queue in self.queues.items()],
             jobs=[self._job(row) for row in rows if row.reason in SCHEDULER_REASONS and row.waits],
-            charges={r.key: Charge(r.queue, r.charged, r.never_ends) for r in rows if r.charged},
+            charges={r.key: r.charge() for r in rows if r.charged},
             federation=self.federation.as_core(held="" in self.held, status=self.status),
             round=self._round,
         )
@@ -133,7 +162,7 @@ class Snapshot:
         started = {
             row.key: (row.released_at or row.since).timestamp()
             for row in ending
-            if row.state != State.PENDING
+            if row.state != State.PENDING or row.placed_at
         }
         limits = {row.key: limit for row in ending if (limit := self._limit(row)) is not None}
         limits |= {row.key: 0 for row in self.rows.values() if row.gives_way}
@@ -142,7 +171,11 @@ class Snapshot:
             for row in self.rows.values()
             if row.reason == Reason.BACKOFF and row.retry_at and row.waits
         ]
-        return Scene(self.inputs(), _runtimes(ending), started, limits, retries)
+        preempted = [row.key for row in self.rows.values() if row.is_preempted]
+        first_waited = {
+            key: since for key, row in self.rows.items() if (since := row.scheduling.first_waited)
+        }
+        return Scene(self.inputs(), _runtimes(ending), started, limits, retries, preempted, first_waited)
 
     def _job(self, row: Row) -> Job:
         return job_of(row, row.since.timestamp(), self._turns.get(row.binding_uid))
@@ -165,15 +198,26 @@ class Snapshot:
 
 
 def job_of(row: Row | Workload, since: float, turn: Turn | None = None) -> Job:
-    return Job(row.key, row.queue, row.wants, row.demand, row.priority, since, row.service, turn)
+    traits, stored = (
+        (row.traits, row.scheduling)
+        if isinstance(row, Row)
+        else (row.core_traits, StoredScheduling(**row.scheduling))
+    )
+    sizes = row.wants, row.demand
+    return Job(
+        row.key, row.queue, *sizes, row.priority, since, row.service, turn, traits, stored.whole, stored.claim
+    )
 
 
 def _rows() -> Iterator[Row]:
     # Most workloads share a few sizes, so each is decoded, and kept in memory, once.
     amount = cache(json.loads)
-    texts = [Cast(name, TextField()) for name in Row._fields[-3:]]
-    for *plain, demand, charged, wants in active().values_list(*Row._fields[:-3], *texts):
-        yield Row._make((*plain, amount(demand), amount(charged), amount(wants)))
+    read_traits = cache(lambda text: Traits(**json.loads(text)))
+    read_stored = cache(lambda text: StoredScheduling(**json.loads(text)))
+    texts = [Cast(name, TextField()) for name in Row._fields[-5:]]
+    for *plain, demand, charged, wants, traits, stored in active().values_list(*Row._fields[:-5], *texts):
+        sizes = amount(demand), amount(charged), amount(wants)
+        yield Row._make((*plain, *sizes, read_traits(traits), read_stored(stored)))
 
 
 def _runtimes(rows: Sequence[Row]) -> dict[str, Runtime]:

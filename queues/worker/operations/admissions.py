@@ -108,21 +108,28 @@ class Admissions:
             ):
                 self._reserve(info, None)
         while len(self._to_send) < limit and (job := scheduler.propose(now := self._clock.now())):
-            self._reserve(workloads[job.key], scheduler.admit(job, now).round)
+            self._reserve(workloads[job.key], scheduler.admit(job, now).round, job.wants)
 
-    def _reserve(self, info: WorkloadInfo, round: int | None) -> None:
+    def _reserve(
+        self, info: WorkloadInfo, round: int | None, wants: resources.Resources | None = None
+    ) -> None:
+        """Elastic work may be given less than it wants."""
         evaluation = info.evaluation
+        wants = wants or evaluation.account.wants
         reservation = Reservation(
             queue=evaluation.queue,
-            amount=resources.total([evaluation.account.charged, evaluation.account.wants]),
-            wants=evaluation.account.wants,
+            amount=resources.total([evaluation.account.charged, wants]),
+            wants=wants,
             version=info.binding.version,
             at=self._clock.stamp(),
             round=round,
             exception=evaluation.decision.exception,
         )
         self._workloads.set_reservation(info, reservation)
-        self._workloads.place(info)
+        if wants == evaluation.account.wants:
+            self._workloads.place(info)
+        else:
+            self._workloads.evaluate_now(info)
         self._in_flight[info.binding.uid] = InFlightAdmission(info)
         self._to_send.append(self._in_flight[info.binding.uid])
 

@@ -106,6 +106,7 @@ class Edits:
                     queue.start_timeout_seconds,
                     queue.max_attempts,
                     queue.max_runtime_seconds,
+                    queue.elastic,
                 )
                 for queue in of.queues.values()
             }

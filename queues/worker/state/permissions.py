@@ -14,13 +14,13 @@ REFRESH_SECONDS = 60
 class Permissions:
     def __init__(self, client: Client, workloads: WorkloadCache) -> None:
         self._client, self._workloads = client, workloads
-        # For each kind that has been placed: an object of it, and when to ask again.
+        # For each kind: an object of it, and when to ask again.
         self._kinds: dict[str, tuple[Ref, float]] = {}
 
     def refresh(self) -> None:
         context, now = self._workloads.context, self._workloads.clock.monotonic()
         for info in self._workloads.changed():
-            if info.binding.targets and info.binding.kind not in self._kinds:
+            if info.binding.kind not in self._kinds:
                 self._kinds[info.binding.kind] = info.binding.resource, 0
         for kind, (ref, due) in self._kinds.items():
             if due <= now and suspend_field(kind, context.kinds.size_rule(kind)):
@@ -32,4 +32,4 @@ class Permissions:
         known = self._workloads.context.may_patch
         if known.get(kind, False) != allowed:
             known[kind] = allowed
-            self._workloads.reconsider(lambda info: info.binding.kind == kind and info.binding.targets)
+            self._workloads.reconsider(lambda info: info.binding.kind == kind)

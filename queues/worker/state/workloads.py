@@ -22,10 +22,10 @@ from queues.core.objects.binding import Binding, as_unreadable
 from queues.core.objects.template import BLANK, Template
 from queues.core.quota import resources
 from queues.core.quota.queues import Charge
-from queues.core.scheduler.jobs import Job
 from queues.core.scheduler.scheduler import Scheduler
 from queues.core.stopping import history
 from queues.karmada.reflector import Listed
+from queues.worker.state import scheduling
 from queues.worker.state.info import Backoff, WorkloadInfo
 from queues.worker.state.records import RecordStore
 
@@ -98,7 +98,7 @@ class WorkloadCache:
     def pending_reason(self, info: WorkloadInfo) -> PendingReason | None:
         """Why it waits, as of the scheduler's last `explain`."""
         if info.key in self.scheduler.jobs:
-            return self.scheduler.pending_reason(info.key)
+            return scheduling.as_shown(info, self.scheduler.pending_reason(info.key))
         reason = info.evaluation.decision.pending_reason
         if info.evaluation.state != State.PENDING or (reason and not info.record.reservation):
             return reason
@@ -201,23 +201,7 @@ class WorkloadCache:
         action = Action.NONE if record.reservation or backing_off else evaluation.decision.action
         self._file_under(key, action)
         if action in (Action.QUEUE, Action.QUEUE_FIRST):
-            wants, demand, since = (
-                evaluation.account.wants,
-                evaluation.account.demand,
-                record.waiting_since or 0,
-            )
-            self.scheduler.put(
-                Job(
-                    key,
-                    evaluation.queue,
-                    wants,
-                    demand,
-                    evaluation.priority,
-                    since,
-                    evaluation.service,
-                    record.turn,
-                )
-            )
+            self.scheduler.put(scheduling.job(info))
         else:
             self.scheduler.remove(key)
         self.scheduler.charge(key, self._charge(info))
@@ -248,6 +232,11 @@ class WorkloadCache:
                     BLANK,
                 )
                 self._evaluate(info)
+
+    def evaluate_now(self, info: WorkloadInfo) -> None:
+        """For a change to its record that the rest of this pass must see."""
+        self.context.now = self.clock.now()
+        self._evaluate(info)
 
     def record_turns(self) -> None:
         """Copy the turns that the scheduler has handed out to the records."""
@@ -310,18 +299,10 @@ class WorkloadCache:
                 keys.pop(key, None)
 
     def _charge(self, info: WorkloadInfo) -> Charge | None:
-        evaluation, reservation = info.evaluation, info.record.reservation
-        amount = evaluation.account.charged
-        if reservation and reservation.wants:
-            return Charge(reservation.queue, resources.larger(amount, reservation.amount), evaluation.service)
-        until = transitions.may_still_be_placed_until(info.record, info.binding, evaluation.account)
-        if until and until > self.clock.now():
-            self._recheck(info, until)
-            return Charge(info.binding.released_to, resources.larger(amount, info.record.granted))
-        # A job whose growth waits may not end until it has grown, so its room counts as a service's.
-        never_ends = evaluation.service or bool(evaluation.account.wants)
-        stopping = info.binding.stopped and not info.record.run.stop_done
-        return Charge(evaluation.queue, amount, never_ends and not stopping) if amount else None
+        until = transitions.may_still_be_placed_until(info.record, info.binding, info.evaluation.account)
+        if in_doubt := bool(until and until > self.clock.now()):
+            self._recheck(info, until or 0)
+        return scheduling.charge(info, may_still_be_placed=in_doubt)
 
 
 def _placed_by_karmadas_figure(binding: Binding, context: EvaluationContext) -> resources.Resources:

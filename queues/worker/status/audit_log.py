@@ -60,13 +60,15 @@ class AuditLog:
         if reservation.exception:
             text += f", whatever the capacity ({PHRASES[reservation.exception]})"
         # Stopped work keeps its first waiting time as its place in line, but it did not wait while it ran.
-        since = max(info.record.waiting_since or reservation.at, info.record.run.stop_at or 0)
+        run = info.record.run
+        since = max(info.record.waiting_since or reservation.at, run.stop_at or 0, run.shrunk_at or 0)
         waited = max(reservation.at - since, 0)
         self._add("released", reservation.queue, info, text, reservation.at, waited)
         self._recorder.released(info, reservation.queue, text)
 
     def interrupted(self, info: WorkloadInfo, happening: Happening) -> None:
         self._add(happening.action, info.evaluation.queue, info, happening.text, self._clock.now())
+        self._events[-1] |= {"for_workload": happening.for_workload, "for_queue": happening.for_queue}
         self._recorder.interrupted(info, happening)
 
     def refused(self, info: WorkloadInfo, refusal: str) -> None:

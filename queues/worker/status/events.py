@@ -7,8 +7,10 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from queues.config import Config
+from queues.core import names
 from queues.core.admission import messages
 from queues.core.admission.messages import Facts
+from queues.core.admission.reasons import Reason
 from queues.core.objects.binding import Ref
 from queues.core.stopping.history import Happening
 from queues.karmada import paths
@@ -51,8 +53,9 @@ class EventRecorder:
     def waiting(self, info: WorkloadInfo, row: Row) -> None:
         quota = self._workloads.scheduler.quota
         queue, federation = quota.scope(row["queue"]), quota.root
-        # The job that room is saved for may be another tenant's.
-        detail = "" if row["reason"] == "RoomSaved" else row["detail"]
+        # The job that room is saved for, or was given to, may be another tenant's.
+        names_another = row["reason"] in (Reason.ROOM_SAVED, Reason.PREEMPTED)
+        detail = "" if names_another else row["detail"]
         facts = Facts(queue, federation, row["namespace"], row["wants"], row["demand"], detail)
         self._add(
             info,
@@ -66,6 +69,8 @@ class EventRecorder:
     def interrupted(self, info: WorkloadInfo, happening: Happening) -> None:
         """The Event that says why it waits comes just after this one, and must not take its place."""
         message = f"{happening.action.capitalize()} in the queue {info.evaluation.queue}: {happening.text}"
+        if happening.for_workload.startswith(names.key_of(info.binding.namespace, "")):
+            message += f", for {happening.for_workload}"
         self._add(info, happening.action.title().replace(" ", ""), message, slot=" interrupted")
 
     def _add(self, info: WorkloadInfo, reason: str, message: str, slot: str = "") -> None:

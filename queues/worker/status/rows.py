@@ -8,9 +8,13 @@ from queues.core.admission.context import EvaluationContext
 from queues.core.admission.footprint import Per
 from queues.core.admission.reasons import Outcome, State
 from queues.core.quota import resources
+from queues.core.quota.preemptibility import RIGID
+from queues.core.quota.queues import Charge
 from queues.core.quota.resources import NOTHING
+from queues.core.scheduler.stored import StoredScheduling
 from queues.core.stopping.methods import Candidate, Choice
 from queues.core.stopping.stopper import time_limit
+from queues.worker.state import scheduling
 from queues.worker.state.info import WorkloadInfo
 from queues.worker.state.workloads import WorkloadCache
 
@@ -61,9 +65,7 @@ def build(info: WorkloadInfo, workloads: WorkloadCache) -> Row:
         "last_replicas": record.last_replicas,
         "never_placed": record.never_placed,
         **_run(info, context),
-        "traits": {},
-        "preempted_by": "",
-        "scheduling": {},
+        **_sharing(info, charge, workloads),
     }
     row["digest"] = int.from_bytes(hashlib.blake2b(repr(row).encode(), digest_size=7).digest())
     return row
@@ -78,7 +80,11 @@ def _run(info: WorkloadInfo, context: EvaluationContext) -> Row:
         context.router.queues.get(evaluation.queue), info.template.max_runtime, service=service
     )
     candidate = Candidate(binding, info.template, evaluation.footprint, run, context)
-    choice = candidate.choose() if run.placed_at else Choice(mark.method if mark else None)
+    choice = (
+        candidate.choose()
+        if run.placed_at
+        else Choice(mark.method if mark else None, evaluation.stop_obstacle)
+    )
     return {
         "ready_replicas": sum(ready) if ready else None,
         "attempts": run.attempts,
@@ -92,6 +98,16 @@ def _run(info: WorkloadInfo, context: EvaluationContext) -> Row:
         "stop_method": str(choice.method or ""),
         "stop_obstacle": choice.obstacle,
         "movable": bool(binding.targets) and not finished and candidate.is_movable(service=service),
+    }
+
+
+def _sharing(info: WorkloadInfo, charge: Charge | None, workloads: WorkloadCache) -> Row:
+    traits = info.evaluation.traits._replace(replica=_sorted(info.evaluation.traits.replica))
+    job = workloads.scheduler.jobs.get(info.key)
+    return {
+        "traits": {name: value for name, value in traits._asdict().items() if value != getattr(RIGID, name)},
+        "preempted_by": scheduling.preempted_by(info),
+        "scheduling": StoredScheduling.of(job, charge, info.record.run.first_waiting).as_json(),
     }
 
 

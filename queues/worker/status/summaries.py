@@ -119,6 +119,7 @@ class Summaries:
                 "used": state.quota.used,
                 "service_usage": state.quota.service_usage,
                 "fixed_usage": state.quota.fixed_usage,
+                "entitled_since": state.entitled and state.entitled[1],
                 "head": head,
                 "has_room": bool(state.candidates),
             }

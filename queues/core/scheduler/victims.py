@@ -1,0 +1,160 @@
+"""Choosing the work to stop or shrink so that one job fits. It changes nothing in the tree."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache
+from typing import NamedTuple
+
+from queues.core.quota import resources
+from queues.core.quota.preemptibility import Terms
+from queues.core.quota.queues import Charge
+from queues.core.quota.resources import NOTHING, Resources
+from queues.core.quota.tree import QuotaScope
+
+
+class Running(NamedTuple):
+    """Work that may be preempted just now."""
+
+    key: str
+    charge: Charge
+    terms: Terms
+
+
+class Victim(NamedTuple):
+    key: str
+    frees: Resources
+    # How many replicas it gives up. None if it is stopped whole.
+    sheds: int | None = None
+
+
+class _Offer(NamedTuple):
+    """One replica of a workload, or all that is left of it. The lowest is taken first."""
+
+    own: bool
+    whole: bool
+    priority: int
+    negated_start: float
+    key: str
+    running: Running
+
+
+class _Taken(NamedTuple):
+    offer: _Offer
+    leaf: QuotaScope
+    frees: Resources
+    # The job's own queue or ancestor whose entitlement allows this. None for a victim in its own queue.
+    side: QuotaScope | None
+
+
+class VictimSearch:
+    """`outranks` is the job's priority, if it may stop its own queue's work. It may not use `held_back` room."""
+
+    def __init__(
+        self,
+        quota: QuotaScope,
+        wants: Resources,
+        running_in: Callable[[QuotaScope], Iterable[Running]],
+        outranks: int | None = None,
+        held_back: Mapping[QuotaScope, Resources] | None = None,
+    ) -> None:
+        self._quota, self._wants, self._running_in, self._outranks = quota, wants, running_in, outranks
+        self._path, self._held_back = list(quota.path()), held_back or {}
+        self._use = cache(QuotaScope.expected)
+        self._offers = cache(self._list_offers)
+        self._taken: list[_Taken] = []
+        self._shed: Counter[str] = Counter()
+        self._stopped: set[str] = set()
+
+    def find(self, leaves: Iterable[QuotaScope]) -> list[Victim] | None:
+        """Empty if it fits once the stops under way have ended. None if no victims would make it fit."""
+        if not (lacking := self._lacking()):
+            return []
+        lenders = [leaf for leaf in leaves if leaf is self._quota or leaf.above(self._use(leaf))]
+        while lacking:
+            found = [each for leaf in lenders if (each := self._first_useful(leaf, lacking))]
+            if not found:
+                return None
+            self._taken.append(min(found, key=lambda each: each.offer[:5]))
+            self._count(self._taken[-1], 1)
+            lacking = self._lacking()
+        self._spare_the_unneeded()
+        return list(self._victims())
+
+    def _lacking(self) -> dict[QuotaScope, list[str]]:
+        def short(scope: QuotaScope) -> list[str]:
+            free = resources.left(scope.capacity, self._use(scope))
+            return resources.short_of(self._wants, resources.left(free, self._held_back.get(scope, NOTHING)))
+
+        return {scope: names for scope in self._path if (names := short(scope))}
+
+    def _first_useful(self, leaf: QuotaScope, lacking: Mapping[QuotaScope, list[str]]) -> _Taken | None:
+        theirs = [scope for scope in leaf.path() if scope not in self._path]
+        shared = list(theirs[-1].path())[1:] if theirs else self._path
+        side = self._path[-len(shared) - 1] if theirs else None
+        short = {name for scope in shared for name in lacking.get(scope, ())}
+        borrowed = self._borrowed(theirs) if theirs else set()
+        if not short or (side and not (borrowed and self._is_entitled(side))):
+            return None
+        for offer in self._offers(leaf):
+            frees = self._frees(offer)
+            helps = short.intersection(frees)
+            # What nobody is guaranteed, such as the memory beside a GPU, is taken only from work that borrows.
+            taken_back = helps & borrowed or (helps - leaf.contested and borrowed.intersection(frees))
+            if helps and (taken_back or not side):
+                return _Taken(offer, leaf, frees, side)
+        return None
+
+    def _borrowed(self, scopes: Iterable[QuotaScope]) -> set[str]:
+        """The resources in which each of them is above what it is assured."""
+        return set.intersection(*(scope.above(self._use(scope)) for scope in scopes))
+
+    def _is_entitled(self, side: QuotaScope) -> bool:
+        return side.entitles(self._wants, self._use(side))
+
+    def _list_offers(self, leaf: QuotaScope) -> list[_Offer]:
+        own = leaf is self._quota
+        if own and self._outranks is None:
+            return []
+        offers = [
+            _Offer(own, whole, each.charge.priority, -(each.charge.started or 0), each.key, each)
+            for each in self._running_in(leaf)
+            if not own or each.charge.priority < (self._outranks or 0)
+            for whole, allowed in ((False, each.terms.shrinks), (True, each.terms.stops))
+            if allowed
+        ]
+        return sorted(offers, key=lambda offer: offer[:5])
+
+    def _frees(self, offer: _Offer) -> Resources:
+        (key, charge, terms), shed = offer.running, self._shed[offer.key]
+        if key in self._stopped:
+            return NOTHING
+        if offer.whole:
+            return resources.excess(charge.amount, resources.scaled(terms.replica, shed))
+        return terms.replica if shed < terms.spare(charge.amount) else NOTHING
+
+    def _count(self, taken: _Taken, times: int) -> None:
+        for scope in taken.leaf.path():
+            resources.add_into(self._use(scope), taken.frees, -times)
+        if taken.offer.whole:
+            (self._stopped.add if times > 0 else self._stopped.remove)(taken.offer.key)
+        else:
+            self._shed[taken.offer.key] += times
+
+    def _spare_the_unneeded(self) -> None:
+        """Last taken first. A victim is also needed if only its going makes the job entitled to take another."""
+        sides = Counter(each.side for each in self._taken)
+        for taken in reversed(self._taken):
+            if not taken.offer.whole and taken.offer.key in self._stopped:
+                continue
+            self._count(taken, -1)
+            sides[taken.side] -= 1
+            if self._lacking() or not all(self._is_entitled(side) for side in +sides if side):
+                self._count(taken, 1)
+                sides[taken.side] += 1
+
+    def _victims(self) -> Iterator[Victim]:
+        for key, charge, terms in {each.offer.key: each.offer.running for each in self._taken}.values():
+            if key in self._stopped:
+                yield Victim(key, charge.amount)
+            elif shed := self._shed[key]:
+                yield Victim(key, resources.scaled(terms.replica, shed), shed)
