@@ -137,6 +137,12 @@ class Seconds(Rule, serializers.IntegerField):
         return int(seconds)
 
 
+class SecondsOrZero(Seconds):
+    def to_internal_value(self, data: Any) -> int:
+        nothing = re.fullmatch(r"(0+(\.0+)?\s*[smhd]?)?", str(data).strip().lower())
+        return 0 if nothing else super().to_internal_value(data)
+
+
 class Text(Rule, serializers.CharField):
     def __init__(self, pattern: str, cause: str, **options: Any) -> None:
         self.pattern, self.cause = re.compile(pattern, re.ASCII), cause
@@ -157,10 +163,20 @@ class Note(Text):
         return super().to_internal_value(" ".join(data.split()) if isinstance(data, str) else data)
 
 
-def queue_name(**options: Any) -> Text:
+def queue_name(field: type[Text] = Text, **options: Any) -> Text:
     """A workload names its queue in a label, so a name must be a label value."""
     cause = "A queue's name is 1 to 63 letters, digits, '-', '_' or '.', and starts and ends with a letter or digit."
-    return Text(r"[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?", cause, max_length=63, **options)
+    return field(r"[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?", cause, max_length=63, **options)
+
+
+class TextOrNull(Text):
+    """None is given and shown as null, and stored as empty text."""
+
+    def run_validation(self, data: Any = empty) -> Any:
+        return super().run_validation(data) or ""
+
+    def to_representation(self, value: Any) -> Any:
+        return value or None
 
 
 class Moment(Rule, serializers.DateTimeField):

@@ -13,6 +13,8 @@ def test_a_name_is_all_that_a_new_queue_needs(api):
         "held": False, "backfill_seconds": 600, "order": "priority", "weight": 1, "version": 1, "hold": None,
         "used": {}, "wanted": {}, "pending": 0, "running": 0, "counts": {},
         "start_timeout_seconds": None, "max_attempts": 3, "max_runtime_seconds": None,
+        "parent": None, "guarantee": {}, "preemptible": "jobs", "preempt_lower_priority": False,
+        "min_runtime_seconds": 0, "elastic": False,
     }  # fmt: skip
 
 

@@ -15,7 +15,7 @@ from queues.services.queues.queue_file import Block, FileError
 
 MAX_PROBLEMS = 50
 # What the API adds to a queue, ignored so that its objects can be pasted into a file.
-READ_ONLY = ("version", "hold", "used", "wanted", "pending", "running", "counts")
+READ_ONLY = ("version", "hold", "used", "wanted", "pending", "running", "counts", "borrowed", "lent")
 
 _WRITER = definitions.QueueInput()
 _SWITCH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -139,9 +139,12 @@ def _blocks(document: object) -> list[Block]:
 
 def _cleaned(block: Block) -> dict[str, Any]:
     given = {name: value for name, value in block.items() if name not in READ_ONLY}
-    if isinstance(held := given.get("held"), str):
-        given["held"] = _SWITCH.get(held.strip().lower(), held)
-    return fields.clean(given, definitions.QueueInput)
+    for name, value in given.items():
+        if isinstance(_WRITER.fields.get(name), fields.Switch) and isinstance(value, str):
+            given[name] = _SWITCH.get(value.strip().lower(), value)
+    values = fields.clean(given, definitions.QueueInput)
+    # As `export` writes it, to compare with that.
+    return values | {"parent": values.get("parent") or None}
 
 
 def _located(error: ValidationError, block: Block) -> list[tuple[int, str]]:

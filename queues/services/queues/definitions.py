@@ -7,8 +7,10 @@ from contextlib import contextmanager
 from typing import Any
 
 from django.core.exceptions import ValidationError
+from rest_framework import serializers
 
 from queues.core import orders
+from queues.core.quota.preemptibility import Preemptible
 from queues.models import Federation, Hold, Override, Queue
 from queues.services import fields, holds
 from queues.services.access import Actor
@@ -28,6 +30,18 @@ class Order(fields.Text):
         names = orders.installed(group)
         cause = f"No such order is installed. Choose from {', '.join(names)}."
         super().__init__("|".join(map(re.escape, names)), cause, required=False, **options)
+
+
+class WhatIsPreemptible(fields.Rule, serializers.ChoiceField):
+    # YAML users write no or null for `none`, but null could as well mean the default. So neither is guessed at.
+    cause = "Give none (nothing is stopped for others), jobs (work that ends) or all (services too)."
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__([each.value for each in Preemptible], **options)
+
+    def to_internal_value(self, data: Any) -> str:
+        word = data.strip().lower() if isinstance(data, str) else ""
+        return word if word in self.choices else self.fail("invalid")
 
 
 class QueueInput(fields.Input):
@@ -58,6 +72,29 @@ class QueueInput(fields.Input):
     )
     max_runtime_seconds = fields.Seconds(
         required=False, allow_null=True, help_text="A job that has run this long is stopped and held."
+    )
+    parent = fields.queue_name(
+        fields.TextOrNull,
+        required=False,
+        allow_null=True,
+        help_text="The queue above it, whose capacity, hold and managers cover it. A parent holds no work.",
+    )
+    guarantee = fields.Capacity(
+        required=False, help_text="What it can always get. Use above that is borrowed."
+    )
+    preemptible = WhatIsPreemptible(
+        required=False, help_text="Which of its work may be stopped or shrunk for other work."
+    )
+    preempt_lower_priority = fields.Switch(
+        required=False, help_text="Its first job may stop its own jobs of lower priority."
+    )
+    min_runtime_seconds = fields.SecondsOrZero(
+        required=False, help_text="Work is not preempted until it has run this long."
+    )
+    elastic = fields.Switch(
+        required=False,
+        help_text="Its services grow by as many replicas as fit. Those that are preemptible are shrunk, "
+        "down to one replica, and not stopped.",
     )
 
 
@@ -171,4 +208,4 @@ def _apply(
 
 
 def shown(value: object) -> str:
-    return json.dumps(value).replace('"', "")
+    return json.dumps(None if value == "" else value).replace('"', "")

@@ -32,6 +32,8 @@ RESEARCH = {
     "name": "research", "priority": 1000, "capacity": {"cpu": "500m", "pods": "1000"}, "namespaces": ["ml-*"],
     "max_priority": None, "held": True, "backfill_seconds": 600, "order": "priority", "weight": 1,
     "start_timeout_seconds": None, "max_attempts": 3, "max_runtime_seconds": None,
+    "parent": None, "guarantee": {}, "preemptible": "jobs", "preempt_lower_priority": False,
+    "min_runtime_seconds": 0, "elastic": False,
 }  # fmt: skip
 
 
