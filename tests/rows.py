@@ -30,12 +30,15 @@ AMOUNTS = {
     "replica_cost",
     "used",
     "service_usage",
+    "fixed_usage",
     "wanted",
     "offered",
     "unmanaged",
     "peak",
 }
 ONE_POD = {"cpu": "1", "pods": "1"}
+# The `traits` of a Job that can be stopped without loss.
+STOPPABLE_JOB = {"is_job": True, "stoppable": True}
 
 
 def _read(values):
@@ -102,6 +105,15 @@ def schedule(**values):
     later = timezone.now() + timedelta(hours=1)
     usual = {"scope": "queue", "target": "default", "sleep": "20:00", "wake": "07:00", "due": later}
     return Schedule.objects.create(look_at=later, **(usual | values))
+
+
+def department():
+    """`dept` has 8 CPUs, and research and batch are guaranteed 4 each. Batch uses 6, and research 1."""
+    queue("dept", capacity={"cpu": "8"})
+    for name, used in (("research", "1"), ("batch", "6")):
+        queue(name, parent="dept", guarantee={"cpu": "4"})
+        queue_status(name, used={"cpu": used}, counts={"running": 1})
+    federation_status(used={"cpu": "7"}, counts={"running": 2})
 
 
 def queue_status(name="default", **values):

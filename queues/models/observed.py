@@ -3,6 +3,7 @@
 Amounts are JSON objects of integers, as `queues.core.quota.quantities` counts them.
 """
 
+from collections.abc import Collection
 from dataclasses import fields
 from datetime import datetime, timedelta
 
@@ -13,6 +14,7 @@ from queues.core.admission.reasons import HELD_SCALE_UP, Flag, Reason, State
 from queues.core.objects import clusters
 from queues.core.objects.kinds import kind_id
 from queues.core.objects.marks import StopCause
+from queues.core.quota import resources
 from queues.core.quota.preemptibility import Traits
 from queues.models.singleton import Singleton
 
@@ -212,6 +214,14 @@ class QueueStatus(Totals):
 
     def __str__(self) -> str:
         return self.name
+
+    @classmethod
+    def summed(cls, statuses: Collection["QueueStatus"], name: str = "") -> "QueueStatus":
+        """Several queues as one. It is never stored."""
+        sums = ("used", "service_usage", "fixed_usage", "wanted", "counts")
+        return cls(
+            name=name, **{key: resources.total(getattr(each, key) for each in statuses) for key in sums}
+        )
 
 
 class Namespace(Totals):

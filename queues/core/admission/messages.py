@@ -1,6 +1,6 @@
 """Reasons and flags in words, with today's figures."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 from queues.core import names
@@ -21,6 +21,8 @@ class Facts(NamedTuple):
     detail: str = ""
     # For RoomSaved: the running job that has held its room the longest.
     occupant: str = ""
+    # The ancestors of its queue whose use the reader may not know.
+    hidden: Collection[str] = ()
 
 
 def amounts(amount: Resources) -> str:
@@ -65,7 +67,10 @@ def _queues(facts: Facts) -> list[QuotaScope]:
 
 def _queue_full(facts: Facts) -> str:
     full = (scope for scope in _queues(facts) if not resources.fits(facts.wants, scope.free()))
-    return _full(facts, next(full, facts.queue))
+    scope = next(full, facts.queue)
+    if scope.name in facts.hidden:
+        return f"needs {amounts(facts.wants)}; {scope.name} is full"
+    return _full(facts, scope)
 
 
 def _full(facts: Facts, scope: QuotaScope) -> str:
@@ -86,6 +91,8 @@ def _never_fits(facts: Facts) -> str:
 def _blocked(facts: Facts) -> str:
     for scope in (*_queues(facts), facts.federation):
         if short := resources.short_of(facts.wants, scope.beside_services()):
+            if scope.name in facts.hidden:
+                return f"needs {amounts(facts.wants)}; work that does not end holds that room in {scope.name}"
             held = _figures(short, scope.service_usage, scope.capacity)
             return f"{_needs(facts.wants, short)}; work that does not end holds {held} in {scope.name}"
     return f"needs {amounts(facts.wants)}; work that does not end held that room when last looked at"

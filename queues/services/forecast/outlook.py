@@ -122,7 +122,7 @@ def _applies(row: stored.Prospect, workload: Workload) -> bool:
     if workload.reason == Reason.BACKOFF:
         return row.position is None
     if row.basis == Basis.NO_END:
-        return workload.reason in (*IN_LINE, Reason.BLOCKED_BY_SERVICES)
+        return workload.reason in (*IN_LINE, Reason.BLOCKED_BY_SERVICES, Reason.CANNOT_BORROW)
     return workload.reason in IN_LINE and row.position is not None
 
 

@@ -66,6 +66,11 @@ _BY_CODE = {
     Reason.UNKNOWN_QUEUE: (False, "Unknown queue", "Create the queue that they name, or move them."),
     Reason.NAMESPACE_NOT_ALLOWED: (False, "Namespace not allowed", "They name a queue that refuses them."),
     Reason.BLOCKED_BY_SERVICES: (False, "Blocked by services", "Work that never ends holds their room."),
+    Reason.CANNOT_BORROW: (
+        False,
+        "Cannot borrow",
+        "The room is promised to other queues. Raise their queue's guarantee, or let them be preempted.",
+    ),
     HELD_SCALE_UP: (False, "Held scale-ups", "They run at their old size until released."),
     Flag.EDIT_HELD: (False, "Held edits", "The members run the version before, and get no later edit."),
     Flag.OUTGREW: (False, "Larger than released", "They are charged in full, even past capacity."),

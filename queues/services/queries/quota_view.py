@@ -1,58 +1,111 @@
 """Today's figures for queues and the federation, and the messages that are worded from them."""
 
 from collections.abc import Collection, Iterable
+from functools import cached_property
 
 from django.db.models import OuterRef, Q, Subquery
 
 from queues.core.admission import messages
 from queues.core.admission.messages import Facts
 from queues.core.admission.reasons import Reason, State
-from queues.core.quota.resources import Resources
-from queues.core.quota.tree import FEDERATION, QuotaScope
+from queues.core.quota import queues as core
+from queues.core.quota import resources
+from queues.core.quota.preemptibility import FIXED, Terms
+from queues.core.quota.resources import NOTHING, Resources
+from queues.core.quota.tree import QuotaScope, QuotaTree
 from queues.models import Federation, FederationStatus, Hold, Queue, QueueStatus, Workload
 from queues.services.access import Actor
 
+# The queues that bear on others' room, beyond the federation's total.
+IN_TREE = ~Q(parent="") | ~Q(guarantee={}) | Q(name__in=Queue.objects.exclude(parent="").values("parent"))
+
 
 class QuotaView:
-    """Reads what a page of workloads needs in a fixed number of queries. `queues` names more to load."""
+    """Reads what a page of workloads needs in a fixed number of queries. `queues` names more to load.
+
+    While no queue has a parent or a guarantee, only the queues that are named are read.
+    """
 
     def __init__(
         self, actor: Actor, workloads: Collection[Workload] = (), queues: Iterable[str] = ()
     ) -> None:
-        self._actor = actor
+        self._actor, self._workloads = actor, workloads
         names = {workload.queue for workload in workloads}.union(queues)
         self.settings, self.status = Federation.load(), FederationStatus.load()
-        self.queues = {queue.name: queue for queue in Queue.objects.filter(name__in=names)}
-        self.statuses = QueueStatus.objects.in_bulk(names)
-        wanted = Q(scope=Hold.Scope.FEDERATION) | Q(scope=Hold.Scope.QUEUE, target__in=names)
+        rows = Queue.objects.filter(Q(name__in=names) | IN_TREE).order_by() if names else ()
+        self.queues = {queue.name: queue for queue in rows}
+        self.is_flat = not any(queue.parent or queue.guarantee for queue in self.queues.values())
+        self.statuses = QueueStatus.objects.in_bulk(names if self.is_flat else None)
+        of_queues = Q(scope=Hold.Scope.QUEUE, target__in=names) if self.is_flat else Q(scope=Hold.Scope.QUEUE)
         # By queue name; the federation's is under "".
-        self.holds = {hold.target: hold for hold in Hold.objects.filter(wanted)}
-        self.federation = QuotaScope(
-            FEDERATION,
-            self.settings.as_core(held=False, status=self.status).capacity,
-            self.status.used,
-            self.status.service_usage,
-            self._hold(""),
-        )
-        self._savers = self._read_savers({w.detail for w in workloads if w.reason == Reason.ROOM_SAVED})
+        self.holds = {h.target: h for h in Hold.objects.filter(Q(scope=Hold.Scope.FEDERATION) | of_queues)}
+        self._core = {name: queue.as_core(held=False) for name, queue in self.queues.items()}
+        self.tree = self._build(names)
+        self.federation = self.tree.root
 
     def scope(self, name: str) -> QuotaScope:
-        """The queue's node of the quota tree, with the federation as its parent."""
-        queue, status = self.queues.get(name), self.statuses.get(name) or QueueStatus()
-        capacity = queue.limits if queue else {}
-        return QuotaScope(
-            name, capacity, status.used, status.service_usage, self._hold(name), self.federation
+        """The queue's node of the quota tree."""
+        return self.tree.scope(name)
+
+    def ancestors(self, name: str) -> list[str]:
+        """From the top down, without the federation."""
+        return [scope.name for scope in self.scope(name).path() if scope.parent][:0:-1]
+
+    def totals(self, name: str) -> QueueStatus:
+        """A leaf's status, or for a parent the sums of all below it."""
+        scope = self.scope(name)
+        if not scope.children:
+            return self.statuses.get(name) or QueueStatus(name=name)
+        below = [status for each in scope.subtree() if (status := self.statuses.get(each.name))]
+        return QueueStatus.summed(below, name)
+
+    def covering_hold(self, name: str) -> Hold | None:
+        """The hold on an ancestor that keeps this queue's work waiting, if there is one."""
+        return next((self.holds[each] for each in self.ancestors(name) if each in self.holds), None)
+
+    def lent(self, name: str) -> Resources:
+        return self._lent.get(name, NOTHING)
+
+    def terms(self, workload: Workload, queue: str = "") -> Terms:
+        """How it may be preempted in its queue, or in the one that is named."""
+        found = self._core.get(queue or workload.queue)
+        return found.terms(workload.core_traits) if found else FIXED
+
+    def borrows(self, workload: Workload) -> list[str]:
+        """The resources that it holds and in which its queue is above its guarantee."""
+        return resources.in_order(self.scope(workload.queue).borrowed().keys() & workload.charged.keys())
+
+    def fixed_growth(self, workload: Workload, queue: str = "") -> Resources:
+        """The part of what it waits for that could not be preempted."""
+        terms = self.terms(workload, queue)
+        whole = resources.total((workload.charged, workload.wants))
+        return resources.excess(terms.fixed(whole), terms.fixed(workload.charged))
+
+    def why_not(self, workload: Workload) -> Reason | None:
+        """Why it could not be released now, leaving aside the other jobs that wait."""
+        return self.scope(workload.queue).why_not(
+            workload.wants, workload.demand, self.fixed_growth(workload)
         )
 
-    def assume(self, name: str, amount: Resources) -> None:
-        """Count `amount` as charged to this queue, in this view only."""
-        self.statuses.setdefault(name, QueueStatus())
-        self.scope(name).add(amount)
+    def assume(self, name: str, amount: Resources, fixed: Resources = NOTHING) -> None:
+        """Count `amount` as charged to this queue, in this view only. `fixed` of it cannot be preempted."""
+        self.tree.add(core.Charge(name, amount), fixed)
+
+    def forget(self, workload: Workload) -> None:
+        """Take its charge off its queue, in this view only."""
+        charge = core.Charge(workload.queue, workload.charged)
+        self.tree.remove(charge, self.terms(workload).fixed(workload.charged))
+
+    def preemptor(self, workload: Workload) -> str:
+        """The key of the workload that it gave room to, if the actor may see that one."""
+        return workload.preempted_by if workload.preempted_by in self._preemptors else ""
 
     def message(self, workload: Workload) -> str:
         detail, occupant = workload.detail, ""
         if workload.reason == Reason.ROOM_SAVED:
             detail, occupant = self._savers.get(detail, ("", ""))
+        elif workload.reason == Reason.PREEMPTED and detail not in self._preemptors:
+            detail = ""
         facts = Facts(
             queue=self.scope(workload.queue),
             federation=self.federation.without_use() if self._actor.limited else self.federation,
@@ -61,14 +114,39 @@ class QuotaView:
             demand=workload.demand,
             detail=detail,
             occupant=occupant,
+            hidden=[name for name in self.ancestors(workload.queue) if not self._actor.sees(name)],
         )
         return messages.word(workload.reason, facts)
 
-    def _hold(self, name: str) -> str | None:
-        return self.holds[name].wording if name in self.holds else None
+    def _build(self, names: set[str]) -> QuotaTree:
+        tree = QuotaTree()
+        # What is known of a queue that was deleted, or that was not read, is its use.
+        others = (core.Queue(name) for name in names.union(self.statuses).difference(self._core))
+        tree.configure((*self._core.values(), *others), self.settings.as_core(held=False, status=self.status))
+        for name, status in self.statuses.items():
+            tree.scope(name).add_totals(status.used, status.service_usage, status.fixed_usage)
+        tree.root.used, tree.root.service_usage = dict(self.status.used), dict(self.status.service_usage)
+        for name, hold in self.holds.items():
+            (tree.scope(name) if name else tree.root).hold = hold.wording
+        return tree
 
-    def _read_savers(self, keys: set[str]) -> dict[str, tuple[str, str]]:
+    @cached_property
+    def _lent(self) -> dict[str, Resources]:
+        return self.tree.lent()
+
+    @cached_property
+    def _preemptors(self) -> set[str]:
+        keys = {each.preempted_by for each in self._workloads}
+        keys |= {each.detail for each in self._workloads if each.reason == Reason.PREEMPTED}
+        keys.discard("")
+        if not self._actor.limited:
+            return keys
+        return set(self._actor.workloads().filter(key__in=keys).values_list("key", flat=True))
+
+    @cached_property
+    def _savers(self) -> dict[str, tuple[str, str]]:
         """For each job that room is saved for and that the actor may see: the oldest job in its way."""
+        keys = {each.detail for each in self._workloads if each.reason == Reason.ROOM_SAVED}
         if not keys:
             return {}
         running = self._actor.workloads().filter(state=State.RUNNING, service=False).order_by("since")

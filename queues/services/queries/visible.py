@@ -41,9 +41,7 @@ def federation_totals(actor: Actor, status: FederationStatus) -> Totals:
     """For a limited actor, the sum of their own queues."""
     if not actor.limited:
         return status
-    own = list(QueueStatus.objects.filter(name__in=actor.named_queues))
-    sums = ("used", "service_usage", "wanted", "counts")
-    return QueueStatus(**{name: resources.total(getattr(each, name) for each in own) for name in sums})
+    return QueueStatus.summed(list(QueueStatus.objects.filter(name__in=actor.named_queues)))
 
 
 def unmanaged(actor: Actor, status: FederationStatus) -> Resources:

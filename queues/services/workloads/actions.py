@@ -91,13 +91,16 @@ def move(*, actor: Actor, workload: Workload, queue: object) -> str:
 
 
 def _move_warning(actor: Actor, workload: Workload, name: str) -> str:
-    quota, warnings = QuotaView(actor, queues=[name]), []
+    quota, warnings = QuotaView(actor, [workload], [name]), []
     if name != workload.queue:
-        quota.assume(name, workload.charged)
+        # An ancestor of both queues must not count it twice.
+        quota.forget(workload)
+        quota.assume(name, workload.charged, quota.terms(workload, name).fixed(workload.charged))
     scope = quota.scope(name)
     if over := [resource for resource in scope.over() if resource in workload.charged]:
         warnings.append(f"That puts {name} over capacity in {', '.join(over)}. Nothing is evicted.")
-    if workload.wants and (reason := scope.why_not_in_line(workload.wants, workload.demand)):
+    fixed = quota.fixed_growth(workload, name)
+    if workload.wants and (reason := scope.why_not_in_line(workload.wants, workload.demand, fixed)):
         warnings.append(f"It will not be released as things stand: {_why(quota, workload, name, reason)}.")
     return " ".join(warnings)
 
@@ -106,6 +109,7 @@ def _why(quota: QuotaView, workload: Workload, queue: str, reason: str) -> str:
     """The message that the workload would have in that queue, with that reason."""
     supposed = copy(workload)
     supposed.queue, supposed.reason = queue, reason
+    supposed.detail = workload.detail if reason == workload.reason else ""
     return quota.message(supposed)
 
 
@@ -141,7 +145,7 @@ def _require_room(actor: Actor, workload: Workload) -> None:
     refusal = f"{workload.key} can be released only with force"
     if workload.reason not in IN_LINE:
         raise Conflict(f"{refusal}: {quota.message(workload)}.")
-    if reason := quota.scope(workload.queue).why_not(workload.wants, workload.demand):
+    if reason := quota.why_not(workload):
         counting = ", counting the releases already asked for" if served else ""
         raise Conflict(f"{refusal}: {_why(quota, workload, workload.queue, reason)}{counting}.")
 

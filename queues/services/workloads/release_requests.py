@@ -8,7 +8,14 @@ from queues.services.access import Actor
 from queues.services.queries.quota_view import QuotaView
 
 # Waiting for room or a turn, and for nothing else.
-IN_LINE = (Reason.QUEUE_FULL, Reason.FEDERATION_FULL, Reason.ROOM_SAVED, Reason.AWAITING_TURN)
+IN_LINE = (
+    Reason.QUEUE_FULL,
+    Reason.FEDERATION_FULL,
+    Reason.ROOM_SAVED,
+    Reason.AWAITING_TURN,
+    Reason.PREEMPTING,
+    Reason.PREEMPTED,
+)
 READS = 3
 
 
@@ -34,7 +41,7 @@ def room_left(actor: Actor, workload: Workload) -> tuple[QuotaView, int]:
     served = 0
     for key, request in sorted(standing(others.values()).items(), key=lambda item: item[1].revision):
         other = others[key]
-        if request.force or (other.reason in IN_LINE and quota.scope(other.queue).has_room(other.wants)):
-            quota.assume(other.queue, other.wants)
+        if request.force or (other.reason in IN_LINE and not quota.why_not(other)):
+            quota.assume(other.queue, other.wants, quota.fixed_growth(other))
             served += 1
     return quota, served

@@ -55,7 +55,7 @@ class _Room:
         ):
             if why:
                 return PendingReason(reason, why)
-        if short := self._quota.scope(row.queue).why_not(row.wants, row.demand):
+        if short := self._quota.why_not(row):
             return PendingReason(short)
         return self._saved_room(row)
 
@@ -73,7 +73,7 @@ class _Room:
         """A scheduler with just the first job of each queue, as room is saved for no other. None if none waits."""
         quota = self._quota
         statuses = dict(quota.statuses)
-        if quota.federation.capacity:
+        if quota.is_flat and quota.federation.capacity:
             statuses |= QueueStatus.objects.filter(has_room=True).in_bulk()
         if not (heads := [status.head for status in statuses.values() if status.head]):
             return None
@@ -86,9 +86,10 @@ class _Room:
             federation=quota.settings.as_core(held=False, status=quota.status),
             round=Round(lease.round, frozenset(lease.served)),
         ).scheduler()
-        scopes = [(scheduler.quota.scope(name), status) for name, status in statuses.items()]
-        for scope, totals in (*scopes, (scheduler.quota.root, quota.status)):
-            scope.used, scope.service_usage = totals.used, totals.service_usage
+        for name, status in statuses.items():
+            scheduler.quota.scope(name).add_totals(status.used, status.service_usage, status.fixed_usage)
+        root = scheduler.quota.root
+        root.used, root.service_usage = dict(quota.status.used), dict(quota.status.service_usage)
         return scheduler
 
 

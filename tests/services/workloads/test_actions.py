@@ -185,3 +185,44 @@ def test_a_move_says_when_the_new_queue_is_held():
     assert (
         actions.move(actor=ADMIN, workload=rows.workload(), queue="batch") == f"{STUCK}batch is held by ada."
     )
+
+
+def promised_department():
+    """Research's services fill its guarantee, and the other 4 CPUs are free but promised to batch."""
+    rows.department()
+    rows.queue_status("research", used={"cpu": "4"}, fixed_usage={"cpu": "4"})
+    rows.queue_status("batch", used={})
+
+
+@pytest.mark.parametrize("reason", ["CannotBorrow", "AwaitingTurn"])
+def test_only_force_lets_work_that_cannot_be_preempted_take_promised_room(reason):
+    promised_department()
+    web = rows.workload("web", kind="Deployment", queue="research", reason=reason)
+    with refused(Conflict, "only with force: needs 1 cpu; research is guaranteed 4 cpu"):
+        actions.release_now(actor=ADMIN, workload=web)
+    actions.release_now(actor=ADMIN, workload=web, force=True)
+
+
+@pytest.mark.parametrize("reason", ["Preempted", "Preempting"])
+def test_work_on_either_side_of_a_preemption_is_in_line_and_may_borrow(reason):
+    promised_department()
+    job = rows.workload(queue="research", reason=reason, traits=rows.STOPPABLE_JOB)
+    actions.release_now(actor=MANAGER, workload=job)
+    assert release_requests.standing([job])
+
+
+def test_a_release_needs_room_in_each_ancestor():
+    rows.department()
+    job = rows.workload(queue="research", wants={"cpu": "2"})
+    with refused(Conflict, "dept has 1 of 8 free"):
+        actions.release_now(actor=ADMIN, workload=job)
+
+
+def test_a_move_between_siblings_is_not_counted_twice_in_their_parent():
+    rows.department()
+    rows.queue_status("batch", fixed_usage={"cpu": "3"})
+    web = rows.workload("web", kind="Deployment", queue="batch", charged={"cpu": "3"}, wants={"cpu": "2"})
+    assert "research is guaranteed 4 cpu" in actions.move(actor=ADMIN, workload=web, queue="research")
+    rows.queue("research", guarantee={"cpu": "5"})
+    rows.queue("batch", guarantee={"cpu": "1"})
+    assert actions.move(actor=ADMIN, workload=web, queue="research") == ""

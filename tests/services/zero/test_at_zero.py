@@ -89,3 +89,10 @@ def test_a_member_that_has_left_is_not_named(present, members, text):
 
 def test_members_are_named_while_the_clusters_have_never_been_listed():
     assert described(flags="Parked", clusters=[{"name": "member1"}]).clusters == ["member1"]
+
+
+def test_a_service_would_not_wake_into_room_that_is_promised_to_another_queue():
+    rows.department()
+    rows.queue_status("batch", used={"cpu": "4"}, fixed_usage={"cpu": "4"})
+    assert described(queue="batch").room_reason == "CannotBorrow"
+    assert described("api", queue="research").has_room
