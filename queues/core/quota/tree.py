@@ -223,11 +223,11 @@ class QuotaScope:
 
     def hold_reason(self) -> Reason | None:
         held = self.holder()
-        return held and (Reason.QUEUE_HELD if held.parent else Reason.FEDERATION_HELD)
+        return None if held is None else Reason.QUEUE_HELD if held.parent else Reason.FEDERATION_HELD
 
     def full_reason(self, wants: Resources) -> Reason | None:
         full = self.first_full(wants)
-        return full and (Reason.QUEUE_FULL if full.parent else Reason.FEDERATION_FULL)
+        return None if full is None else Reason.QUEUE_FULL if full.parent else Reason.FEDERATION_FULL
 
     def why_not_in_line(
         self, wants: Resources, demand: Resources, fixed: Resources = NOTHING
@@ -288,6 +288,9 @@ class QuotaTree:
             scope.add_fixed(fixed, times)
         if charge.leaving:
             scope.add_leaving(charge.leaving, times)
+
+    def remove(self, charge: Charge, fixed: Resources = NOTHING) -> None:
+        self.add(charge, fixed, -1)
 
     def lent(self) -> dict[str, Resources]:
         """By queue: the part of its guarantee that it does not use and others do.

@@ -14,17 +14,17 @@ class Claim(NamedTuple):
     ask: Ask
     quota: QuotaScope
 
-    def count(self, times: int) -> None:
+    def add_to_tree(self, times: int) -> None:
         self.quota.add_claim(self.ask.wants, times)
         self.quota.add_fixed(self.ask.fixed, times)
 
     @contextmanager
     def left_out(self) -> Iterator[None]:
-        self.count(-1)
+        self.add_to_tree(-1)
         try:
             yield
         finally:
-            self.count(1)
+            self.add_to_tree(1)
 
 
 class Claims:
@@ -45,7 +45,7 @@ class Claims:
 
     def add(self, claim: Claim) -> None:
         self._by_key[claim.job.key] = claim
-        claim.count(1)
+        claim.add_to_tree(1)
 
     def remove(self, key: str) -> None:
-        self._by_key.pop(key).count(-1)
+        self._by_key.pop(key).add_to_tree(-1)
