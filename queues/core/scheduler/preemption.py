@@ -56,9 +56,11 @@ class Preemptor:
     def _for_job(self, state: QueueState, group: Group) -> Preemption | None:
         job = self._scheduler.jobs[group.first]
         if state.quota.has_room(group.wants):
-            return None
+            # A claim takes it past a head that waits for a resource which no guarantee would bring.
+            passes = group.standing is Standing.ENTITLED and _head_lacks_the_unguaranteed(state)
+            return Preemption(job.key, job.queue, group.wants) if passes else None
         outranks = job.priority if job.key == state.outranks else None
-        held_back = self._saved_for_others(state) if group.standing is not Standing.ENTITLED else {}
+        held_back = self._saved_for_others(state) if group.standing is Standing.BORROWER else {}
 
         def victims_for(ask: Ask) -> list[Victim] | None:
             if state.quota.promised_away(ask.fixed):
@@ -136,3 +138,8 @@ class Preemptor:
                 self.next_alarm = min(self.next_alarm, charge.started + protected)
             else:
                 yield Running(key, charge, state.queue.terms(charge.traits))
+
+
+def _head_lacks_the_unguaranteed(state: QueueState) -> bool:
+    wants = state.group_of(state.head.key).wants if state.head else NOTHING
+    return not state.quota.contested.issuperset(resources.short_of(wants, state.quota.available()))

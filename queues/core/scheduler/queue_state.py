@@ -40,7 +40,7 @@ class Precedence(NamedTuple):
     queue: str
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Group:
     """Jobs of one shape. If the first cannot go then none can, so only the first is ever looked at."""
 
@@ -162,13 +162,18 @@ class QueueState:
         return None
 
     def _find_preemptors(self, hopeful: list[Group], now: float) -> None:
-        """The most entitled job, the head if that is another, and with `preempt_lower_priority` the first job."""
-        best = min(hopeful, key=_standing) if hopeful and self.quota.contested else None
-        found = [g for g in ([best, *self._firsts[:1]] if best else ()) if g.standing < Standing.BORROWER]
+        """The head and the most entitled job of each set of resources, and with `preempt_lower_priority` the first.
+
+        A job that lacks a resource that nobody is guaranteed must not keep those that do without it from their room.
+        """
+        entitled = sorted((g for g in hopeful if g.standing < Standing.BORROWER), key=_standing)
+        best = entitled[0] if entitled else None
+        firsts = {frozenset(group.wants): group for group in reversed(entitled)}
+        found = [g for g in entitled if g is firsts[frozenset(g.wants)] or g in self._firsts[:1]]
         self.outranks = hopeful[0].first if hopeful and self.queue.preempt_lower_priority else ""
         if self.outranks:
             found.append(hopeful[0])
-        self.preemptors = list({group.shape: group for group in found}.values())
+        self.preemptors = list(dict.fromkeys(found))
         if not best or best.standing is not Standing.ENTITLED:
             self.entitled = None
         elif not self.entitled or self.entitled[0] != best.first:
