@@ -11,7 +11,7 @@ from dashboard.pages.paging import paged
 from queues.models import QueueStatus
 from queues.models.forecast import Prospect
 from queues.services.access import Actor
-from queues.services.queries import attention, visible
+from queues.services.queries import attention, lineage, visible
 from queues.services.queries.quota_view import QuotaView
 
 QUEUES = 15
@@ -21,6 +21,7 @@ NEXT = 4
 # The page, and its `show` filter, for each item of attention that is not a reason or a flag.
 _LISTS = {
     attention.OVER_CAPACITY: ("queues", "over"),
+    attention.OVERDUE: ("queues", "overdue"),
     attention.STRANDED: ("zero", "stranded"),
     attention.SCHEDULE_PROBLEM: ("schedules", "problems"),
     attention.IDLE_RULE_PROBLEM: ("idle-rules", "problems"),
@@ -29,10 +30,10 @@ _LISTS = {
 
 @page
 def overview(request: HttpRequest, actor: Actor) -> HttpResponse:
-    frame, quota = frame_of(request), QuotaView(actor)
+    found = paged(request, lineage.in_tree_order(actor.queues()), QUEUES)
+    frame, quota = frame_of(request), QuotaView(actor, queues=found.rows)
     totals = visible.federation_totals(actor, frame.status)
-    needs = attention.items(actor, counts=totals.counts, status=frame.status, lease=frame.lease)
-    found = paged(request, actor.queues(), QUEUES)
+    needs = attention.items(actor, quota, counts=totals.counts, status=frame.status, lease=frame.lease)
     context = {
         "totals": totals,
         "capacity": visible.own_capacity(actor) if actor.limited else quota.federation.capacity,
@@ -43,7 +44,9 @@ def overview(request: HttpRequest, actor: Actor) -> HttpResponse:
         "releases": actor.events().filter(action="released")[:RELEASES],
         "page": found,
     }
-    return render(request, "overview.html", context | rows.of_queues(found.rows) | _round(frame))
+    return render(
+        request, "overview.html", context | rows.of_queues(actor, quota, found.rows) | _round(frame)
+    )
 
 
 def _address(item: attention.Item) -> str:

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
-from django.db.models import Model, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from queues.api.framework import slices
 
-Row = TypeVar("Row", bound=Model)
+Row = TypeVar("Row")
 
 PER_PAGE = 50
 # Counting stops this far past the page, so that a page costs the same however many rows there are.
@@ -36,7 +36,7 @@ class Page(Generic[Row]):
         return self.last < self.total
 
 
-def paged(request: HttpRequest, rows: QuerySet[Row] | Sequence[Row], size: int = PER_PAGE) -> Page[Row]:
+def paged(request: HttpRequest, rows: QuerySet[Any, Row] | Sequence[Row], size: int = PER_PAGE) -> Page[Row]:
     """The page that `?page=` names; failing that the nearest, with a `problem` that says why."""
     asked = request.GET.get("page", "").strip() or "1"
     number, problem = 1, ""
@@ -56,7 +56,7 @@ def paged(request: HttpRequest, rows: QuerySet[Row] | Sequence[Row], size: int =
     return Page(shown, number, start + 1, min(found, limit), found > limit, problem)
 
 
-def _counted(rows: QuerySet[Row], most: int) -> tuple[QuerySet[Row], int]:
+def _counted(rows: QuerySet[Any], most: int) -> tuple[QuerySet[Any], int]:
     """Count up to `most` rows. A few are then fetched by key, or the database would scan a whole index."""
     keys = list(rows.order_by().values_list("pk", flat=True)[:most])
     return rows.filter(pk__in=keys) if len(keys) <= slices.MANY else rows, len(keys)

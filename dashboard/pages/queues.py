@@ -20,12 +20,13 @@ from queues.api.framework.filters import QueueFilter
 from queues.core.admission.reasons import Flag, Reason, State
 from queues.core.quota import resources
 from queues.core.quota.resources import Resources
-from queues.models import Hold, QueueStatus, Workload
+from queues.models import Hold, Queue, QueueStatus, Workload
 from queues.models.observed import RUNNING
 from queues.services.access import Actor
 from queues.services.forecast import outlook
 from queues.services.history import samples
-from queues.services.queries import attention
+from queues.services.queries import attention, lineage
+from queues.services.queries.quota_view import QuotaView
 
 SHOWN = 12
 TOP_USERS = 6
@@ -39,12 +40,24 @@ class User(NamedTuple):
     percent: int
 
 
+def _borrowing(_: Actor, quota: QuotaView) -> list[str]:
+    return [scope.name for scope in quota.federation.subtree() if scope.borrowed()]
+
+
+def _held(*_: object) -> list[str]:
+    return lineage.below(Hold.objects.filter(scope=Hold.Scope.QUEUE).values_list("target", flat=True))
+
+
 # The names of the queues that each tab of the list shows.
-TABS: dict[str, Callable[[Actor], Iterable[Any]]] = {
-    "full": lambda _: QueueStatus.objects.filter(has_room=False).exclude(head="").values("name"),
+TABS: dict[str, Callable[[Actor, QuotaView], Iterable[Any]]] = {
+    "full": lambda *_: QueueStatus.objects.filter(has_room=False).exclude(head="").values("name"),
     "over": attention.over_capacity,
-    "held": lambda _: Hold.objects.filter(scope=Hold.Scope.QUEUE).values("target"),
+    "held": _held,
+    "borrowing": _borrowing,
+    "overdue": attention.overdue,
 }
+# These are offered only while some queue has a guarantee.
+SHARING_TABS = ("borrowing", "overdue")
 
 
 @page
@@ -52,38 +65,48 @@ def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
     queues, show = actor.queues(), request.GET.get("show", "")
     if show and show not in TABS:
         raise ValidationError(f"The filter show is one of {', '.join(TABS)}.")
-    filters = QueueFilter(request.GET, queues.filter(name__in=TABS[show](actor)) if show else queues)
-    found = paged(request, rows.filtered(filters))
+    if show:
+        queues = queues.filter(name__in=TABS[show](actor, QuotaView(actor)))
+    filters = QueueFilter(request.GET, queues)
+    matching = rows.filtered(filters)
+    is_sorted = bool(request.GET.get("ordering"))
+    found = paged(
+        request,
+        list(matching.values_list("name", flat=True)) if is_sorted else lineage.in_tree_order(matching),
+    )
+    quota = QuotaView(actor, queues=found.rows)
     context = {
         "filters": filters,
         "page": found,
-        "tabs": ["", *TABS],
+        "tabs": ["", *(tab for tab in TABS if quota.tree.guaranteed or tab not in SHARING_TABS)],
         "show": show,
-        "federation_hold": _federation_hold(),
+        "federation_hold": quota.holds.get(""),
     }
-    return render(request, "queues/list.html", context | rows.of_queues(found.rows))
+    return render(request, "queues/list.html", context | rows.of_queues(actor, quota, found.rows))
 
 
 @page
 def detail(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
-    queue = actor.queues().get(name=name)
-    [row] = rows.of_queues([queue])["queues"]
-    row.status.name, now = name, timezone.now()
+    quota, now = QuotaView(actor, queues=[name]), timezone.now()
+    if not (actor.sees(name) and name in quota.queues):
+        raise Queue.DoesNotExist
+    [row] = rows.of_queues(actor, quota, [name])["queues"]
+    queue, below = row.queue, [scope.name for scope in quota.scope(name).subtree()]
     asked = request.GET.get("period") or "hour"
     period = samples.PERIODS.get(asked, samples.PERIODS["hour"])
     series = samples.series(row.status, period, now, current=frame_of(request).is_current)
     elsewhere = frame_of(request).status.counts.get(Flag.CHARGED_ELSEWHERE)
-    own = actor.workloads().filter(home=name)
+    own = actor.workloads().filter(home__in=below)
     active = own.filter(RUNNING | Q(state=State.RELEASED))
-    line = rows.of_workloads(actor, list(outlook.line(actor, name)[:SHOWN]))
+    line = rows.of_workloads(actor, list(outlook.line(actor, *below)[:SHOWN]))
     context = {
         **row._asdict(),
         "row": row,
-        "federation_hold": _federation_hold(),
+        "federation_hold": quota.holds.get(""),
         # The count reads every row, so it is made only while the totals show some such work.
         "strays": elsewhere and actor.workloads().filter(routed_queue=name).count(),
         # A newer forecast can land between the two reads.
-        "line": sorted(line, key=lambda each: (each.outlook and each.outlook.queue_position) or math.inf),
+        "line": line if row.is_parent else sorted(line, key=_place),
         "running": active.order_by("since")[:SHOWN],
         "users": _top_users(own, row.capacity or row.status.used),
         "typed": as_typed(queue, [])["capacity"],
@@ -92,11 +115,24 @@ def detail(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
         "charts": Charts(series, period, now, row.capacity) if len(series) > 1 else None,
         "events": actor.events().filter(queue=name, workload="")[:5],
     }
-    return render(request, "queues/detail.html", context)
+    if row.is_parent:
+        found = paged(request, lineage.in_tree_order(actor.queues().filter(name__in=below[1:])), SHOWN)
+        context |= {"page": found, **rows.of_queues(actor, quota, found.rows, under=name)}
+    return render(request, "queues/detail.html", context | _sharing(quota, row))
 
 
-def _federation_hold() -> Hold | None:
-    return Hold.objects.filter(scope=Hold.Scope.FEDERATION).first()
+def _place(row: rows.WorkloadRow) -> float:
+    return (row.outlook and row.outlook.queue_position) or math.inf
+
+
+def _sharing(quota: QuotaView, row: rows.QueueRow) -> dict[str, Any]:
+    queue, contested = row.queue, quota.scope(row.queue.name).contested
+    typed = resources.read(queue.guarantee)
+    return {
+        "shares": contested or queue.preempt_lower_priority or queue.elastic,
+        "scaled_down": {name: typed[name] for name in typed if name in quota.tree.oversold},
+        "uncontested": resources.in_order(typed.keys() - contested),
+    }
 
 
 def _top_users(own: QuerySet[Workload], room: Resources) -> list[User]:

@@ -8,12 +8,10 @@ from django.db.models import QuerySet
 
 from queues.core.quota import resources
 from queues.core.quota.resources import Resources
-from queues.core.quota.tree import QuotaScope
 from queues.models import Hold, Override, Queue, QueueStatus, Workload
-from queues.services import holds
 from queues.services.access import Actor
 from queues.services.forecast.outlook import Outlook, outlooks
-from queues.services.queries.quota_view import QuotaView
+from queues.services.queries.quota_view import QuotaView, Share
 from queues.services.workloads import release_requests
 
 RESOURCE_COLUMNS = 3
@@ -33,16 +31,19 @@ class QueueRow(NamedTuple):
     capacity: Resources
     status: QueueStatus
     hold: Hold | None
+    hold_above: Hold | None
+    share: Share
+    # The ancestors that the reader may see, from the top down, and how many of them head it in the table.
+    path: list[str]
+    depth: int
+    is_parent: bool
+    is_over: bool
     # The resources that it limits and the table has no column for.
     others: list[str]
 
     @property
     def is_full(self) -> bool:
         return bool(self.status.head) and not self.status.has_room
-
-    @property
-    def is_over(self) -> bool:
-        return bool(QuotaScope(self.queue.name, self.capacity, self.status.used).over())
 
 
 def filtered(filters: Any) -> QuerySet[Any]:
@@ -62,23 +63,41 @@ def of_workloads(actor: Actor, workloads: Sequence[Workload]) -> list[WorkloadRo
     ]
 
 
-def of_queues(queues: Sequence[Queue]) -> dict[str, Any]:
-    """The context of queues/table.html."""
-    names = [queue.name for queue in queues]
-    statuses, held = QueueStatus.objects.in_bulk(names), holds.on(Hold.Scope.QUEUE, names)
-    limits = {queue.name: queue.limits for queue in queues}
-    columns = resource_columns(limits.values(), (status.used for status in statuses.values()))
-    rows = [
-        QueueRow(
-            queue,
-            limits[name],
-            statuses.get(name) or QueueStatus(),
-            held.get(name),
-            resources.in_order(limits[name].keys() - columns),
+def of_queues(actor: Actor, quota: QuotaView, names: Sequence[str], under: str = "") -> dict[str, Any]:
+    """The context of queues/table.html. A queue is indented under its parent, if that leads down to it.
+
+    `under` is the ancestor of them all whose page this is.
+    """
+    queues = [quota.queues[name] for name in names if name in quota.queues]
+    figures = [(quota.scope(each.name), quota.totals(each.name), quota.share(each.name)) for each in queues]
+    limits = [{**share.guarantee, **scope.capacity} for scope, _, share in figures]
+    columns = resource_columns(limits, (status.used for _, status, _ in figures))
+    rows: list[QueueRow] = []
+    above: list[str] = []
+    for queue, (scope, status, share), limited in zip(queues, figures, limits, strict=True):
+        above = above[: above.index(queue.parent) + 1] if queue.parent in above else []
+        path = [name for name in quota.ancestors(queue.name) if actor.sees(name)]
+        row = QueueRow(
+            queue=queue,
+            capacity=scope.capacity,
+            status=status,
+            hold=quota.holds.get(queue.name),
+            hold_above=quota.covering_hold(queue.name),
+            share=share,
+            path=path[path.index(under) + 1 :] if under in path else path,
+            depth=len(above),
+            is_parent=bool(scope.children),
+            is_over=bool(scope.over()),
+            others=resources.in_order(limited.keys() - columns),
         )
-        for name, queue in zip(names, queues, strict=True)
-    ]
-    return {"queues": rows, "columns": columns, "has_others": any(row.others for row in rows)}
+        rows.append(row)
+        above.append(queue.name)
+    return {
+        "queues": rows,
+        "columns": columns,
+        "has_others": any(row.others for row in rows),
+        "has_guarantees": any(row.share.guarantee or row.share.borrowed for row in rows),
+    }
 
 
 def resource_columns(limits: Iterable[Resources], amounts: Iterable[Resources] = ()) -> list[str]:

@@ -6,7 +6,7 @@ from django.forms import BoundField
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from dashboard.pages import rows, sleeping
+from dashboard.pages import preemption, rows, sleeping
 from dashboard.pages.acting import ACTIONS, Action, ActionForm, move_targets
 from dashboard.pages.forms import errors_on, posted, render_form
 from dashboard.pages.frame import page
@@ -49,12 +49,15 @@ def detail(request: HttpRequest, actor: Actor, namespace: str, binding: str) -> 
     [row] = rows.of_workloads(actor, [workload])
     hold = holds.on(Hold.Scope.WORKLOAD, [workload.uid]).get(workload.uid)
     tried = request.POST.get("action", "")
-    pool = QuotaView(actor, [workload]).scope(workload.home) if workload.queue == workload.home else None
+    quota = QuotaView(actor, [workload])
+    pool = quota.scope(workload.home) if workload.queue == workload.home else None
     sleeper, methods = sleepers.describe([workload]).get(key), sleep.methods_for(workload)
     sleeping.offer(form, workload, [sleeper.method] if sleeper else methods)
     context = {
         **row._asdict(),
         "pool": pool,
+        "share": quota.share(workload.home) if pool else None,
+        "exposure": preemption.describe(quota, workload),
         "over": [name for name in (pool.over() if pool else ()) if name in workload.charged],
         "flags": [(flag, word_flag(flag, workload.kind_id)) for flag in workload.flag_list],
         "hold": hold,

@@ -8,7 +8,7 @@ from django import template
 from django.forms import BoundField
 from django.urls import NoReverseMatch, reverse
 from django.utils import timezone
-from django.utils.html import format_html, format_html_join
+from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from queues.core.admission import messages
@@ -18,8 +18,10 @@ from queues.core.forecast.prospects import Basis
 from queues.core.objects.marks import StopMethod
 from queues.core.quota import quantities, resources
 from queues.core.quota.resources import Resources
-from queues.models import Workload
+from queues.models import Event, Workload
+from queues.services.access import Actor
 from queues.services.forecast.outlook import Eta
+from queues.services.queries import visible
 
 register = template.Library()
 
@@ -49,6 +51,8 @@ TONES: dict[str, str] = {
     State.RELEASED: "info",
     State.RUNNING: "good",
     Reason.BACKOFF: "warn",
+    Reason.PREEMPTED: "warn",
+    Reason.PREEMPTING: "info",
     Outcome.SUCCEEDED: "good",
 }
 _STOP_METHODS: dict[str, str] = {
@@ -230,38 +234,9 @@ def _link(route: str, arguments: list[str], label: str) -> str:
         return label
 
 
-@register.simple_tag
-def meter(resource: str, used: Resources, capacity: Resources, wanted: Resources | None = None) -> SafeString:
-    """Use against capacity, with waiting demand after it. SVG, as the CSP allows no inline widths."""
-    taken, limit, waiting = used.get(resource, 0), capacity.get(resource), (wanted or {}).get(resource, 0)
-    words = [quantities.to_words(resource, amount) for amount in (taken, limit or 0, waiting)]
-    more = format_html('<span class="wanted">+{}<i> waiting</i></span>', words[2]) if waiting else ""
-    if limit is None:
-        return format_html(
-            '<div class="meter"><span>{} <small>no limit</small></span>{}</div>', words[0], more
-        )
-    share = min(100 * taken / limit, 100) if limit else 100 * bool(taken)
-    behind = min(100 * waiting / limit, 100 - share) if limit else 0
-    return format_html(
-        '<div class="meter {}"><span>{} <small>/ {}</small>{}</span>{}<svg aria-hidden="true">'
-        '<rect class="used" width="{}%"/><rect class="behind" x="{}%" width="{}%"/></svg></div>',
-        "over" if taken > limit else "",
-        words[0],
-        words[1],
-        " over" if taken > limit else "",
-        more,
-        *(f"{percent:.1f}" for percent in (share, share, behind)),
-    )
-
-
-@register.simple_tag
-def meters(used: Resources, capacity: Resources, wanted: Resources | None = None) -> SafeString:
-    seen = {*used, *(wanted or {})}
-    names = resources.in_order({*capacity, *seen - {"pods"}} or seen)
-    items = ((name, meter(name, used, capacity, wanted)) for name in names)
-    return format_html(
-        '<dl class="meters">{}</dl>', format_html_join("", "<div><dt>{}</dt><dd>{}</dd></div>", items)
-    )
+@register.filter
+def beneficiary(event: Event, actor: Actor) -> visible.Beneficiary | None:
+    return visible.beneficiary(actor, event)
 
 
 @register.inclusion_tag("components/field.html")

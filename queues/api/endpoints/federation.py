@@ -30,6 +30,10 @@ class FederationSerializer(definitions.FederationInput):
     version = shapes.version()
     hold = looked_up(HoldSerializer(allow_null=True), lambda _, c: c["quota"].holds.get(""))
     effective_capacity = looked_up(Quantities(), lambda _, c: c["quota"].federation.capacity)
+    oversold = looked_up(
+        Quantities(help_text="The sum of the guarantees, where it passes that. Empty for a limited user."),
+        lambda _, c: c["oversold"],
+    )
     used = looked_up(Quantities(), lambda _, c: c["totals"].used)
     unmanaged = looked_up(
         Quantities(help_text="Placed from namespaces that are not managed. Empty for a limited user."),
@@ -74,6 +78,7 @@ class TheFederation(Holdable):
         return {
             "quota": quota,
             "lease": lease,
+            "oversold": {} if self.actor.limited else quota.tree.oversold,
             "unmanaged": visible.unmanaged(self.actor, quota.status),
             "totals": visible.federation_totals(self.actor, quota.status),
             "round": visible.round_of(self.actor, lease),

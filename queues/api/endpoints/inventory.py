@@ -45,6 +45,13 @@ class Namespaces(Listing):
         return {"totals": visible.namespace_totals(self.actor, rows)}
 
 
+def _beneficiary(name: str, meaning: str) -> Any:
+    return looked_up(
+        serializers.CharField(help_text=f"For a preemption: {meaning}, if you may see it."),
+        lambda row, context: getattr(visible.beneficiary(context["actor"], row), name, ""),
+    )
+
+
 class EventSerializer(Shape):
     id = serializers.IntegerField()
     at = serializers.DateTimeField()
@@ -56,6 +63,8 @@ class EventSerializer(Shape):
     text = serializers.CharField()
     waited = serializers.FloatField(allow_null=True, help_text="For a release: the seconds that it waited.")
     outcome = serializers.CharField(help_text="For a workload's end: succeeded, failed or deleted.")
+    for_workload = _beneficiary("workload", "the workload that got the room")
+    for_queue = _beneficiary("queue", "that workload's queue")
 
 
 class Events(Listing):
@@ -66,6 +75,9 @@ class Events(Listing):
 
     def get_queryset(self) -> QuerySet[Event]:
         return self.actor.events()
+
+    def context_for(self, rows: Sequence[Event]) -> dict[str, Any]:
+        return {"actor": self.actor}
 
 
 class ListedHoldSerializer(HoldSerializer):

@@ -21,7 +21,19 @@ _SWITCH = {"true": True, "false": False}
 
 
 def _status(queue: Queue, context: dict[str, Any]) -> QueueStatus:
-    return context["quota"].statuses.get(queue.name) or QueueStatus()
+    quota: QuotaView = context["quota"]
+    return quota.totals(queue.name)
+
+
+def _share(name: str, meaning: str) -> Any:
+    return looked_up(
+        Quantities(help_text=meaning), lambda queue, c: getattr(c["quota"].share(queue.name), name)
+    )
+
+
+def _held_above(queue: Queue, context: dict[str, Any]) -> str:
+    hold = context["quota"].covering_hold(queue.name)
+    return hold.target if hold else ""
 
 
 def _count(state: State) -> Any:
@@ -32,7 +44,13 @@ def _count(state: State) -> Any:
 class QueueSerializer(definitions.QueueChange):
     version = shapes.version()
     hold = looked_up(HoldSerializer(allow_null=True), lambda queue, c: c["quota"].holds.get(queue.name))
-    used = looked_up(Quantities(), lambda *given: _status(*given).used)
+    held_above = looked_up(
+        serializers.CharField(help_text="The ancestor whose hold covers it. Empty if none does."), _held_above
+    )
+    used = looked_up(Quantities(help_text="With all below it."), lambda *given: _status(*given).used)
+    effective_guarantee = _share("guarantee", "The guarantee that applies now.")
+    borrowed = _share("borrowed", "Its use above that guarantee.")
+    lent = _share("lent", "The part of that guarantee that other queues use.")
     wanted = looked_up(Quantities(help_text="By all that waits."), lambda *given: _status(*given).wanted)
     pending = _count(State.PENDING)
     running = _count(State.RUNNING)

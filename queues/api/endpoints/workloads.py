@@ -113,6 +113,26 @@ class WorkloadSerializer(Shape):
         help_text="While it is placed: how it was stopped, or would be.",
     )
     stop_obstacle = serializers.CharField(help_text="While it is placed: why it cannot be stopped.")
+    borrowing = looked_up(
+        serializers.BooleanField(help_text="Its queue is above its guarantee in a resource that it holds."),
+        lambda row, c: bool(c["quota"].borrows(row)),
+    )
+    preemptible = looked_up(
+        serializers.BooleanField(help_text="It may be stopped or shrunk for other work."),
+        lambda row, c: row.state != State.FINISHED and c["quota"].terms(row).yields,
+    )
+    min_replicas = looked_up(
+        serializers.IntegerField(
+            allow_null=True, help_text="The fewest that it runs with. Null unless elastic."
+        ),
+        lambda row, c: c["quota"].terms(row).floor or None,
+    )
+    preempted_by = looked_up(
+        serializers.CharField(
+            help_text="As namespace/binding: who got its room, if you may see that workload."
+        ),
+        lambda row, c: c["quota"].preemptor(row),
+    )
 
 
 class WarnedWorkloadSerializer(WorkloadSerializer):

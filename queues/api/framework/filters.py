@@ -12,6 +12,7 @@ from queues.core.objects.marks import StopCause
 from queues.models import Event, Hold, Queue, Workload
 from queues.services import fields
 from queues.services.forecast.outlook import POSITION
+from queues.services.queries import lineage
 from queues.services.zero import stranded
 
 MAX_TEXT = 320
@@ -98,7 +99,8 @@ class WorkloadFilter(filters.FilterSet):
 
     state = _any_of(State)
     queue = _text(
-        method="in_queue", help_text="The queue that counts it, or an unknown one that it asks for."
+        method="in_queue",
+        help_text="The queue that counts it or one above that, or an unknown one that it asks for.",
     )
     routed_queue = _text(help_text="Running work that this queue would take if it were new.")
     namespace = _text()
@@ -127,7 +129,8 @@ class WorkloadFilter(filters.FilterSet):
 
     def in_queue(self, rows: QuerySet[Workload], _: str, name: str) -> QuerySet[Workload]:
         """Work that a queue refuses is listed where it is counted: under its namespace's queue."""
-        return rows.filter(home=name) if Queue.objects.filter(name=name).exists() else rows.filter(queue=name)
+        known = Queue.objects.filter(name=name).exists()
+        return rows.filter(home__in=lineage.below([name])) if known else rows.filter(queue=name)
 
     def with_flag(self, rows: QuerySet[Workload], _: str, flags: list[str]) -> QuerySet[Workload]:
         # Whole words, as Failover is also the start of FailoverBlocked.
@@ -146,7 +149,7 @@ class EventFilter(filters.FilterSet):
     who = _text(method="by", help_text=f"An account's name, or {WORKER_NAME}.")
     action = _text(lookup_expr="iexact")
     outcome = _any_of(Outcome)
-    queue = _text()
+    queue = _text(method="in_queue", help_text="With the queues below it.")
     workload = _text(method="about", help_text="As namespace/binding. With no slash, any part of that.")
     uid = _text(help_text="A workload's uid, to leave out earlier workloads of the same name.")
     after = Moment("at", lookup_expr="gte")
@@ -156,6 +159,9 @@ class EventFilter(filters.FilterSet):
 
     def by(self, events: QuerySet[Event], _: str, who: str) -> QuerySet[Event]:
         return events.filter(who__in=[who, ""] if who.lower() == WORKER_NAME else [who])
+
+    def in_queue(self, events: QuerySet[Event], _: str, name: str) -> QuerySet[Event]:
+        return events.filter(queue__in=lineage.below([name]))
 
     def about(self, events: QuerySet[Event], _: str, typed: str) -> QuerySet[Event]:
         return events.filter(workload=typed) if "/" in typed else events.filter(workload__icontains=typed)

@@ -49,6 +49,10 @@ class Terms(NamedTuple):
     replica: Resources = NOTHING
     floor: int = 0
 
+    @property
+    def yields(self) -> bool:
+        return self.stops or self.shrinks
+
     def count(self, amount: Resources) -> int:
         """How many replicas of an elastic workload an amount is."""
         return amount.get("pods", 0) // self.replica["pods"]

@@ -123,6 +123,15 @@ class QuotaScope:
             room |= {name: min(free, room.get(name, free)) for name, free in scope.unclaimed().items()}
         return room
 
+    def ceiling(self) -> Resources:
+        """The least capacity on its path, in what a queue on that path limits or queues compete for."""
+        limits: dict[str, int] = {}
+        for scope in self.path():
+            for name, limit in scope.capacity.items():
+                if scope.parent or name in limits or name in self.contested:
+                    limits[name] = min(limit, limits.get(name, limit))
+        return limits
+
     def has_room(self, wants: Resources) -> bool:
         return resources.fits(wants, self.available())
 

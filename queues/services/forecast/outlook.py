@@ -81,9 +81,9 @@ def outlooks(actor: Actor, workloads: Iterable[Workload]) -> dict[str, Outlook]:
     return found
 
 
-def line(actor: Actor, queue: str) -> QuerySet[Workload]:
-    """The queue's pending workloads in release order. Those with no position come last."""
-    pending = actor.workloads().filter(home=queue, state=State.PENDING)
+def line(actor: Actor, *queues: str) -> QuerySet[Workload]:
+    """These queues' pending workloads in release order. Those with no position come last."""
+    pending = actor.workloads().filter(home__in=queues, state=State.PENDING)
     return pending.order_by(POSITION.asc(nulls_last=True), "-priority", "since", "key")
 
 

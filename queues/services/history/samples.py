@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import reduce
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db import IntegrityError, transaction
 from django.db.models import Count, Max, Sum
@@ -15,6 +15,7 @@ from queues.core.quota import resources
 from queues.models import Event, FederationStatus, Queue, QueueStatus, bulk
 from queues.models.samples import Sample
 from queues.services.history.pruning import BATCH, delete_in_batches
+from queues.services.queries import lineage
 
 
 class Period(NamedTuple):
@@ -30,10 +31,14 @@ PERIODS = {
     "week": Period(timedelta(days=7), 2 * 3600),
 }
 STEP = PERIODS["hour"].step
+_EMPTY = {"used": {}, "pending": 0, "releases": 0, "waited": 0, "longest_wait": 0}
 
 
 def sample(now: datetime) -> None:
-    """Store one sample for each queue. Nothing is stored while the status is stale, so an outage shows as a gap."""
+    """Store one sample for each queue; a parent's is the sum of those below it.
+
+    Nothing is stored while the status is stale, so an outage shows as a gap.
+    """
     if not FederationStatus.load().is_current:
         return
     at = _floor(now, STEP)
@@ -47,15 +52,20 @@ def sample(now: datetime) -> None:
     waits = {name: figures for name, *figures in by_queue}
     stored = QueueStatus.objects.values_list("name", "used", "counts")
     statuses = {name: (used, counts.get(State.PENDING, 0)) for name, used, counts in stored}
-    rows = []
-    for name in (statuses.keys() | waits.keys()).intersection(Queue.objects.values_list("name", flat=True)):
+    parents = dict(Queue.objects.values_list("name", "parent"))
+    rows: dict[str, dict[str, Any]] = {}
+    for name in (statuses.keys() | waits.keys()).intersection(parents):
         used, pending = statuses.get(name, ({}, 0))
-        row = {"queue": name, "at": at.timestamp(), "span": STEP, "used": used, "pending": pending}
-        row["releases"], row["waited"], row["longest_wait"] = waits.get(name, (0, 0, 0))
-        rows.append(row)
+        releases, waited, longest = waits.get(name, (0, 0, 0))
+        for each in lineage.path(name, parents):
+            row = rows.setdefault(each, {"queue": each, "at": at.timestamp(), "span": STEP, **_EMPTY})
+            row["used"] = resources.total((row["used"], used))
+            row["longest_wait"] = max(row["longest_wait"], longest)
+            for key, number in (("pending", pending), ("releases", releases), ("waited", waited)):
+                row[key] += number
     # A conflict means that another run has just taken the same samples.
     with suppress(IntegrityError), transaction.atomic():
-        bulk.insert(Sample, rows)
+        bulk.insert(Sample, list(rows.values()))
 
 
 def thin(now: datetime) -> None:

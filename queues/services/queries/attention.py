@@ -2,26 +2,32 @@
 
 import json
 from collections.abc import Iterator, Mapping
+from datetime import timedelta
 from functools import lru_cache
 from typing import NamedTuple
 
 from django.db.models import Exists, OuterRef, Subquery, TextField
 from django.db.models.functions import Cast
+from django.utils import timezone
 
 from queues.core import orders
+from queues.core.admission import messages
 from queues.core.admission.reasons import HELD_SCALE_UP, Flag, Reason
 from queues.core.names import DEFAULT_QUEUE
 from queues.core.quota import resources
-from queues.core.quota.tree import FEDERATION, QuotaScope
-from queues.models import Federation, FederationStatus, Lease, QueueStatus
+from queues.core.quota.tree import QuotaScope
+from queues.models import FederationStatus, Lease, QueueStatus
 from queues.models.observed import FAILED_TO_START
 from queues.services.access import Actor
+from queues.services.queries.quota_view import QuotaView
 from queues.services.queues.definitions import MAX_QUEUES
 from queues.services.zero import idle, schedules, stranded
 
-OVER_CAPACITY = "OverCapacity"
+OVER_CAPACITY, OVERDUE = "OverCapacity", "Overdue"
 STRANDED, SCHEDULE_PROBLEM, IDLE_RULE_PROBLEM = "Stranded", "ScheduleProblem", "IdleRuleProblem"
 NAMED_AT_MOST = 3
+# Work within its queue's guarantee should have its room well within this time.
+ENTITLED_WAIT = timedelta(minutes=10)
 
 
 class Item(NamedTuple):
@@ -89,11 +95,13 @@ _BY_CODE = {
 }
 
 
-def items(actor: Actor, *, counts: Mapping[str, int], status: FederationStatus, lease: Lease) -> list[Item]:
+def items(
+    actor: Actor, quota: QuotaView, *, counts: Mapping[str, int], status: FederationStatus, lease: Lease
+) -> list[Item]:
     """`counts` are those that the actor may see. The urgent come first."""
-    found = [*_links(status, lease), *_capacities(actor), *_sleep(actor)]
+    found = [*_links(status, lease), *_capacities(actor, quota), *_guarantees(actor, quota), *_sleep(actor)]
     if not actor.limited:
-        found += _federation(status)
+        found += _federation(quota)
     found += [
         Item(*words, code=code, number=counts[code]) for code, words in _BY_CODE.items() if counts.get(code)
     ]
@@ -111,17 +119,16 @@ def _links(status: FederationStatus, lease: Lease) -> Iterator[Item]:
         yield Item(False, "Clusters cannot be listed", "The last list that was read is used.")
 
 
-def _federation(status: FederationStatus) -> Iterator[Item]:
-    for name, error in status.plugin_faults.items():
+def _federation(quota: QuotaView) -> Iterator[Item]:
+    for name, error in quota.status.plugin_faults.items():
         defaults = " or ".join(orders.DEFAULTS.values())
         yield Item(True, f"The order {name} failed", f"The default ({defaults}) serves meanwhile. {error}")
-    capacity = Federation.load().as_core(held=False, status=status).capacity
-    if over := QuotaScope(FEDERATION, capacity, status.used).over():
+    if over := quota.federation.over():
         yield Item(True, "The federation is over capacity", f"In {', '.join(over)}. Nothing is evicted.")
 
 
-def _capacities(actor: Actor) -> Iterator[Item]:
-    over = over_capacity(actor)
+def _capacities(actor: Actor, quota: QuotaView) -> Iterator[Item]:
+    over = over_capacity(actor, quota)
     for name in sorted(over)[:NAMED_AT_MOST]:
         yield Item(True, f"{name} is over capacity", f"In {over[name]}. Nothing is evicted.", queue=name)
     if (more := len(over) - NAMED_AT_MOST) > 0:
@@ -130,6 +137,35 @@ def _capacities(actor: Actor) -> Iterator[Item]:
     if actor.queues().filter(Exists(in_use), name=DEFAULT_QUEUE, capacity={}).exists():
         advice = "Work that no queue claims runs without limit. Give it a capacity."
         yield Item(False, "default is unlimited, and in use", advice, queue=DEFAULT_QUEUE)
+
+
+def _guarantees(actor: Actor, quota: QuotaView) -> Iterator[Item]:
+    if oversold := quota.tree.oversold:
+        left = {name: quota.federation.capacity[name] for name in oversold}
+        figures = (
+            f"They come to {messages.amounts(oversold)}, and the federation has {messages.amounts(left)}. "
+        )
+        advice = f"{'' if actor.limited else figures}Each is scaled down in proportion."
+        yield Item(True, "The clusters have shrunk below the guarantees", advice)
+    late = overdue(actor, quota)
+    for name in late[:NAMED_AT_MOST]:
+        waited = messages.duration(ENTITLED_WAIT.total_seconds())
+        advice = (
+            f"Its first job is within it, and has waited over {waited}. Look for work that does not stop."
+        )
+        yield Item(True, f"{name} is not getting its guarantee", advice, queue=name)
+    if (more := len(late) - NAMED_AT_MOST) > 0:
+        advice = "Their first jobs are within them, and still wait."
+        yield Item(True, "More queues without their guarantees", advice, code=OVERDUE, number=more)
+
+
+def overdue(actor: Actor, quota: QuotaView) -> list[str]:
+    """The queues whose entitled work has waited too long, the longest first."""
+    limit = timezone.now() - ENTITLED_WAIT
+    waits = ((status.entitled_since, name) for name, status in quota.statuses.items())
+    return [
+        name for _, name in sorted((at, name) for at, name in waits if at and at < limit and actor.sees(name))
+    ]
 
 
 def _sleep(actor: Actor) -> Iterator[Item]:
@@ -144,13 +180,15 @@ def _sleep(actor: Actor) -> Iterator[Item]:
         yield Item(False, "Idle rules with a problem", advice, code=IDLE_RULE_PROBLEM, number=number)
 
 
-def over_capacity(actor: Actor) -> dict[str, str]:
+def over_capacity(actor: Actor, quota: QuotaView) -> dict[str, str]:
     """The resources passed, by queue. Amounts are read as text, so that only those that changed are parsed."""
     used = Subquery(QueueStatus.objects.filter(name=OuterRef("name")).values("used"))
     rows = (
         actor.queues().order_by().values_list("name", Cast("capacity", TextField()), Cast(used, TextField()))
     )
-    return {name: passed for name, capacity, use in rows if use and (passed := _passed(capacity, use))}
+    over = {name: _passed(capacity, use) for name, capacity, use in rows if use}
+    over |= {name: ", ".join(quota.scope(name).over()) for name in filter(actor.sees, quota.parents())}
+    return {name: passed for name, passed in over.items() if passed}
 
 
 @lru_cache(maxsize=MAX_QUEUES)

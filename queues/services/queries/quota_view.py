@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from functools import cached_property
+from typing import NamedTuple
 
 from django.db.models import OuterRef, Q, Subquery
 
@@ -20,6 +21,16 @@ from queues.services.access import Actor
 IN_TREE = ~Q(parent="") | ~Q(guarantee={}) | Q(name__in=Queue.objects.exclude(parent="").values("parent"))
 
 
+class Share(NamedTuple):
+    """A queue's part in the room that it competes for."""
+
+    # In force: scaled down if the clusters have shrunk, and without what has no capacity above it.
+    guarantee: Resources = NOTHING
+    borrowed: Resources = NOTHING
+    lent: Resources = NOTHING
+    ceiling: Resources = NOTHING
+
+
 class QuotaView:
     """Reads what a page of workloads needs in a fixed number of queries. `queues` names more to load.
 
@@ -32,7 +43,7 @@ class QuotaView:
         self._actor, self._workloads = actor, workloads
         names = {workload.queue for workload in workloads}.union(queues)
         self.settings, self.status = Federation.load(), FederationStatus.load()
-        rows = Queue.objects.filter(Q(name__in=names) | IN_TREE).order_by() if names else ()
+        rows = Queue.objects.filter(Q(name__in=names) | IN_TREE).order_by()
         self.queues = {queue.name: queue for queue in rows}
         self.is_flat = not any(queue.parent or queue.guarantee for queue in self.queues.values())
         self.statuses = QueueStatus.objects.in_bulk(names if self.is_flat else None)
@@ -63,8 +74,15 @@ class QuotaView:
         """The hold on an ancestor that keeps this queue's work waiting, if there is one."""
         return next((self.holds[each] for each in self.ancestors(name) if each in self.holds), None)
 
-    def lent(self, name: str) -> Resources:
-        return self._lent.get(name, NOTHING)
+    def share(self, name: str) -> Share:
+        if self.is_flat:
+            return Share()
+        scope = self.scope(name)
+        guarantee = {each: amount for each, amount in scope.guarantee.items() if each in scope.contested}
+        return Share(guarantee, scope.borrowed(), self._lent.get(name, NOTHING), scope.ceiling())
+
+    def parents(self) -> set[str]:
+        return {queue.parent for queue in self.queues.values()} & self.queues.keys()
 
     def terms(self, workload: Workload, queue: str = "") -> Terms:
         """How it may be preempted in its queue, or in the one that is named."""

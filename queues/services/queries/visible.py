@@ -37,6 +37,11 @@ class VisibleRound(NamedTuple):
     served: list[str]
 
 
+class Beneficiary(NamedTuple):
+    workload: str
+    queue: str
+
+
 def federation_totals(actor: Actor, status: FederationStatus) -> Totals:
     """For a limited actor, the sum of their own queues."""
     if not actor.limited:
@@ -55,7 +60,7 @@ def placed_on(actor: Actor, cluster: Cluster) -> dict[str, Resources]:
 
 def own_capacity(actor: Actor) -> Resources:
     """What a limited actor's queues may use together. A resource that any of them leaves out is unlimited."""
-    limits = [queue.limits for queue in actor.queues()]
+    limits = [queue.limits for queue in actor.queues() if not (queue.parent and actor.sees(queue.parent))]
     together = resources.total(limits)
     return {
         name: together.get(name, 0)
@@ -121,6 +126,12 @@ def holds(actor: Actor) -> QuerySet[Hold]:
             | Q(scope=Hold.Scope.WORKLOAD, home__in=actor.named_queues)
         )
     return rows
+
+
+def beneficiary(actor: Actor, event: Event) -> Beneficiary | None:
+    """Who got the room of a preemption, if the actor may know."""
+    known = event.for_workload and actor.sees(event.for_queue)
+    return Beneficiary(event.for_workload, event.for_queue) if known else None
 
 
 def timeline(actor: Actor, key: str, workload: Workload | None) -> QuerySet[Event]:
