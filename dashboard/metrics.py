@@ -16,11 +16,12 @@ from rest_framework.exceptions import AuthenticationFailed
 from queues.api.framework.authentication import BearerToken
 from queues.core.admission.reasons import HELD_SCALE_UP, Flag, Reason, State
 from queues.core.quota.resources import Resources
-from queues.models import Cluster, Federation, FederationStatus, Hold, Lease, QueueStatus, Workload
+from queues.models import Cluster, Hold, Lease, Queue, QueueStatus, Workload
 from queues.models.observed import FAILED_TO_START
 from queues.models.operations import Heartbeat
 from queues.services.access import Actor, actor_for
-from queues.services.history import wait_histogram
+from queues.services.history import event_counts
+from queues.services.queries.quota_view import QuotaView
 from queues.services.zero import sleepers
 
 PREFIX = "karmada_queues_"
@@ -56,7 +57,8 @@ def _actor(request: HttpRequest) -> Actor | None:
 
 class Scrape:
     def __init__(self, actor: Actor) -> None:
-        self._actor, self._status = actor, FederationStatus.load()
+        self._actor, self._quota = actor, QuotaView(actor)
+        self._status, self._parents = self._quota.status, self._quota.parents()
         pending = Workload.objects.filter(home=OuterRef("name"), state=State.PENDING)
         oldest = pending.exclude(reason__in=NOT_WAITING).order_by("since")
         self._queues = list(actor.queues().annotate(oldest=Subquery(oldest.values("since")[:1])))
@@ -68,6 +70,7 @@ class Scrape:
     def collect(self) -> Iterator[Metric]:
         yield from self._links()
         yield from self._amounts()
+        yield from self._tree()
         yield from self._counts()
         yield from self._releases()
         yield self._clusters()
@@ -87,17 +90,48 @@ class Scrape:
             yield _gauge(name, meaning, (), {(): value})
 
     def _amounts(self) -> Iterator[Metric]:
-        limits = {queue.name: queue.limits for queue in self._queues}
+        limits = {queue.name: queue.limits for queue in self._queues if queue.name not in self._parents}
         # Report 0 for a limited resource that is not in use, so that used / capacity has no gaps in a graph.
         used = {name: dict.fromkeys(limit, 0) for name, limit in limits.items()}
-        used |= {row.name: used[row.name] | row.used for row in self._totals}
+        used |= {row.name: used.get(row.name, {}) | row.used for row in self._totals}
         for name, meaning, amounts in (
             ("capacity", "A queue's capacity, in cores, bytes or units.", limits),
             ("used", "What is charged to a queue.", used),
             ("wanted", "What waits in a queue.", {row.name: row.wanted for row in self._totals}),
         ):
-            samples = {(queue, *key): n for queue, each in amounts.items() for key, n in _units(each).items()}
-            yield _gauge(name, meaning, ("queue", "resource"), samples)
+            yield _by_resource(name, meaning, amounts)
+
+    def _tree(self) -> Iterator[Metric]:
+        """A parent's amounts have names of their own, so that no sum over queues counts anything twice."""
+        quota, names = self._quota, [queue.name for queue in self._queues]
+        parents = {name: quota.scope(name) for name in names if name in self._parents}
+        limits = {name: scope.capacity for name, scope in parents.items()}
+        used = {name: dict.fromkeys(scope.capacity, 0) | scope.used for name, scope in parents.items()}
+        yield _by_resource("parent_capacity", "The capacity of a queue that has children.", limits)
+        yield _by_resource("parent_used", "What is charged to all the queues below it.", used)
+        shares = {} if quota.is_flat else {name: quota.share(name) for name in names}
+        for part, meaning in (
+            ("guarantee", "The guarantee in force."),
+            ("borrowed", "Use above the guarantee."),
+            ("lent", "The part of the guarantee that other queues use."),
+        ):
+            amounts = {
+                name: dict.fromkeys(quota.scope(name).contested, 0) | getattr(share, part)
+                for name, share in shares.items()
+            }
+            of_parents = {name: amounts.pop(name) for name in parents if name in amounts}
+            yield _by_resource(part, meaning, amounts)
+            yield _by_resource(f"parent_{part}", f"{meaning} For a queue that has children.", of_parents)
+        since = {row.name: row.entitled_since for row in self._totals}
+        waits: Samples = {(name,): _age(since[name]) if since.get(name) else 0 for name in names}
+        yield _gauge(
+            "entitled_wait_seconds",
+            "How long its first job has waited within its guarantee.",
+            ("queue",),
+            waits,
+        )
+        info: Samples = {(queue.name, queue.parent): 1 for queue in self._queues}
+        yield _gauge("queue_info", "Always 1. The parent is empty at the top.", ("queue", "parent"), info)
 
     def _counts(self) -> Iterator[Metric]:
         for name, meaning, label, codes in (
@@ -117,8 +151,11 @@ class Scrape:
         yield _gauge("asleep", "Workloads that were put to sleep here.", ("queue", "method"), asleep)
         waits: Samples = {(queue.name,): _age(queue.oldest) if queue.oldest else 0 for queue in self._queues}
         yield _gauge("longest_wait_seconds", "The longest wait that is still going on.", ("queue",), waits)
-        holds: Samples = {(queue.name,): queue.name in self._held for queue in self._queues}
-        yield _gauge("queue_held", "1 while a queue is held.", ("queue",), holds)
+        holds: Samples = {(queue.name,): self._is_held(queue) for queue in self._queues}
+        yield _gauge("queue_held", "1 while a queue, or one above it, is held.", ("queue",), holds)
+
+    def _is_held(self, queue: Queue) -> bool:
+        return queue.name in self._held or bool(queue.parent and self._quota.covering_hold(queue.name))
 
     def _count(self, codes: set[str]) -> Samples:
         return {
@@ -131,16 +168,20 @@ class Scrape:
     def _releases(self) -> Iterator[Metric]:
         releases = CounterMetricFamily(f"{PREFIX}releases", "Releases.", labels=["queue"])
         waits = HistogramMetricFamily(f"{PREFIX}wait_seconds", "Waits, at their release.", labels=["queue"])
-        sums = wait_histogram.current().queues
+        stops = CounterMetricFamily(
+            f"{PREFIX}preemptions", "Its work stopped or shrunk for other work.", labels=["queue"]
+        )
+        tally = event_counts.current()
         for queue in self._queues:
-            found = sums.get(queue.name, {"seconds": 0, "buckets": {}})
+            found = event_counts.of_queue(tally, queue.name)
             buckets = [
                 (bound, found["buckets"].get(bound, 0))
-                for bound in (*wait_histogram.BOUNDS, wait_histogram.EVERY)
+                for bound in (*event_counts.BOUNDS, event_counts.EVERY)
             ]
             releases.add_metric([queue.name], buckets[-1][1])
             waits.add_metric([queue.name], buckets, found["seconds"])
-        return iter((releases, waits))
+            stops.add_metric([queue.name], found["preemptions"])
+        return iter((releases, waits, stops))
 
     def _clusters(self) -> Metric:
         held = set(Hold.objects.filter(scope=Hold.Scope.CLUSTER).values_list("target", flat=True))
@@ -148,10 +189,12 @@ class Scrape:
         return _gauge("cluster_held", "1 while a cluster is held.", ("cluster",), samples)
 
     def _federation(self) -> Iterator[Metric]:
-        capacity = Federation.load().as_core(held=False, status=self._status).capacity
+        capacity = self._quota.federation.capacity
         used = dict.fromkeys(capacity, 0) | self._status.used
         yield _gauge("federation_capacity", "The federation's capacity.", ("resource",), _units(capacity))
         yield _gauge("federation_used", "What is charged to all queues.", ("resource",), _units(used))
+        promised = _units({**self._quota.federation.guarantee, **self._quota.tree.oversold})
+        yield _gauge("federation_guaranteed", "The sum of the guarantees, as typed.", ("resource",), promised)
         unmanaged = _units(self._status.unmanaged)
         yield _gauge(
             "federation_unmanaged", "What unmanaged namespaces have placed.", ("resource",), unmanaged
@@ -163,6 +206,11 @@ def _gauge(name: str, meaning: str, labels: tuple[str, ...], samples: Samples) -
     for values, number in sorted(samples.items()):
         family.add_metric(values, number)
     return family
+
+
+def _by_resource(name: str, meaning: str, amounts: Mapping[str, Resources]) -> Metric:
+    samples = {(queue, *key): n for queue, each in amounts.items() for key, n in _units(each).items()}
+    return _gauge(name, meaning, ("queue", "resource"), samples)
 
 
 def _units(amount: Resources) -> Samples:

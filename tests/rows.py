@@ -39,6 +39,7 @@ AMOUNTS = {
 ONE_POD = {"cpu": "1", "pods": "1"}
 # The `traits` of a Job that can be stopped without loss.
 STOPPABLE_JOB = {"is_job": True, "stoppable": True}
+ELASTIC_JOB = {**STOPPABLE_JOB, "replica": {"cpu": 1000, "pods": 1}, "min_replicas": 2}
 
 
 def _read(values):

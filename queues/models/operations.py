@@ -12,8 +12,8 @@ class Heartbeat(Singleton):
 
 
 class ReleaseTally(Singleton):
-    """Releases and their waits, summed so that the counts outlive the events that they came from."""
+    """Releases, their waits and preemptions, summed so that the counts outlive the events that they came from."""
 
     last_event = models.BigIntegerField(default=0)
-    # By queue name: {"seconds": the sum of the waits, "buckets": {upper bound: waits up to it}}.
+    # By queue name: {"seconds": the sum of the waits, "buckets": {upper bound: waits up to it}, "preemptions": n}.
     queues = models.JSONField(default=dict)

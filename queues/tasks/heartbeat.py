@@ -2,7 +2,7 @@ import time
 
 from queues.models import bulk
 from queues.models.operations import Heartbeat
-from queues.services.history import wait_histogram
+from queues.services.history import event_counts
 from queues.tasks.periodic import each_tick, every
 
 
@@ -11,4 +11,4 @@ def beat() -> None:
     bulk.insert(Heartbeat, [{"id": 1, "at": time.time()}], replace=True)
 
 
-every(30, "queues.tasks.heartbeat.store_tally")(wait_histogram.store)
+every(30, "queues.tasks.heartbeat.store_tally")(event_counts.store)

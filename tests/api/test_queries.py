@@ -9,7 +9,7 @@ from tests import rows
 QUERIES = {
     "queues/": 10,
     "workloads/": 22,
-    "federation/": 10,
+    "federation/": 11,
     "events/": 5,
     "holds/": 5,
     "policies/": 7,

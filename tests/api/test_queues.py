@@ -11,6 +11,7 @@ def test_a_name_is_all_that_a_new_queue_needs(api):
     assert reply.json() == {
         "name": "research", "priority": 0, "capacity": {}, "namespaces": [], "max_priority": None,
         "held": False, "backfill_seconds": 600, "order": "priority", "weight": 1, "version": 1, "hold": None,
+        "held_above": "", "effective_guarantee": {}, "borrowed": {}, "lent": {},
         "used": {}, "wanted": {}, "pending": 0, "running": 0, "counts": {},
         "start_timeout_seconds": None, "max_attempts": 3, "max_runtime_seconds": None,
         "parent": None, "guarantee": {}, "preemptible": "jobs", "preempt_lower_priority": False,

@@ -128,7 +128,7 @@ def test_the_list_of_queues_can_show_only_those_in_trouble(admin, show):
     rows.queue_status("over", used={"cpu": "2"})
     rows.queue_status("fine", head="team/other-job", has_room=True)
     admin.post("/queues/held/hold/")
-    assert [queue.name for queue in admin.get(f"/queues/?show={show}").context["page"].rows] == [show]
+    assert admin.get(f"/queues/?show={show}").context["page"].rows == [show]
 
 
 @pytest.mark.parametrize("limited", [False, True])

@@ -117,6 +117,8 @@ def prometheus(compose, tmp_path):
 def test_prometheus_fills_every_panel_and_alerts_on_a_held_scale_up_alone(compose, plane, prometheus):
     compose.api("PATCH", "queues/default/", {"capacity": {"cpu": "2"}})
     compose.api("PATCH", "federation/", {"capacity": {"cpu": "9"}})
+    compose.api("POST", "queues/", {"name": "dept", "capacity": {"cpu": "2"}})
+    compose.api("POST", "queues/", {"name": "team", "parent": "dept", "guarantee": {"cpu": "1"}})
     deployments = paths.collection("apps/v1", "deployments", "default")
     for name in ("shop", "blog"):
         plane.client.create(deployments, manifests.deployment(name, 1, CPU))

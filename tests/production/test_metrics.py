@@ -6,9 +6,10 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
-from queues.models import Event, Workload
+from queues.models import Event, Federation, Hold, Workload
+from queues.models.operations import ReleaseTally
 from queues.services import accounts
-from queues.services.history import wait_histogram
+from queues.services.history import event_counts
 from tests import rows
 
 TOKEN = "t" * 32
@@ -52,8 +53,8 @@ def test_amounts_are_in_cores_and_bytes_and_an_idle_resource_is_zero(scrape):
 def test_releases_are_counted_once_and_outlive_their_events(scrape):
     for waited in (0.5, 30):
         Event.objects.create(action="released", queue="default", waited=waited)
-    wait_histogram.store()
-    wait_histogram.store()
+    event_counts.store()
+    event_counts.store()
     Event.objects.all().delete()
     Event.objects.create(action="released", queue="default", waited=1e6)
 
@@ -121,3 +122,54 @@ def test_stuck_work_is_counted_and_a_job_out_of_time_is_not_the_longest_wait(scr
     found = scrape()
     assert (found["waiting", "default", "Backoff"], found["flagged", "NotStarted", "default"]) == (2, 3)
     assert (found["failed_to_start", "default"], found["longest_wait_seconds", "default"]) == (4, 0)
+
+
+def test_a_parents_amounts_are_apart_from_its_childrens_so_sums_count_nothing_twice(scrape):
+    rows.department()
+    found = scrape()
+    assert sum(value for key, value in found.items() if key[0] == "used") == 7
+    assert [key for key in found if key[0] == "capacity"] == []
+    assert (found["parent_used", "dept", "cpu"], found["parent_capacity", "dept", "cpu"]) == (7, 8)
+    parts = {
+        name: [found[part, name, "cpu"] for part in ("guarantee", "borrowed", "lent")]
+        for name in ("research", "batch")
+    }
+    assert parts == {"research": [4, 0, 2], "batch": [4, 2, 0]}
+    assert found["queue_info", "dept", "batch"] == found["queue_info", "", "dept"] == 1
+
+
+def test_guarantees_are_reported_as_scaled_down_and_their_sum_as_typed(scrape):
+    rows.department()
+    Federation.objects.update(follow_clusters=True)
+    rows.federation_status(offered={"cpu": "4"})
+    found = scrape()
+    assert (found["guarantee", "batch", "cpu"], found["parent_guarantee", "dept", "cpu"]) == (2, 4)
+    assert (found["federation_guaranteed", "cpu"], found["federation_capacity", "cpu"]) == (8, 4)
+
+
+def test_an_entitled_wait_and_an_ancestors_hold_are_reported(scrape):
+    rows.department()
+    rows.queue_status("research", entitled_since=timezone.now() - timedelta(hours=1))
+    Hold.objects.create(scope="queue", target="dept")
+    found = scrape()
+    assert 3600 <= found["entitled_wait_seconds", "research"] < 7200
+    assert found["entitled_wait_seconds", "batch"] == 0
+    assert [found["queue_held", name] for name in ("dept", "batch", "default")] == [1, 1, 0]
+
+
+def test_a_limited_user_gets_no_figures_of_an_ancestor_or_a_sibling(scrape):
+    rows.department()
+    found = scrape(accounts.create_token(user=rows.user(queues=["research"], limited=True), name="scrape"))
+    assert found["lent", "research", "cpu"] == 2
+    assert [key for key in found if {"dept", "batch"} & set(key)] == [("queue_info", "dept", "research")]
+
+
+def test_preemptions_outlive_their_events_and_are_not_releases(scrape):
+    ReleaseTally.objects.create(queues={"default": {"seconds": 5, "buckets": {"+Inf": 1}}})
+    for action in ("preempted", "preempted", "preempting", "stopped"):
+        Event.objects.create(action=action, queue="default")
+    event_counts.store()
+    Event.objects.all().delete()
+    Event.objects.create(action="preempted", queue="default")
+    found = scrape()
+    assert (found["preemptions_total", "default"], found["releases_total", "default"]) == (3, 1)

@@ -90,11 +90,34 @@ groups:
         annotations:
           summary: Work in {{ $labels.queue }} is flagged {{ $labels.flag }}, and keeps its room. Look at its pods.
       - alert: KarmadaQueuesOverCapacity
-        expr: max by (queue, resource) (karmada_queues_used) > max by (queue, resource) (karmada_queues_capacity)
+        expr: >-
+          max by (queue, resource) (karmada_queues_used or karmada_queues_parent_used)
+          > max by (queue, resource) (karmada_queues_capacity or karmada_queues_parent_capacity)
         for: 30m
         labels: {severity: warning}
         annotations:
           summary: The queue {{ $labels.queue }} is past its {{ $labels.resource }} capacity. Its flagged workloads say why.
+      - alert: KarmadaQueuesEntitledWorkWaits
+        expr: max by (queue) (karmada_queues_entitled_wait_seconds) > 600
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: Work in {{ $labels.queue }} is within its guarantee, yet waits. Look for borrowers that do not stop.
+      - alert: KarmadaQueuesFrequentPreemptions
+        # One large job can stop many at once, so the rate must last for longer than its window.
+        expr: max by (queue) (increase(karmada_queues_preemptions_total[30m])) > 10
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: Work in {{ $labels.queue }} keeps being preempted. Raise its guarantee or its min_runtime_seconds.
+      - alert: KarmadaQueuesGuaranteesOversold
+        expr: >-
+          max by (resource) (karmada_queues_federation_guaranteed)
+          > max by (resource) (karmada_queues_federation_capacity)
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The clusters have less {{ $labels.resource }} than is guaranteed, so each guarantee is scaled down.
       - alert: KarmadaQueuesFederationHeld
         expr: max(karmada_queues_federation_held) == 1
         for: 30m
