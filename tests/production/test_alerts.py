@@ -1,6 +1,9 @@
 """The alerts on sharing, over made-up series in a real Prometheus. conda-forge's build has no promtool."""
 
 import time
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from threading import Thread
 
 import pytest
 import urllib3
@@ -16,59 +19,59 @@ pytestmark = pytest.mark.server
 
 MINUTES = 120
 START = int(time.time()) - 60 * MINUTES
-CPU = {"resource": "cpu"}
-# A name, its labels, and its value in each minute.
-SERIES = [
-    ("entitled_wait_seconds", {"queue": "slow"}, lambda minute: 60 * minute),
-    ("entitled_wait_seconds", {"queue": "busy"}, lambda _: 300),
-    ("preemptions_total", {"queue": "often"}, lambda minute: minute),
-    ("preemptions_total", {"queue": "once"}, lambda minute: 200 * (minute > 5)),
-    ("federation_guaranteed", CPU, lambda _: 8),
-    ("federation_capacity", CPU, lambda minute: 8 if minute <= 20 else 6),
-    ("parent_used", {"queue": "dept", **CPU}, lambda _: 9),
-    ("parent_capacity", {"queue": "dept", **CPU}, lambda _: 8),
-    ("used", {"queue": "team", **CPU}, lambda _: 9),
-    ("capacity", {"queue": "team", **CPU}, lambda minute: 9 if minute < 60 else 8),
-]
+# Each one's value, by the minute.
+SERIES = {
+    'entitled_wait_seconds{queue="slow"}': lambda minute: 60 * minute,
+    'entitled_wait_seconds{queue="busy"}': lambda _: 300,
+    'preemptions_total{queue="often"}': lambda minute: minute,
+    'preemptions_total{queue="once"}': lambda minute: 200 * (minute > 5),
+    'federation_guaranteed{resource="cpu"}': lambda _: 8,
+    'federation_capacity{resource="cpu"}': lambda minute: 8 if minute <= 20 else 6,
+    'parent_used{queue="dept",resource="cpu"}': lambda _: 9,
+    'parent_capacity{queue="dept",resource="cpu"}': lambda _: 8,
+    'used{queue="team",resource="cpu"}': lambda _: 9,
+    'capacity{queue="team",resource="cpu"}': lambda minute: 9 if minute < 60 else 8,
+}
 
 
-def metric(name, labels, value, minute):
-    point = {
-        "attributes": [{"key": key, "value": {"stringValue": text}} for key, text in labels.items()],
-        "timeUnixNano": str((START + 60 * minute) * 10**9),
-        "asDouble": value(minute),
-    }
-    return {"name": f"karmada_queues_{name}", "gauge": {"dataPoints": [point]}}
+class History(BaseHTTPRequestHandler):
+    """Every sample with its time, the oldest first. Only an empty Prometheus takes samples that old."""
+
+    def do_GET(self):
+        self.send_response(200)
+        self.send_header("Content-Type", "text/plain; version=0.0.4")
+        self.end_headers()
+        for minute in range(MINUTES):
+            for series, value in SERIES.items():
+                line = f"karmada_queues_{series} {value(minute)} {(START + 60 * minute) * 1000}\n"
+                self.wfile.write(line.encode())
 
 
 @pytest.fixture(scope="module")
 def prometheus(tmp_path_factory):
-    """Its address. The series are sent over OTLP, which takes samples from the past."""
+    """Its address, once it has scraped the history."""
     folder, address = tmp_path_factory.mktemp("prometheus"), f"127.0.0.1:{free_port()}"
-    (folder / "prometheus.yml").write_text("{}")
-    options = [f"--web.listen-address={address}", "--web.enable-otlp-receiver"]
-    server = Child(programs.obtain("prometheus") / "prometheus", options, folder)
+    source = HTTPServer(("127.0.0.1", 0), History)
+    Thread(target=source.serve_forever, daemon=True).start()
+    targets = [{"targets": [f"127.0.0.1:{source.server_port}"]}]
+    job = {"job_name": "history", "scrape_interval": "5s", "static_configs": targets}
+    (folder / "prometheus.yml").write_text(yaml.safe_dump({"scrape_configs": [job]}))
+    server = Child(programs.obtain("prometheus") / "prometheus", [f"--web.listen-address={address}"], folder)
 
-    def is_ready():
+    def has_scraped():
         server.check()
-        try:
-            return urllib3.request("GET", f"http://{address}/-/ready", retries=False).status == 200
-        except urllib3.exceptions.HTTPError:
-            return False
+        with suppress(urllib3.exceptions.HTTPError):
+            reply = urllib3.request("GET", f"http://{address}/api/v1/query?query=up", retries=False)
+            return reply.status == 200 and bool(reply.json()["data"]["result"])
+        return False
 
     try:
-        eventually(is_ready)
-        for minute in range(MINUTES):
-            body = {
-                "resourceMetrics": [
-                    {"scopeMetrics": [{"metrics": [metric(*each, minute) for each in SERIES]}]}
-                ]
-            }
-            reply = urllib3.request("POST", f"http://{address}/api/v1/otlp/v1/metrics", json=body)
-            assert reply.status == 200, reply.data
+        eventually(has_scraped)
         yield address
     finally:
         server.stop()
+        source.shutdown()
+        source.server_close()
 
 
 def firing(address, alert, minute):
