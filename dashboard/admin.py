@@ -16,13 +16,17 @@ from django.urls import reverse
 
 from dashboard.pages.forms import errors_on
 from dashboard.pages.frame import frame_of
+from queues.core.quota.preemptibility import Preemptible
 from queues.models import Federation, Hold, KindRule, Queue
 from queues.models.tokens import Token
 from queues.services import holds
 from queues.services.access import Actor
+from queues.services.edits import wait_for_turn
 from queues.services.errors import Conflict
 from queues.services.queues import definitions, deletion
 from queues.services.workloads import kind_preview, kinds
+
+_QUEUE_FIELDS = definitions.QueueInput().fields
 
 
 class Site(admin.AdminSite):
@@ -106,6 +110,7 @@ class Editable(ReadOnly):
                         None, "Someone else changed this after you opened it. Saving again replaces that."
                     )
                 if not self.errors:
+                    wait_for_turn()
                     with errors_on(self), transaction.atomic():
                         write(actor, dict(self.cleaned_data), obj)
                         transaction.set_rollback(True)
@@ -135,6 +140,12 @@ class Editable(ReadOnly):
 @admin.register(Queue, site=site)
 class Queues(Editable):
     fixed = search_fields = ("name",)
+
+    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **options: Any) -> Any:
+        options["help_text"] = getattr(_QUEUE_FIELDS.get(db_field.name), "help_text", None) or ""
+        if db_field.name == "preemptible":
+            options["widget"] = forms.Select(choices=[(each.value, each.value) for each in Preemptible])
+        return super().formfield_for_dbfield(db_field, request, **options)
 
     def write(self, actor: Actor, values: dict[str, Any], row: Queue | None) -> Queue:
         if row:

@@ -110,7 +110,7 @@ def _in_database(bindings: list[Binding], templates: dict[str, Template]) -> Ite
         for scope, target, subject in (
             (Hold.Scope.WORKLOAD, binding.workload_uid, "held"),
             (Hold.Scope.POLICY, binding.policy, f"policy {binding.policy} held"),
-            (Hold.Scope.QUEUE, queue, f"queue {queue} held"),
+            *((Hold.Scope.QUEUE, name, f"queue {name} held") for name in router.lineage(queue)),
             (Hold.Scope.FEDERATION, "", "federation held"),
         ):
             if hold := holds.get((scope, target)):

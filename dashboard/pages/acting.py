@@ -16,7 +16,7 @@ from dashboard.pages.frame import page
 from dashboard.pages.holding import HoldForm
 from dashboard.pages.sleeping import method_field, replicas_field
 from queues.core.names import printable
-from queues.models import Hold, Workload
+from queues.models import Hold, Queue, Workload
 from queues.services import fields, holds
 from queues.services.access import Actor
 from queues.services.errors import Conflict, Unavailable
@@ -127,7 +127,10 @@ def queue_names(actor: Actor) -> list[str]:
 
 
 def move_targets(actor: Actor) -> list[str]:
-    return queue_names(actor) if actor.is_admin else sorted(filter(actor.manages, actor.named_queues))
+    leaves = Queue.leaves().order_by("name").values_list("name", flat=True)
+    if actor.is_admin:
+        return list(leaves[:100])
+    return list(leaves.filter(name__in=list(filter(actor.manages, actor.named_queues))))
 
 
 @page

@@ -28,7 +28,7 @@ class DeleteForm(forms.Form):
 
     def __init__(self, queue: Queue, data: Any = None) -> None:
         super().__init__(data)
-        others = Queue.objects.exclude(pk=queue.pk).order_by("name").values_list("name", "name")
+        others = Queue.leaves().exclude(pk=queue.pk).order_by("name").values_list("name", "name")
         self.fields["move_to"].widget.choices = [("", "No queue"), *others]
         if not queue.namespaces:
             del self.fields["move_namespaces"]

@@ -10,6 +10,7 @@ from typing import Any
 from django import forms
 from django.contrib import messages
 from django.core.exceptions import ValidationError
+from django.db.models import Exists, OuterRef
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -19,13 +20,23 @@ from dashboard.pages.forms import errors_on, posted, render_form, text
 from dashboard.pages.frame import page
 from queues.core import orders
 from queues.core.admission.messages import duration
-from queues.core.quota.resources import in_order, to_text
+from queues.core.names import DEFAULT_QUEUE
+from queues.core.quota.preemptibility import Preemptible
+from queues.core.quota.resources import in_order, read_capacity, to_text
 from queues.models import Federation, Queue
 from queues.services import fields
 from queues.services.access import Actor
 from queues.services.errors import Stale
 from queues.services.queries.quota_view import QuotaView
 from queues.services.queues import definitions, hints, rerouting
+
+AMOUNTS = ("capacity", "guarantee")
+DURATIONS = ("start_timeout_seconds", "max_runtime_seconds", "min_runtime_seconds")
+PREEMPTIBLE = {
+    Preemptible.NONE: "none: nothing",
+    Preemptible.JOBS: "jobs: work that ends",
+    Preemptible.ALL: "all: jobs and services",
+}
 
 
 def order_field(group: str, label: str) -> forms.CharField:
@@ -66,6 +77,42 @@ class QueueForm(forms.Form):
     max_runtime_seconds = text(
         "Time limit", "A job that has run this long is stopped and held. Such as 1h30m.", placeholder="none"
     )
+    parent = text(
+        "Parent",
+        "The parent's capacity, hold and managers cover this queue too. A parent holds no work itself.",
+        placeholder="none",
+        list="parents",
+    )
+    guarantee = text(
+        "Guarantee",
+        "What it can always get, one resource to a line. Use above that is borrowed. "
+        "To keep a guarantee, other queues' borrowed work is stopped.",
+        rows=3,
+        placeholder="cpu: 16\nnvidia.com/gpu: 4",
+    )
+    preemptible = forms.CharField(
+        label="Preemptible",
+        help_text="Which of its work may give way to other work. "
+        "Preempting a Job that is spread over several clusters needs the role karmada-queues-preempt.",
+        required=False,
+        widget=forms.Select(choices=[(value.value, label) for value, label in PREEMPTIBLE.items()]),
+    )
+    min_runtime_seconds = text(
+        "Minimum run time",
+        "Work is not preempted until it has run this long. Such as 10m.",
+        placeholder="none",
+    )
+    preempt_lower_priority = forms.BooleanField(
+        label="Preempt lower priority",
+        help_text="Its first job in line may stop its own preemptible jobs of lower priority.",
+        required=False,
+    )
+    elastic = forms.BooleanField(
+        label="Elastic services",
+        help_text="Services grow by as many replicas as fit, and give way by shrinking, down to one replica. "
+        "They give way only if they are also preemptible.",
+        required=False,
+    )
 
 
 class FederationForm(forms.Form):
@@ -95,11 +142,12 @@ class FederationEdit(FederationForm, Opened):
 
 def as_typed(row: Queue | Federation, names: list[str]) -> dict[str, Any]:
     values = {name: getattr(row, name) for name in names if hasattr(row, name)}
-    values["capacity"] = _lines(to_text(row.limits))
+    for name in values.keys() & AMOUNTS | {"capacity"}:
+        values[name] = _lines(to_text(read_capacity(getattr(row, name))))
     if isinstance(row, Queue):
         values["namespaces"] = ", ".join(row.namespaces)
-        for name in values.keys() & {"start_timeout_seconds", "max_runtime_seconds"}:
-            values[name] = values[name] and duration(values[name])
+        for name in values.keys() & DURATIONS:
+            values[name] = duration(values[name]) if values[name] else None
     return {
         name: "" if value is None else value if isinstance(value, bool) else str(value)
         for name, value in values.items()
@@ -120,8 +168,15 @@ def to_save(typed: dict[str, Any], row: Queue | Federation | None) -> dict[str, 
 
 def _saved(request: HttpRequest, row: Queue | Federation, said: list[str]) -> None:
     messages.success(request, " ".join(said))
-    for hint in hints.of_amounts(row.capacity):
+    for hint in hints.of_queue(row.capacity, getattr(row, "guarantee", {})):
         messages.warning(request, hint)
+
+
+def _parents(name: str = "") -> list[str]:
+    """Suggestions for the parent: the queues that are parents already, and then others that list no namespaces."""
+    others = Queue.objects.filter(namespaces=[]).exclude(name__in=[name, DEFAULT_QUEUE])
+    rows = others.alias(leaf=~Exists(Queue.objects.filter(parent=OuterRef("name")))).order_by("leaf", "name")
+    return list(rows.values_list("name", flat=True)[:100])
 
 
 @page
@@ -136,14 +191,20 @@ def create(request: HttpRequest, actor: Actor) -> HttpResponse:
             queue = definitions.create(actor=actor, values=given, tell=said.extend)
             _saved(request, queue, [f"Created the queue {queue.name}.", *said])
             return redirect("queue", queue.name)
-    return render_form(request, "queues/form.html", form, title="New queue", back=reverse("queues"))
+    context = {"title": "New queue", "back": reverse("queues"), "parents": _parents()}
+    return render_form(request, "queues/form.html", form, **context)
 
 
 @page
 def edit(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     row = actor.queues().get(name=name)
     actor.require_admin("change a queue")
-    context = {"title": f"Edit {name}", "back": reverse("queue", args=[name]), "queue": row}
+    context = {
+        "title": f"Edit {name}",
+        "back": reverse("queue", args=[name]),
+        "queue": row,
+        "parents": _parents(name),
+    }
     said: list[str] = []
     save = partial(definitions.update, actor=actor, name=name, tell=said.extend)
     return _edit(request, row, QueueEdit, save, context, said)
@@ -214,22 +275,26 @@ def _merged(
         name: value for name, value in typed.items() if str(value).split() != str(opened.get(name)).split()
     }
     clashes = set(own)
-    # Capacities are merged by resource, so that a limit that only they added or changed is kept.
-    with suppress(ValidationError):
-        was, mine, theirs = (
-            fields.clean_one(fields.Capacity(), each.get("capacity")) for each in (opened, typed, stored)
-        )
-        edited = {name for name in {*was, *mine} if was.get(name) != mine.get(name)}
-        merged = {name: (mine if name in edited else theirs).get(name) for name in in_order({*mine, *theirs})}
-        own["capacity"] = _lines({name: amount for name, amount in merged.items() if amount})
-        if all(was.get(name) == theirs.get(name) for name in edited):
-            clashes.discard("capacity")
+    for name in typed.keys() & AMOUNTS:
+        with suppress(ValidationError):
+            own[name], clash = _merged_amounts(*(each.get(name) for each in (opened, typed, stored)))
+            if not clash:
+                clashes.discard(name)
     changes = [
         (form[name].label, _one_line(opened.get(name, "")), _one_line(value), name in clashes)
         for name, value in stored.items()
         if value != opened.get(name)
     ]
     return type(form)(stored | own | {"version": row.version, "opened": json.dumps(stored)}), changes
+
+
+def _merged_amounts(*texts: object) -> tuple[str, bool]:
+    """By resource, so that one that only they added or changed is kept; and whether both changed the same one."""
+    was, mine, theirs = (fields.clean_one(fields.Capacity(), each) for each in texts)
+    edited = {name for name in {*was, *mine} if was.get(name) != mine.get(name)}
+    merged = {name: (mine if name in edited else theirs).get(name) for name in in_order({*mine, *theirs})}
+    clash = any(was.get(name) != theirs.get(name) for name in edited)
+    return _lines({name: amount for name, amount in merged.items() if amount}), clash
 
 
 def _one_line(value: object) -> object:

@@ -58,6 +58,8 @@ def hold_page(
     if "resume" in request.POST:
         lifted = holds.resume(actor=actor, scope=scope, target=target)
         messages.success(request, f"Resumed {subject}." if lifted else f"There was no hold on {subject}.")
+        if scope == Hold.Scope.QUEUE and (above := holds.above(target)):
+            messages.warning(request, f"Its work still waits, as {above[0]} is held and is above it.")
         return redirect(back)
     held = Hold.objects.filter(scope=scope, target=target).first()
     until = held and held.until and f"{held.until:%Y-%m-%d %H:%M:%S}".removesuffix(":00")

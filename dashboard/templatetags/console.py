@@ -29,6 +29,7 @@ _WRONG = (
     Reason.NEVER_FITS,
     Reason.UNKNOWN_QUEUE,
     Reason.NAMESPACE_NOT_ALLOWED,
+    Reason.PARENT_QUEUE,
     Reason.NO_POLICY,
     Reason.UNREADABLE,
     Reason.RELEASE_REFUSED,

@@ -95,6 +95,7 @@ class Migration(migrations.Migration):
                     ("OwnerSuspended", "OwnerSuspended"),
                     ("UnknownQueue", "UnknownQueue"),
                     ("NamespaceNotAllowed", "NamespaceNotAllowed"),
+                    ("ParentQueue", "ParentQueue"),
                     ("NoPolicy", "NoPolicy"),
                     ("ClustersUnknown", "ClustersUnknown"),
                     ("Unreadable", "Unreadable"),

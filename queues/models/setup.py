@@ -50,6 +50,16 @@ class Queue(Limited):
     def __str__(self) -> str:
         return self.name
 
+    @classmethod
+    def parents(cls) -> dict[str, str]:
+        """By name, the parent of each queue that has one."""
+        return dict(cls.objects.exclude(parent="").order_by().values_list("name", "parent"))
+
+    @classmethod
+    def leaves(cls) -> "models.QuerySet[Queue]":
+        """The queues that can hold work."""
+        return cls.objects.exclude(name__in=cls.objects.exclude(parent="").values("parent"))
+
     def as_core(self, *, held: bool) -> queues.Queue:
         return queues.Queue(
             name=self.name,

@@ -6,6 +6,7 @@ from django.contrib.auth.models import AbstractBaseUser, AnonymousUser, User
 from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 
+from queues.core.quota import hierarchy
 from queues.models import Access, Event, Queue, Role, Workload
 
 
@@ -13,7 +14,7 @@ from queues.models import Access, Event, Queue, Role, Workload
 class Actor:
     name: str
     role: str = Role.VIEWER
-    # The queues that a manager acts on; with `limited`, also the only ones that this actor sees.
+    # The queues that a manager acts on: those named, and all below them. With `limited`, it sees no others.
     named_queues: frozenset[str] = frozenset()
     limited: bool = False
 
@@ -63,4 +64,5 @@ def actor_for(user: AbstractBaseUser | AnonymousUser) -> Actor:
         return Actor(user.username)
     role, limited, _ = rows[0]
     named = frozenset(name for _, _, name in rows if name)
+    named = named and hierarchy.covered(Queue.parents(), named)
     return Actor(user.username, role, named, limited and role != Role.ADMIN)

@@ -21,6 +21,11 @@ def editing() -> Iterator[int]:
         yield Federation.objects.values_list("revision", flat=True).get()
 
 
+def wait_for_turn() -> None:
+    """Keep other edits out until the transaction that is open ends, so that what is checked now stays true."""
+    Federation.objects.select_for_update().get()
+
+
 def record(
     actor: Actor, action: str, text: str = "", *, queue: str = "", workload: str = "", uid: str = ""
 ) -> None:

@@ -9,6 +9,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from queues.core import names
+from queues.core.quota import hierarchy
 from queues.models import Cluster, Federation, Hold, Policy, Queue, Workload
 from queues.services import fields
 from queues.services.access import WORKER, Actor
@@ -33,6 +34,13 @@ class HoldInput(fields.Input):
 def on(scope: str, targets: Collection[str]) -> dict[str, Hold]:
     """The holds on these targets, by target."""
     return {row.target: row for row in Hold.objects.filter(scope=scope, target__in=targets)}
+
+
+def above(queue: str) -> list[str]:
+    """The ancestors of this queue that are held, the nearest first."""
+    ancestors = hierarchy.lineage(Queue.parents(), queue)[1:]
+    held = on(Hold.Scope.QUEUE, ancestors)
+    return [name for name in ancestors if name in held]
 
 
 def hold(

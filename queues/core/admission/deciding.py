@@ -136,12 +136,11 @@ def _decide_free(case: Case) -> Decision:
         return LET_GO
     if _is_forced(case):
         return LET_GO
-    queue = case.context.router.queues.get(case.queue)
     if case.template.error:
         return wait(Reason.READ_FAILED, case.template.error)
     if case.context.federation.held:
         return wait(Reason.FEDERATION_HELD)
-    if queue and queue.held:
+    if case.context.router.is_held(case.queue):
         return wait(Reason.QUEUE_HELD)
     return _hold(case) or LET_GO
 

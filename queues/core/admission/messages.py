@@ -140,6 +140,9 @@ _WORDING: dict[Reason, Callable[[Facts], str]] = {
         f"the namespace {f.namespace} may not use the queue {f.detail}; "
         f"add it to that queue's namespaces, or correct {names.QUEUE}"
     ),
+    Reason.PARENT_QUEUE: lambda f: (
+        f"the queue {f.detail} is a parent, and holds no work; name a queue below it in {names.QUEUE}"
+    ),
     Reason.NO_POLICY: lambda f: "no propagation policy covers it any more, so Karmada would not schedule it",
     Reason.CLUSTERS_UNKNOWN: lambda f: (
         "its room depends on the list of clusters, which Karmada has never given"

@@ -31,6 +31,7 @@ class Reason(StrEnum):
     OWNER_SUSPENDED = "OwnerSuspended"
     UNKNOWN_QUEUE = "UnknownQueue"
     NAMESPACE_NOT_ALLOWED = "NamespaceNotAllowed"
+    PARENT_QUEUE = "ParentQueue"
     NO_POLICY = "NoPolicy"
     CLUSTERS_UNKNOWN = "ClustersUnknown"
     UNREADABLE = "Unreadable"

@@ -7,7 +7,11 @@ from typing import NamedTuple
 
 from queues.core.admission.reasons import PendingReason, Reason
 from queues.core.names import DEFAULT_QUEUE
+from queues.core.quota import hierarchy
 from queues.core.quota.queues import Queue
+
+# Why a queue does not take work that asks for it.
+REFUSALS = (Reason.UNKNOWN_QUEUE, Reason.NAMESPACE_NOT_ALLOWED, Reason.PARENT_QUEUE)
 
 
 class Route(NamedTuple):
@@ -21,10 +25,12 @@ class Route(NamedTuple):
 class Router:
     def __init__(self, queues: Iterable[Queue]) -> None:
         self.queues = {DEFAULT_QUEUE: Queue(DEFAULT_QUEUE)} | {queue.name: queue for queue in queues}
+        self._parent_of = {name: queue.parent for name, queue in self.queues.items() if queue.parent}
+        self.parents = frozenset(self._parent_of.values()).intersection(self.queues) - {DEFAULT_QUEUE}
         self._exact: dict[str, list[str]] = defaultdict(list)
         wildcards = []
         for queue in sorted(self.queues.values(), key=lambda queue: (-queue.priority, queue.name)):
-            for pattern in queue.namespaces:
+            for pattern in queue.namespaces if self.holds_work(queue.name) else ():
                 if "*" in pattern or "?" in pattern:
                     wildcards.append((pattern, queue.name))
                 else:
@@ -42,13 +48,25 @@ class Router:
         running: bool = False,
     ) -> Route:
         """An operator's move wins. Running work then stays in the queue that released it."""
-        if moved_to in self.queues:
+        if self.holds_work(moved_to):
             return Route(moved_to)
-        if running and released_to in self.queues:
+        if running and self.holds_work(released_to):
             return Route(released_to)
         home = self.by_namespace(namespace)
         refusal = self.refusal(namespace, asked or home)
         return Route(home, fell_back=True) if refusal and running else Route(asked or home, refusal)
+
+    def holds_work(self, name: str) -> bool:
+        """Whether it is a queue, and not a parent."""
+        return name in self.queues and name not in self.parents
+
+    def lineage(self, name: str) -> list[str]:
+        """The queue and then its ancestors."""
+        return hierarchy.lineage(self._parent_of, name)
+
+    def is_held(self, name: str) -> bool:
+        """By its own hold, or an ancestor's."""
+        return any(self.queues[each].held for each in self.lineage(name) if each in self.queues)
 
     def priority(self, queue: str, asked: int, overridden: int | None = None) -> int:
         """An operator's priority is not capped by the queue's `max_priority`."""
@@ -70,6 +88,8 @@ class Router:
         """Why work from this namespace cannot go to the named queue, if it cannot."""
         if name not in self.queues:
             return PendingReason(Reason.UNKNOWN_QUEUE, name)
+        if name in self.parents:
+            return PendingReason(Reason.PARENT_QUEUE, name)
         listing = self.listing(namespace)
         allowed = name in listing if self.queues[name].namespaces else not listing
         return None if allowed else PendingReason(Reason.NAMESPACE_NOT_ALLOWED, name)

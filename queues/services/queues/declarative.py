@@ -1,16 +1,20 @@
 """Queues as code: making the queues match a file, and writing that file."""
 
+from collections.abc import Collection, Iterator, Mapping
+from itertools import islice
 from typing import Any, NamedTuple
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
 
+from queues.core.admission.routing import Router
 from queues.core.names import DEFAULT_QUEUE, printable
+from queues.core.quota.hierarchy import Setting
 from queues.models import Hold, Queue
 from queues.services import fields
 from queues.services.access import Actor
 from queues.services.edits import editing
-from queues.services.queues import definitions, hints, queue_file, rerouting
+from queues.services.queues import definitions, hints, queue_file, rerouting, tree_checks
 from queues.services.queues.queue_file import Block, FileError
 
 MAX_PROBLEMS = 50
@@ -45,22 +49,30 @@ def apply(
     move_running: bool = False,
     tell: definitions.Tell = list,
 ) -> list[Change]:
-    """All or nothing. A dry run does the same and rolls it back, so it meets every refusal."""
+    """All or nothing. A dry run does the same and rolls it back, so it meets every refusal.
+
+    Only the tree that results is checked, so the order of the file does not matter.
+    """
     actor.require_admin("apply a file of queues")
     wanted = _read(raw)
-    listed = {values["name"] for _, values in wanted}
+    listed = {values["name"]: block for block, values in wanted}
+    changed: set[Setting] = set()
     with editing():
         before, present = rerouting.stored_router(), {each["name"]: each for each in export(actor)["queues"]}
-        changes = [_match(actor, block, values, present.get(values["name"])) for block, values in wanted]
+        changes = [
+            _match(actor, block, values, present.get(values["name"]), changed) for block, values in wanted
+        ]
         for _, values in wanted:
-            tell(f"{values['name']}: {hint}" for hint in hints.of_amounts(values.get("capacity", {})))
-        unlisted = present.keys() - listed - {DEFAULT_QUEUE}
+            found = hints.of_queue(values.get("capacity", {}), values.get("guarantee", {}))
+            tell(f"{values['name']}: {hint}" for hint in found)
+        unlisted = present.keys() - listed.keys() - {DEFAULT_QUEUE}
         if move_to in unlisted:
             raise ValidationError({"move_to": f"{move_to} is not in the file, so it cannot take any work."})
-        for name in sorted(unlisted) if prune else ():
-            tell([f"{name}: {each}" for each in definitions.delete(actor=actor, name=name, move_to=move_to)])
-            changes.append(Change("delete", name, {}))
+        if prune:
+            _refuse_orphans(wanted, unlisted)
+            changes += _prune(actor, unlisted, move_to, tell)
         moved = rerouting.move_in(actor=actor, queues=listed, before=before) if move_running else []
+        _check_tree(listed, changed, before)
         left = rerouting.strays(rerouting.unfinished(), before, rerouting.stored_router(), listed)
         tell(
             [
@@ -76,13 +88,44 @@ def apply(
     return made
 
 
+def _refuse_orphans(wanted: list[tuple[Block, dict[str, Any]]], pruned: Collection[str]) -> None:
+    cause = "{} is not in the file, so it would be deleted. List it too."
+    _refuse(
+        (block, "parent", cause.format(values["parent"]))
+        for block, values in wanted
+        if values["parent"] in pruned
+    )
+
+
+def _prune(actor: Actor, names: Collection[str], move_to: str | None, tell: definitions.Tell) -> list[Change]:
+    # Out of the tree first, so that a parent can go with its children, or stay and take their work.
+    Queue.objects.filter(name__in=names).update(parent="")
+    for name in sorted(names):
+        tell([f"{name}: {each}" for each in definitions.delete(actor=actor, name=name, move_to=move_to)])
+    return [Change("delete", name, {}) for name in sorted(names)]
+
+
+def _check_tree(blocks: Mapping[str, Block], changed: set[Setting], before: Router) -> None:
+    _refuse((blocks[name], field, text) for (name, field), text in tree_checks.refusals(changed, before))
+
+
+def _refuse(causes: Iterator[tuple[Block, str, str]]) -> None:
+    problems = [
+        problem
+        for block, field, text in islice(causes, MAX_PROBLEMS)
+        for problem in _located(ValidationError({field: text}), block)
+    ]
+    if problems:
+        raise FileError(*problems)
+
+
 def _values_of(queue: Queue, *, held: bool) -> dict[str, Any]:
     values = _WRITER.to_representation(queue)
     return {name: values.get(name, held) for name in map(str, _WRITER.fields)}
 
 
 def _match(
-    actor: Actor, block: Block, values: dict[str, Any], present: dict[str, Any] | None
+    actor: Actor, block: Block, values: dict[str, Any], present: dict[str, Any] | None, changed: set[Setting]
 ) -> Change | None:
     """A field that is left out goes back to its default, except `held`: a routine apply lifts no hold."""
     name = values["name"]
@@ -92,9 +135,9 @@ def _match(
     given = {field: after[field] for field in differing}
     try:
         if not present:
-            definitions.create(actor=actor, values={"name": name, **given})
+            definitions.create(actor=actor, values={"name": name, **given}, batch=changed)
         elif given:
-            definitions.update(actor=actor, name=name, values=given)
+            definitions.update(actor=actor, name=name, values=given, batch=changed)
         else:
             return None
     except ValidationError as error:
@@ -156,5 +199,5 @@ def _located(error: ValidationError, block: Block) -> list[tuple[int, str]]:
             # A capacity's causes each start with the resource, which has a line of its own.
             resource = cause.partition(":")[0]
             exact = inner.lines.get(resource) if isinstance(inner, Block) else None
-            problems.append((exact or block.line_of(field), printable(f"{queue}{field}: {cause}", 500)))
+            problems.append((exact or block.line_of(field), printable(f"{queue}{field}: {cause}", 1500)))
     return problems

@@ -10,13 +10,14 @@ from django.core.exceptions import ValidationError
 from rest_framework import serializers
 
 from queues.core import orders
+from queues.core.quota.hierarchy import Setting
 from queues.core.quota.preemptibility import Preemptible
 from queues.models import Federation, Hold, Override, Queue
 from queues.services import fields, holds
 from queues.services.access import Actor
 from queues.services.edits import editing, record
 from queues.services.errors import Conflict, Stale
-from queues.services.queues import rerouting
+from queues.services.queues import rerouting, tree_checks
 from queues.services.queues.deletion import Deletion, DeletionSerializer
 
 MAX_QUEUES = 10_000
@@ -115,16 +116,21 @@ class FederationInput(fields.Input):
     order = Order(orders.QUEUE_ORDERS, help_text="round-robin, strict-priority, fair-share, or a plugin's.")
 
 
-def create(*, actor: Actor, values: Mapping[str, Any], tell: Tell = list) -> Queue:
+def create(
+    *, actor: Actor, values: Mapping[str, Any], tell: Tell = list, batch: set[Setting] | None = None
+) -> Queue:
+    """With `batch`, the tree is not checked: what changed is added to it, for `tree_checks.refusals`."""
     actor.require_admin("create a queue")
     cleaned = fields.clean(values, QueueChange)
     held = cleaned.pop("held", False)
-    with editing(), _moving_in(actor, cleaned["name"], cleaned.pop("move_running", False), tell):
+    moving_in = _moving_in(actor, cleaned["name"], cleaned.pop("move_running", False), tell)
+    with editing(), tree_checks.checked(batch) as changed, moving_in:
         if twin := Queue.objects.filter(name__iexact=cleaned["name"]).first():
             raise ValidationError({"name": f"There is already a queue named {twin.name}."})
         if Queue.objects.count() >= MAX_QUEUES:
             raise Conflict(f"There can be at most {MAX_QUEUES} queues.")
         queue = Queue.objects.create(**cleaned)
+        changed.update((queue.name, field) for field in cleaned)
         given = "; ".join(f"{name} {shown(value)}" for name, value in cleaned.items() if name != "name")
         record(actor, "queue created", given, queue=queue.name)
         holds.set_held(actor=actor, scope=Hold.Scope.QUEUE, target=queue.name, held=held)
@@ -132,16 +138,23 @@ def create(*, actor: Actor, values: Mapping[str, Any], tell: Tell = list) -> Que
 
 
 def update(
-    *, actor: Actor, name: str, values: Mapping[str, Any], version: object = None, tell: Tell = list
+    *,
+    actor: Actor,
+    name: str,
+    values: Mapping[str, Any],
+    version: object = None,
+    tell: Tell = list,
+    batch: set[Setting] | None = None,
 ) -> Queue:
     """Change the fields given. With `version`, refuse if the queue has been edited since it was read."""
     actor.require_admin("change a queue")
     cleaned = fields.clean(values, QueueChange, partial=True)
     if cleaned.pop("name", name) != name:
         raise ValidationError({"name": "A queue cannot be renamed. Create another, and move the work to it."})
-    with editing(), _moving_in(actor, name, cleaned.pop("move_running", False), tell):
+    moving_in = _moving_in(actor, name, cleaned.pop("move_running", False), tell)
+    with editing(), tree_checks.checked(batch) as changed, moving_in:
         queue = Queue.objects.get(name=name)
-        _apply(actor, queue, cleaned, version, scope=Hold.Scope.QUEUE, target=name)
+        changed |= _apply(actor, queue, cleaned, version, scope=Hold.Scope.QUEUE, target=name)
     return queue
 
 
@@ -156,9 +169,9 @@ def _moving_in(actor: Actor, name: str, wanted: bool, tell: Tell) -> Iterator[No
 def update_federation(*, actor: Actor, values: Mapping[str, Any], version: object = None) -> Federation:
     actor.require_admin("change the federation")
     cleaned = fields.clean(values, FederationInput)
-    with editing():
+    with editing(), tree_checks.checked() as changed:
         federation = Federation.load()
-        _apply(actor, federation, cleaned, version, scope=Hold.Scope.FEDERATION, target="")
+        changed |= _apply(actor, federation, cleaned, version, scope=Hold.Scope.FEDERATION, target="")
     return federation
 
 
@@ -189,7 +202,7 @@ def _apply(
     *,
     scope: str,
     target: str,
-) -> None:
+) -> set[Setting]:
     if fields.clean_one(fields.Whole(0, allow_null=True), version, "version") not in (None, row.version):
         raise Stale(f"Someone else changed {target or 'the federation'} after you opened it.")
     held = values.pop("held", None)
@@ -205,6 +218,7 @@ def _apply(
     if held is not None:
         holds.set_held(actor=actor, scope=scope, target=target, held=held)
         row.refresh_from_db(fields=["version"])
+    return {(target, name) for name in changed}
 
 
 def shown(value: object) -> str:

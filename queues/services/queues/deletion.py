@@ -12,6 +12,7 @@ from django.utils.text import Truncator
 from queues.core.admission.reasons import State
 from queues.core.admission.routing import Router
 from queues.core.names import DEFAULT_QUEUE
+from queues.core.quota import hierarchy
 from queues.models import Hold, Queue, Workload
 from queues.services import fields
 from queues.services.errors import Conflict, HasWork
@@ -39,15 +40,24 @@ class Deletion:
         if name == DEFAULT_QUEUE:
             raise Conflict("The queue default always exists. Hold it, or give it a capacity of zero pods.")
         self.queue = Queue.objects.get(name=name)
+        self._parents = Queue.parents()
+        if children := sorted(child for child, parent in self._parents.items() if parent == name):
+            raise Conflict(
+                f"The queue {name} is the parent of {hierarchy.listed(children)}. "
+                "First delete what is below it, or give that another parent."
+            )
         self.heir = Queue.objects.exclude(name=name).filter(name=move_to).first()
         if move_to and not self.heir:
             raise ValidationError({"move_to": f"Name another queue that exists, not {move_to[:80]!r}."})
+        if move_to in self._parents.values():
+            raise ValidationError({"move_to": hierarchy.takes_no_work(move_to)})
         self.uids = set(work_of(name).values_list("uid", flat=True))
         if self.uids and not move_to:
             count = rerouting.counted(len(self.uids))
             raise HasWork(f"The queue {name} has {count}. Name a queue to take its work.")
         standing = Hold.objects.filter(scope=Hold.Scope.QUEUE).exclude(until__lte=timezone.now())
-        self._holds = {hold.target: hold for hold in standing.filter(target__in=[name, move_to])}
+        above = hierarchy.lineage(self._parents, name)
+        self._holds = {hold.target: hold for hold in standing.filter(target__in=[*above, move_to])}
         namespaces, hold = move_namespaces and self.queue.namespaces, move_hold and name in self._holds
         if (namespaces or hold) and not move_to:
             what = "namespaces" if namespaces else "hold"
@@ -71,6 +81,11 @@ class Deletion:
         elif name in self._holds:
             still = f" {heir} keeps its own." if heir and heir.name in self._holds else ""
             yield f"Its hold is lifted.{still}"
+        if self.uids and heir:
+            kept = hierarchy.lineage(self._parents, heir.name)
+            for above in hierarchy.lineage(self._parents, name)[1:]:
+                if above in self._holds and above not in kept:
+                    yield f"The hold on {above} no longer covers that work."
         if self.uids and Workload.objects.filter(home=name, asked_queue=name).exists():
             yield f"New work that names {name} in its label will wait until that label is corrected."
 

@@ -5,6 +5,11 @@ from collections.abc import Iterator, Mapping
 from queues.core.quota import quantities
 
 
+def of_queue(capacity: Mapping[str, str], guarantee: Mapping[str, str]) -> Iterator[str]:
+    yield from of_amounts(capacity)
+    yield from (f"guarantee: {hint}" for hint in of_amounts(guarantee))
+
+
 def of_amounts(amounts: Mapping[str, str]) -> Iterator[str]:
     for name, text in amounts.items():
         units = int(quantities.exact(text))

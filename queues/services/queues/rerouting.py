@@ -47,14 +47,18 @@ class Work(NamedTuple):
 
 
 def stored_router(rows: QuerySet[Queue] | None = None) -> Router:
-    """A router that knows the stored queues' names, priorities and namespaces, which is all that routes."""
-    found = (Queue.objects if rows is None else rows).order_by().values_list("name", "priority", "namespaces")
-    return Router(core.Queue(name, priority, namespaces=tuple(listed)) for name, priority, listed in found)
+    """A router that knows the stored queues' names, priorities, namespaces and parents: all that routes."""
+    found = (Queue.objects if rows is None else rows).order_by()
+    return Router(
+        core.Queue(name, priority, namespaces=tuple(listed), parent=parent or None)
+        for name, priority, listed, parent in found.values_list("name", "priority", "namespaces", "parent")
+    )
 
 
-def unfinished() -> list[Work]:
+def unfinished(among: QuerySet[Workload] | None = None) -> list[Work]:
     overrides = {uid: rest for uid, *rest in Override.objects.values_list("uid", "queue", "priority")}
-    rows = Workload.objects.exclude(state=State.FINISHED).values_list(
+    found = (Workload.objects if among is None else among).exclude(state=State.FINISHED)
+    rows = found.values_list(
         "key",
         "uid",
         "namespace",
@@ -79,13 +83,14 @@ def strays(work: Iterable[Work], before: Router, after: Router, queues: Collecti
     """The work that `after` would give to one of `queues` if it were new, but that stays in another.
 
     Work that an operator moved away from its routing was put there on purpose, and is left out.
+    Work in a queue that is becoming a parent counts as staying there, as it must be moved for that to be allowed.
     """
     return {
         each: queue
         for each in work
         if (each.running or each.moved_to)
         and (queue := each.fresh_queue(after)) in queues
-        and each.route(after).queue != queue
+        and (each.route(after).queue != queue or each.queue in after.parents)
         and each.moved_to in ("", each.fresh_queue(before))
     }
 

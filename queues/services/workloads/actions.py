@@ -11,7 +11,9 @@ from django.core.exceptions import ValidationError
 
 from queues.core.admission import messages
 from queues.core.admission.reasons import Reason, State
+from queues.core.admission.routing import REFUSALS
 from queues.core.orders import Orders
+from queues.core.quota import hierarchy
 from queues.core.scheduler.jobs import Job
 from queues.models import Hold, Override, Queue, Workload
 from queues.services import fields
@@ -24,8 +26,7 @@ from queues.services.workloads.release_requests import IN_LINE
 
 # Not even force helps: there is no queue to charge, no size to charge it, or no release that would start it.
 BEYOND_FORCE = (
-    Reason.UNKNOWN_QUEUE,
-    Reason.NAMESPACE_NOT_ALLOWED,
+    *REFUSALS,
     Reason.UNREADABLE,
     Reason.READ_FAILED,
     Reason.NO_POLICY,
@@ -82,6 +83,8 @@ def move(*, actor: Actor, workload: Workload, queue: object) -> str:
         if not (actor.sees(name) and Queue.objects.filter(name=name).exists()):
             raise ValidationError({"queue": f"There is no queue named {name}."})
         actor.require_manager(name, "move a workload into it")
+        if Queue.objects.filter(parent=name).exists():
+            raise ValidationError({"queue": hierarchy.takes_no_work(name)})
         # One event in each queue, so that neither's people learn of the other.
         if name != workload.home:
             record(actor, "moved", f"out of {workload.home}", queue=workload.home, workload=workload.key)

@@ -4,7 +4,8 @@ from collections.abc import Collection
 
 from queues.core.admission import messages
 from queues.core.admission.reasons import Flag, Reason
-from queues.models import Cluster, Event, Hold, Override, Workload
+from queues.core.quota import hierarchy
+from queues.models import Cluster, Event, Hold, Override, Queue, Workload
 from queues.services import holds
 from queues.services.access import Actor
 from queues.services.edits import editing
@@ -55,7 +56,11 @@ def warning(workload: Workload) -> str:
 
 
 def held_things() -> set[tuple[str, str]]:
-    return set(Hold.objects.values_list("scope", "target"))
+    """The scope and target of each hold, and of each queue below one that is held."""
+    held = set(Hold.objects.values_list("scope", "target"))
+    queues = [target for scope, target in held if scope == Hold.Scope.QUEUE]
+    below = hierarchy.covered(Queue.parents(), queues) if queues else ()
+    return held | {(Hold.Scope.QUEUE, name) for name in below}
 
 
 def delay(workload: Workload, held: Collection[tuple[str, str]]) -> str:

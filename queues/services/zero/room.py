@@ -46,6 +46,8 @@ class _Room:
 
     def obstacle(self, row: Workload) -> PendingReason | None:
         if row.queue != row.home:
+            if self._quota.scope(row.queue).children:
+                return PendingReason(Reason.PARENT_QUEUE, row.queue)
             known = row.queue in self._quota.queues
             return PendingReason(Reason.NAMESPACE_NOT_ALLOWED if known else Reason.UNKNOWN_QUEUE, row.queue)
         for reason, why in (

@@ -11,6 +11,7 @@ from django.db import transaction
 from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
+from queues.core.quota import hierarchy
 from queues.core.zero import schedule as timing
 from queues.core.zero.schedule import Change, Timetable
 from queues.models import Namespace, Queue, Workload
@@ -106,10 +107,12 @@ def _target_is_missing() -> Q:
 
 
 def covered(schedule: Schedule) -> Q:
-    """Of a namespace or a queue, the services: work that ends is left to finish."""
+    """Of a namespace or a queue, the services: work that ends is left to finish. A parent covers all below it."""
     if schedule.scope == Scope.WORKLOAD:
         return Q(key=schedule.target)
-    return Q(service=True, **{"home" if schedule.scope == Scope.QUEUE else "namespace": schedule.target})
+    if schedule.scope == Scope.QUEUE:
+        return Q(service=True, home__in=hierarchy.covered(Queue.parents(), [schedule.target]))
+    return Q(service=True, namespace=schedule.target)
 
 
 def show(actor: Actor, rows: Collection[Schedule], changes: int = PREVIEWED) -> dict[int, Shown]:

@@ -101,6 +101,7 @@ class Edits:
             return {
                 (
                     queue.name,
+                    queue.name in of.parents,
                     queue.namespaces,
                     queue.max_priority,
                     queue.start_timeout_seconds,
@@ -113,9 +114,11 @@ class Edits:
         queues = {term[0] for term in terms(before) ^ terms(router)}
         namespaces = {name for name in context.namespaces if before.listing(name) != router.listing(name)}
         if queues or namespaces:
+            moved = {uid for uid, override in context.overrides.items() if override.queue in queues}
             self._workloads.reconsider(
                 lambda info: (
                     info.binding.namespace in namespaces
+                    or info.binding.workload_uid in moved
                     or not queues.isdisjoint(
                         (info.evaluation.queue, info.template.queue, info.binding.released_to)
                     )
