@@ -58,6 +58,13 @@ class QuotaScope:
             yield scope
             scope = scope.parent
 
+    def top(self) -> "QuotaScope":
+        """The queue on its path that is directly below the federation."""
+        scope = self
+        while scope.parent and scope.parent.parent:
+            scope = scope.parent
+        return scope
+
     def subtree(self) -> Iterator["QuotaScope"]:
         """This scope and all below it, each parent before its children."""
         yield self
@@ -123,6 +130,15 @@ class QuotaScope:
             room |= {name: min(free, room.get(name, free)) for name, free in scope.unclaimed().items()}
         return room
 
+    def ceiling(self) -> Resources:
+        """The least capacity on its path, in what a queue on that path limits or queues compete for."""
+        limits: dict[str, int] = {}
+        for scope in self.path():
+            for name, limit in scope.capacity.items():
+                if scope.parent or name in limits or name in self.contested:
+                    limits[name] = min(limit, limits.get(name, limit))
+        return limits
+
     def has_room(self, wants: Resources) -> bool:
         return resources.fits(wants, self.available())
 
@@ -169,11 +185,19 @@ class QuotaScope:
         return use
 
     def entitles(self, wants: Resources, use: Resources | None = None) -> bool:
-        """Whether it stays within what it is assured, in each guaranteed resource that is wanted, and in at least one."""
+        """Whether some guaranteed resource is wanted, and in each it stays within what it is assured."""
         if not (names := self.contested.intersection(wants)):
             return False
         use, assured = self.expected() if use is None else use, self.assured()
         return all(use.get(name, 0) + wants[name] <= assured.get(name, 0) for name in names)
+
+    def entitled_part(self, wants: Resources) -> Resources:
+        """As much of `wants` as it or an ancestor is still assured."""
+        rooms = [resources.excess(scope.assured(), scope.expected()) for scope in self.path() if scope.parent]
+        limits = {name: max(room.get(name, 0) for room in rooms) for name in self.contested}
+        return {
+            name: most for name, amount in wants.items() if (most := min(amount, limits.get(name, amount)))
+        }
 
     def above(self, use: Resources) -> set[str]:
         """The guaranteed resources in which `use` is more than it is assured."""
@@ -208,11 +232,11 @@ class QuotaScope:
 
     def hold_reason(self) -> Reason | None:
         held = self.holder()
-        return held and (Reason.QUEUE_HELD if held.parent else Reason.FEDERATION_HELD)
+        return None if held is None else Reason.QUEUE_HELD if held.parent else Reason.FEDERATION_HELD
 
     def full_reason(self, wants: Resources) -> Reason | None:
         full = self.first_full(wants)
-        return full and (Reason.QUEUE_FULL if full.parent else Reason.FEDERATION_FULL)
+        return None if full is None else Reason.QUEUE_FULL if full.parent else Reason.FEDERATION_FULL
 
     def why_not_in_line(
         self, wants: Resources, demand: Resources, fixed: Resources = NOTHING
