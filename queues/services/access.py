@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from django.contrib.auth.models import AbstractBaseUser, AnonymousUser, User
 from django.core.exceptions import PermissionDenied
-from django.db.models import QuerySet
+from django.db.models import BooleanField, ExpressionWrapper, F, Q, QuerySet
 
 from queues.core.quota import hierarchy
 from queues.models import Access, Event, Queue, Role, Workload
@@ -59,10 +59,13 @@ def actor_for(user: AbstractBaseUser | AnonymousUser) -> Actor:
         raise PermissionDenied("Sign in first.")
     if user.is_superuser:
         return Actor(user.username, Role.ADMIN)
-    rows = list(Access.objects.filter(user=user).values_list("role", "limited", "queues__name"))
+    is_parent = ExpressionWrapper(Q(named__in=Queue.objects.values("parent")), BooleanField())
+    found = Access.objects.filter(user=user).annotate(named=F("queues__name"))
+    rows = list(found.values_list("role", "limited", "named", is_parent))
     if not rows:
         return Actor(user.username)
-    role, limited, _ = rows[0]
-    named = frozenset(name for _, _, name in rows if name)
-    named = named and hierarchy.covered(Queue.parents(), named)
+    role, limited, *_ = rows[0]
+    named = frozenset(name for _, _, name, _ in rows if name)
+    if any(has_children for *_, has_children in rows):
+        named = hierarchy.covered(Queue.parents(), named)
     return Actor(user.username, role, named, limited and role != Role.ADMIN)
