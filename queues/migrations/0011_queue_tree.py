@@ -99,6 +99,7 @@ class Migration(migrations.Migration):
                     ("OwnerSuspended", "OwnerSuspended"),
                     ("UnknownQueue", "UnknownQueue"),
                     ("NamespaceNotAllowed", "NamespaceNotAllowed"),
+                    ("ParentQueue", "ParentQueue"),
                     ("NoPolicy", "NoPolicy"),
                     ("ClustersUnknown", "ClustersUnknown"),
                     ("Unreadable", "Unreadable"),
