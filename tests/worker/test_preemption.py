@@ -177,11 +177,11 @@ def test_nothing_is_stopped_while_the_worker_only_observes(worker, dept):
 
 
 def test_a_job_that_could_not_be_stopped_where_it_may_land_does_not_borrow(worker, karmada, dept):
-    karmada.may_patch = False
+    karmada.may_preempt = False
     run(worker, "spread", 6, placement=DIVIDED, spec={"completions": 9})
     assert (shown("spread"), "karmada-queues-preempt" in row("spread").detail) == (("CannotBorrow", 0), True)
 
-    karmada.may_patch = True
+    karmada.may_preempt = True
     worker.settle(61)
 
     assert shown("spread") == ("running", 6)
