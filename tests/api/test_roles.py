@@ -57,6 +57,8 @@ TABLE = [
     ("post", "queue-hold", QUEUE, "", admin_only(outsider=404)),
     ("post", "queue-resume", QUEUE, "", admin_only(outsider=404)),
     ("get", "workload", WORKLOAD, "", WHO_SEES_IT),
+    # Those who see it get as far as asking Karmada, which is not here.
+    ("get", "workload-size", WORKLOAD, "", (503, 404, 503, 503, 503)),
     ("post", "workload-hold", WORKLOAD, "", ITS_MANAGER),
     ("post", "workload-resume", WORKLOAD, "", ITS_MANAGER),
     ("delete", "hold", [ID], "", (403, 404, 403, 204, 204)),

@@ -14,14 +14,10 @@ from tests import rows
 
 load_all_checks()
 # Not those on which input is accepted: the API takes `"5"` for 5, and its rules say more than a schema can.
-CONFORMANCE = CHECKS.get_by_names(
-    [
-        "not_a_server_error",
-        "status_code_conformance",
-        "content_type_conformance",
-        "response_schema_conformance",
-    ]
+DESCRIBED = CHECKS.get_by_names(
+    ["status_code_conformance", "content_type_conformance", "response_schema_conformance"]
 )
+CONFORMANCE = [*CHECKS.get_by_names(["not_a_server_error"]), *DESCRIBED]
 EXAMPLES = 6
 # Names that exist, or nearly every request would end at a 404.
 KNOWN = {"name": "research", "namespace": "team", "binding": "job-job", "kind": "Job.batch"}
@@ -73,7 +69,10 @@ def fuzz(operation, mode, headers):
         for names in [drawn, *known]:
             case.path_parameters = names
             with transaction.atomic():
-                case.call_and_validate(headers=headers, checks=CONFORMANCE)
+                reply = case.call(headers=headers)
+                # A size is read from Karmada, which is not here. The schema must still describe that answer.
+                absent = operation.path.endswith("/size/") and reply.status_code == 503
+                case.validate_response(reply, checks=DESCRIBED if absent else CONFORMANCE)
                 transaction.set_rollback(True)
 
     check()

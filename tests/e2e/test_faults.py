@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from queues.karmada import paths
+from queues.karmada import job_readiness, paths
 from queues.sandbox import members
 from tests.e2e.proxy import lose_the_reply, refuse
 from tests.e2e.stack import eventually
@@ -168,6 +168,46 @@ def test_a_leader_frozen_between_reserve_and_patch_does_not_give_the_room_twice(
     eventually(lambda: "taken over" in stack.log("worker"))
     tenant.waits(first, "WorkloadHeld")
     assert releases.names == ["second"]
+
+
+@pytest.fixture
+def slow_to_stop(tenant, karmada):
+    """A running Job whose pod takes a while to terminate, with the job `next` waiting behind it."""
+    job_readiness.add(karmada)
+    slow = tenant.job("slow", annotations={"sandbox.karmada-queues/termination": "8"})
+    tenant.runs(slow, ready_replicas=1)
+    tenant.waits(tenant.job("next"), "QueueFull")
+    tenant.stack.api("POST", f"workloads/{tenant.name}/{slow}/hold/", {})
+    yield slow
+    job_readiness.remove(karmada)
+
+
+@pytest.mark.parametrize("patch", ["late", "landed"])
+def test_a_worker_killed_in_a_stop_neither_loses_the_job_nor_gives_its_room_twice(
+    proxy, tenant, slow_to_stop, patch
+):
+    stack, stall, route = tenant.stack, Stall(), f"workloads/{tenant.name}/{slow_to_stop}/"
+    clusters = tenant.binding(slow_to_stop)["spec"]["clusters"]
+    sent = proxy.inject("PATCH", slow_to_stop, stall)
+    stack.api("POST", f"{route}requeue/")
+    sent.happens()
+    stack.kill("worker")
+    if patch == "landed":
+        assert stall.lands_as() == 200
+
+    stack.start("worker", KUBECONFIG=proxy.kubeconfig)
+
+    eventually(lambda: "next-job" not in tenant.suspended())
+    assert [tenant.reported(slow_to_stop, field) for field in ("active", "terminating")] == [[0], [0]]
+    tenant.waits(slow_to_stop, "WorkloadHeld", charged={}, stopped="requeue")
+    if patch == "late":
+        assert stall.lands_as() == 409
+
+    stack.api("POST", f"{route}resume/")
+    tenant.waits(slow_to_stop, "QueueFull")
+    tenant.finish("next-job")
+    tenant.runs(slow_to_stop, charged=ONE, attempts=2, ready_replicas=1)
+    assert tenant.binding(slow_to_stop)["spec"]["clusters"] == clusters
 
 
 def gone_as_an_event(exchange):

@@ -126,7 +126,7 @@ def test_reasons_and_flags_are_shown_as_phrases(admin, page):
     rows.workload(reason="BlockedByServices", flags="ScaleUpPassed BadExpectedRuntime")
     text = words(admin.get(page))
     assert "blocked by services" in text
-    assert re.findall(r"\b[A-Z][a-z]+[A-Z]\w+", text) == []
+    assert set(re.findall(r"\b[A-Z][a-z]+[A-Z]\w+", text)) <= {"GitOps"}
 
 
 def test_bulk_release_with_room_for_one_of_two_says_so_and_leaves_no_request(admin):

@@ -67,6 +67,11 @@ def stack(shared_stack, federation, start_gate):
 
 
 @pytest.fixture
+def hasty(stack):
+    stack.start("worker", KQ_PLACEMENT_TIMEOUT_SECONDS=5)
+
+
+@pytest.fixture
 def reflected(federation, stack):
     """Jobs report their ready and terminating pods."""
     if found := job_readiness.find(federation.karmada):

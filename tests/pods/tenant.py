@@ -74,8 +74,8 @@ class Tenant:
         policies = paths.collection(paths.POLICY_API, "propagationpolicies", self.name)
         self.karmada.patch(f"{policies}/{name}", {"spec": spec})
 
-    def act(self, name, action):
-        return self.stack.api("POST", f"{self.route(name)}{action}/")
+    def act(self, name, action, **fields):
+        return self.stack.api("POST", f"{self.route(name)}{action}/", fields or None)
 
     # What the product and Karmada say.
 

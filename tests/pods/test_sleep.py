@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.pods.manifests import DIVIDED, DUPLICATED, deployment
+from tests.e2e.stack import eventually
+from tests.pods.manifests import DIVIDED, DUPLICATED, deployment, job
 from tests.pods.tenant import stays
 
 
@@ -27,8 +28,8 @@ class Database:
         lost = sorted(name for name, _ in self.uids.items() - self._uids().items())
         assert not lost, f"deleted: {lost}"
 
-    def sleep(self):
-        self.tenant.act("db", "sleep")
+    def sleep(self, method="scale"):
+        self.tenant.act("db", "sleep", method=method)
         self.tenant.runs("db", 0)
         self.tenant.shows("db", state="zero", charged={})
         stays(self.is_intact)
@@ -49,9 +50,53 @@ def test_sleep_keeps_the_deployment_and_its_claim_on_the_members(stack, tenant, 
     db.is_intact()
 
 
-def test_uninstalling_wakes_a_sleeper_where_it_was_with_its_claim(stack, tenant):
+@pytest.mark.parametrize("scheduling", [DIVIDED, DUPLICATED], ids=["divided", "duplicated"])
+def test_sleep_by_hold_shows_no_drift_and_outlasts_a_gitops_sync(tenant, scheduling):
+    db = Database(tenant, scheduling)
+    spec = tenant.karmada.get(tenant.paths["db"])["spec"]
+    db.sleep("hold")
+    assert tenant.karmada.get(tenant.paths["db"])["spec"] == spec
+
+    # A sync that changes nothing would not even reach Karmada's detector.
+    spec["template"]["metadata"]["annotations"] = {"commit": "2"}
+    with tenant.at_most(0):
+        tenant.edit("db", **spec)
+        eventually(
+            lambda: [each["template"] for each in tenant.specs("db").values()] == [spec["template"]] * 2
+        )
+        tenant.keeps("db", ())
+    tenant.shows("db", state="zero", charged={})
+
+    tenant.act("db", "wake")
+    tenant.runs("db", db.pods)
+    db.is_intact()
+
+
+@pytest.mark.parametrize("method", ["hold", "scale"])
+def test_sleeping_down_to_one_of_five_keeps_a_pod_and_frees_the_rest(tenant, method):
+    both = [tenant.first, tenant.second]
+    tenant.capacity(5)
+    pods = tenant.runs(tenant.submit(deployment("web", 5), both), 5)
+    tenant.shows("web", state="running", ready_replicas=5)
+    counts = {member: spec["replicas"] for member, spec in tenant.specs("web").items()}
+    tenant.submit(job("night", 4))
+
+    tenant.act("web", "sleep", method=method, replicas=1)
+    kept = tenant.runs("web", 1)
+    assert kept < pods
+    tenant.runs("night", 4)
+    tenant.reaches("web", both)
+
+    tenant.act("web", "wake")
+    tenant.waits("web", kept, reason="QueueFull", charged={"cpu": "1", "pods": "1"})
+    tenant.finish("night")
+    assert kept < tenant.runs("web", counts)
+
+
+@pytest.mark.parametrize("method", ["hold", "scale"])
+def test_uninstalling_wakes_a_sleeper_where_it_was_with_its_claim(stack, tenant, method):
     db = Database(tenant, DIVIDED)
-    db.sleep()
+    db.sleep(method)
 
     stack.command("uninstall")
     stack.stop("worker")

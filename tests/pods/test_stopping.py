@@ -4,10 +4,11 @@ import pytest
 
 from queues.core import names
 from queues.core.objects.stoppability import RETAIN_REPLICAS
+from queues.karmada.client import ApiError
 from tests.cluster import preempt_binding
 from tests.e2e.stack import eventually
 from tests.pods.federation import create, remove
-from tests.pods.manifests import deployment, job
+from tests.pods.manifests import deployment, job, manifest
 
 
 @pytest.fixture
@@ -109,12 +110,74 @@ def test_removal_needs_the_owners_consent(tenant):
     tenant.runs("web", 2)
 
 
-def test_room_is_not_given_while_a_pod_is_still_terminating(reflected, tenant):
+def test_work_that_never_started_is_removed_without_consent(tenant):
+    web = deployment("web", 2, schedulerName="absent")
+    web["metadata"]["labels"] = {RETAIN_REPLICAS: "true"}
+    tenant.queue(capacity={"cpu": "2"}, start_timeout_seconds=8)
+    tenant.shows(tenant.submit(web), state="running", ready_replicas=0, stop_method="remove")
+    eventually(lambda: len(tenant.pods("web")) == 2)
+    tenant.runs(tenant.submit(job("next", 2)), 2)
+    tenant.reaches("web", [])
+    tenant.runs("web", 0)
+    tenant.shows("web", reason="Backoff", charged={})
+
+
+def refuse_shrinking(tenant):
+    """Have the first member refuse to lower the parallelism of this tenant's Jobs."""
+    member, api = tenant.members[tenant.first], "admissionregistration.k8s.io/v1"
+    rule = {"apiGroups": ["batch"], "apiVersions": ["v1"], "operations": ["UPDATE"], "resources": ["jobs"]}
+    own = {"matchLabels": {"kubernetes.io/metadata.name": tenant.name}}
+    policy = {
+        "matchConstraints": {"resourceRules": [rule], "namespaceSelector": own},
+        "validations": [{"expression": "object.spec.parallelism >= oldObject.spec.parallelism"}],
+    }
+    binding = {"policyName": tenant.name, "validationActions": ["Deny"]}
+    for kind, spec in (("ValidatingAdmissionPolicy", policy), ("ValidatingAdmissionPolicyBinding", binding)):
+        tenant.undo.callback(member.delete, create(member, manifest(api, kind, tenant.name, spec)))
+
+    def refuses():
+        try:
+            member.patch(tenant.paths["train"], {"spec": {"parallelism": 0}}, dryRun="All")
+        except ApiError as error:
+            return tenant.name in str(error)
+        return False
+
+    eventually(refuses)
+
+
+def test_a_stop_that_the_member_refuses_goes_on_by_the_next_method(preempt_role, tenant):
+    training = Training(tenant, [tenant.first])
+    refuse_shrinking(tenant)
+    training.stop("in-place")
+    assert tenant.specs("train")[tenant.first]["suspend"] is True
+    tenant.act("train", "resume")
+    tenant.runs("train", training.pods)
+    training.is_intact()
+
+
+def test_a_refused_stop_with_no_other_method_is_undone_and_frees_no_room(stack, tenant):
+    stack.stop("worker")
+    stack.start("worker")
+    training = Training(tenant, [tenant.first])
+    pods = tenant.runs("train", 2)
+    refuse_shrinking(tenant)
+    tenant.submit(job("next"))
+    tenant.shows("train", state="running", stop_method="in-place")
+    with tenant.at_most(2):
+        tenant.act("train", "requeue")
+        tenant.shows("train", reason="Stopping")
+        tenant.shows("train", state="running", stopped="", attempts=1)
+        tenant.waits("next", reason="QueueFull")
+    tenant.keeps("train", pods)
+    training.is_intact()
+
+
+def test_room_is_not_given_while_a_pod_is_still_terminating(reflected, hasty, tenant):
     tenant.capacity(1)
     slow = job("slow", completions=2)
     # On the lab the annotation makes it slow to stop; elsewhere, that its command ignores SIGTERM.
-    slow["spec"]["template"]["metadata"]["annotations"] = {"lab/stop": "10"}
-    slow["spec"]["template"]["spec"]["terminationGracePeriodSeconds"] = 10
+    slow["spec"]["template"]["metadata"]["annotations"] = {"lab/stop": "20"}
+    slow["spec"]["template"]["spec"]["terminationGracePeriodSeconds"] = 20
     tenant.runs(tenant.submit(slow), 1)
     tenant.submit(job("next"))
     tenant.shows("slow", ready_replicas=1)
@@ -122,7 +185,7 @@ def test_room_is_not_given_while_a_pod_is_still_terminating(reflected, tenant):
     tenant.act("slow", "requeue")
     tenant.runs("slow", 0)
     tenant.waits("next", reason="QueueFull")
-    tenant.shows("slow", reason="Stopping")
+    tenant.shows("slow", reason="Stopping", flags=["StopUnconfirmed"])
     tenant.runs("next", 1)
     assert not list(
         tenant.members[tenant.first].items(f"/api/v1/namespaces/{tenant.name}/pods", labelSelector="app=slow")

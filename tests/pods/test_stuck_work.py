@@ -12,11 +12,6 @@ NEVER_STARTS = {"schedulerName": "absent"}
 
 
 @pytest.fixture
-def hasty(stack):
-    stack.start("worker", KQ_PLACEMENT_TIMEOUT_SECONDS=5)
-
-
-@pytest.fixture
 def hold_first(tenant):
     def hold():
         tenant.stack.api("POST", f"clusters/{tenant.first}/hold/", {})
@@ -99,10 +94,11 @@ def test_a_job_that_does_not_start_gives_way_and_is_held(reflected, tenant, caus
     tenant.runs("stuck", 0)
 
 
-def test_a_job_is_held_at_its_time_limit_and_goes_on_when_resumed(tenant):
+@pytest.mark.parametrize(("queues", "own"), [(3600, "10s"), (10, "1h")], ids=["its own", "the queue's"])
+def test_a_job_is_held_at_its_time_limit_and_goes_on_when_resumed(tenant, queues, own):
     long = job("long", completions=2, backoffLimit=0)
-    long["metadata"]["annotations"] = {names.MAX_RUNTIME: "10s"}
-    tenant.queue(max_runtime_seconds=3600)
+    long["metadata"]["annotations"] = {names.MAX_RUNTIME: own}
+    tenant.queue(max_runtime_seconds=queues)
     tenant.runs(tenant.submit(long), 1)
     tenant.finish("long")
     tenant.shows("long", reason="TimeLimit", charged={})
@@ -111,6 +107,24 @@ def test_a_job_is_held_at_its_time_limit_and_goes_on_when_resumed(tenant):
     tenant.runs("long", 1)
     tenant.finish("long")
     tenant.shows("long", outcome="succeeded")
+
+
+def test_a_held_cluster_gets_nothing_new_and_keeps_what_it_runs(tenant, hold_first):
+    both = [tenant.first, tenant.second]
+    pods = tenant.runs(tenant.submit(deployment("old", 1)), 1)
+    hold_first()
+    tenant.waits(tenant.submit(job("bound")), reason="NoCluster", charged={})
+    tenant.edit("old", replicas=2)
+    tenant.waits("old", pods, reason="NoCluster")
+
+    with tenant.at_most(0, "web", [tenant.first]):
+        tenant.runs(tenant.submit(deployment("web", 2), both), {tenant.second: 2})
+        tenant.edit("web", replicas=4)
+        tenant.runs("web", {tenant.second: 4})
+
+    hold_first.resume()
+    tenant.runs("bound", {tenant.first: 1})
+    assert pods < tenant.runs("old", {tenant.first: 2})
 
 
 def test_draining_moves_what_has_nothing_to_lose_and_keeps_the_rest(tenant, hold_first):
@@ -131,7 +145,8 @@ def test_draining_moves_what_has_nothing_to_lose_and_keeps_the_rest(tenant, hold
     tenant.runs(tenant.submit(deployment("copied", 1), both, DUPLICATED), {tenant.second: 1})
     for name in ("web", "db"):
         tenant.shows(name, state="running", stop_method="in-place")
-        tenant.act(name, "requeue")
+    drained = tenant.stack.api("POST", f"clusters/{tenant.first}/drain/", {})
+    assert [len(drained[each]) for each in ("moves", "waits", "stays")] == [1, 1, 0]
     tenant.runs("web", {tenant.second: 2})
     tenant.runs("db", 0)
     tenant.shows("db", reason="NoCluster")

@@ -9,6 +9,7 @@ from django.utils import timezone
 from queues.core import names
 from queues.core.admission.scope import Scope
 from queues.core.objects.binding import POLICY_LABELS
+from queues.core.objects.stoppability import RETAIN_REPLICAS
 from queues.karmada import installation, paths
 from queues.karmada.client import ApiError
 from queues.karmada.scale import Scaler
@@ -16,7 +17,7 @@ from queues.models.zero import IdleRule, Schedule, Sleep
 from queues.services.errors import Conflict, Unavailable
 from queues.services.workloads import actions, kinds
 from queues.services.zero import idle_run, schedules, schedules_run, sleep, sleep_upkeep
-from queues.services.zero.keeping import RETAIN_REPLICAS, Keeper
+from queues.services.zero.keeping import Keeper
 from tests import builders
 from tests.services.support import ADMIN
 from tests.worker.memory_karmada import merged, pod_template

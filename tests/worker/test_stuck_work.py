@@ -4,7 +4,7 @@ import pytest
 
 from queues.core import names
 from queues.karmada import paths
-from queues.models import Hold
+from queues.models import Event, Hold
 from queues.services import holds
 from tests import builders
 from tests.services.support import ADMIN
@@ -160,6 +160,21 @@ def test_time_spent_suspended_does_not_count(worker, karmada, members):
         worker.settle()
     assert members.count("long") == 2
     assert 190 < row("long").runtime_left < 200
+
+
+def test_the_timeline_names_what_waiting_work_wants_only_if_it_wants_something(worker, karmada, members):
+    add_queue(cpu=2)
+    karmada.submit("paused", 2, placement=ONE)
+    karmada.submit("next", 1, placement=ONE)
+    worker.settle()
+    karmada.edit("paused", {"spec": {"suspend": True}})
+    worker.settle()
+
+    def text(name):
+        return Event.objects.filter(uid=row(name).uid, action="waiting").latest("id").text
+
+    assert text("paused") == "suspended by its owner"
+    assert text("next").startswith("queue full, wanting 1 cpu")
 
 
 def test_a_held_cluster_gets_nothing_new_and_keeps_what_it_has(worker, karmada, members):

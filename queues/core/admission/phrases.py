@@ -10,6 +10,7 @@ PHRASES: dict[str, str] = {
     Reason.ROOM_SAVED: "room saved for another",
     Reason.AWAITING_TURN: "awaiting its turn",
     Reason.UNSCHEDULABLE: "cannot be placed",
+    Reason.OWNER_SUSPENDED: "suspended by its owner",
     Reason.BACKOFF: "pausing before a retry",
     Flag.SCALE_UP_PASSED: "scale-up let through",
     Flag.OUTGREW: "outgrew its release",

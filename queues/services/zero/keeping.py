@@ -13,13 +13,13 @@ from queues.core.admission import patches
 from queues.core.objects import binding as bindings
 from queues.core.objects.binding import Binding
 from queues.core.objects.kinds import Kinds
+from queues.core.objects.stoppability import RETAIN_REPLICAS
 from queues.karmada import patching, paths
 from queues.karmada.client import ApiError, Client
 from queues.karmada.scale import TIMEOUT, Scale
 from queues.models import Workload
 from queues.services.errors import Conflict, Contended
 
-RETAIN_REPLICAS = "resourcetemplate.karmada.io/retain-replicas"
 ATTEMPTS = 8
 # Long enough for Karmada's scheduler to finish with a binding.
 PAUSE = 0.25

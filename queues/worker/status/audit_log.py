@@ -85,8 +85,8 @@ class AuditLog:
         if after.state == State.PENDING:
             self._recorder.waiting(info, row)
             if was != State.PENDING:
-                text = f"{PHRASES[row['reason']]}, wanting {messages.amounts(row['wants'])}"
-                self._add("waiting", *subject, text, row["since"])
+                wanting = f", wanting {messages.amounts(row['wants'])}" if row["wants"] else ""
+                self._add("waiting", *subject, PHRASES[row["reason"]] + wanting, row["since"])
         elif after.state == State.FINISHED and was != State.FINISHED and (before or info.seen_new):
             self._add("finished", *subject, "", row["since"], outcome=row["outcome"])
             self._add_run(info, row)
