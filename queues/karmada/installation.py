@@ -96,7 +96,7 @@ def is_kept_at_zero(binding: Binding) -> bool:
 
 
 def must_wake(binding: Binding) -> bool:
-    """We put it to sleep, and if it were released at zero, Karmada would take it and its volumes off the members."""
+    """We put it to sleep, and if it were released so, Karmada would take it and its volumes off members."""
     return bool(binding.asleep and binding.parts)
 
 
@@ -108,9 +108,10 @@ def release_all(client: Client, scopes: list[Scope], report: Callable[[list[Bind
         """Returns why it is still suspended, or ""."""
         try:
             if binding.asleep and must_wake(binding):
-                if (scale := scaler.read(binding.resource)) and not scale.replicas:
+                scale, keep = scaler.read(binding.resource), binding.asleep.keep
+                if scale and scale.replicas <= keep:
                     scaler.write(scale, binding.asleep.replicas)
-                if not (binding.replicas and (scale is None or scale.replicas)):
+                if binding.replicas <= keep or (scale and scale.replicas <= keep):
                     return "it was woken, but Karmada has not yet updated its binding"
             if binding.resuming:
                 patching.apply(client, binding, patches.unsuspend(binding.resuming))

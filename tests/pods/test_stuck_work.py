@@ -146,7 +146,8 @@ def test_draining_moves_what_has_nothing_to_lose_and_keeps_the_rest(tenant, hold
     for name in ("web", "db"):
         tenant.shows(name, state="running", stop_method="in-place")
     drained = tenant.stack.api("POST", f"clusters/{tenant.first}/drain/", {})
-    assert [len(drained[each]) for each in ("moves", "waits", "stays")] == [1, 1, 0]
+    for fate, expected in {"moves": ["web"], "waits": ["db"], "stays": []}.items():
+        assert [each["name"] for each in drained[fate] if each["namespace"] == tenant.name] == expected
     tenant.runs("web", {tenant.second: 2})
     tenant.runs("db", 0)
     tenant.shows("db", reason="NoCluster")

@@ -35,8 +35,8 @@ def web(worker, karmada):
     assert karmada.placed("web") == {"member1": 1, "member2": 1}
 
 
-def put_to_sleep():
-    return sleep.sleep(actor=ADMIN, workload=row("web"))
+def put_to_sleep(keep=0):
+    return sleep.sleep(actor=ADMIN, workload=row("web"), replicas=keep)
 
 
 def wake(replicas=None):
@@ -66,6 +66,18 @@ def test_it_stays_on_its_members_and_wakes_where_it_was(worker, karmada, placeme
     karmada.detect()
     worker.settle(controllers=False)
     assert (karmada.placed("web"), karmada.is_suspended("web"), is_marked(karmada)) == (before, False, False)
+
+
+def test_above_zero_it_stays_on_a_cluster_that_is_left_with_no_replica(web, worker, karmada):
+    karmada.scale("web", 6)
+    worker.settle()
+    for keep, placed in ((2, {"member1": 1, "member2": 1}), (1, {"member1": 1, "member2": 0})):
+        put_to_sleep(keep)
+        worker.settle()
+        assert (karmada.placed("web"), shown("web")) == (placed, ("running", keep))
+    wake()
+    worker.settle()
+    assert (karmada.placed("web"), is_marked(karmada)) == ({"member1": 3, "member2": 3}, False)
 
 
 def test_the_pods_stop_with_the_worker_down(web, karmada):
@@ -224,8 +236,9 @@ def test_it_is_refused_if_its_binding_cannot_keep_it(web, karmada, change, cause
     assert is_untouched(karmada)
 
 
-def test_uninstalling_wakes_it_in_place(web, karmada, monkeypatch):
-    put_to_sleep()
+@pytest.mark.parametrize("keep", [0, 1])
+def test_uninstalling_wakes_it_in_place(web, karmada, monkeypatch, keep):
+    put_to_sleep(keep)
     karmada.detect()
     installation.unregister(karmada)
     monkeypatch.setattr(installation.time, "sleep", lambda _: (karmada.schedule(), karmada.detect()))

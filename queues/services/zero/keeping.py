@@ -49,7 +49,7 @@ class Keeper:
                 time.sleep(PAUSE)
                 continue
             before, self._version = self._before or binding, int(scale.version)
-            if self._send(binding, patches.before_sleep(binding, self._version, awake)):
+            if self._send(binding, patches.before_sleep(binding, self._version, awake, keep)):
                 self._before = before
                 return
         raise Contended(f"Karmada is still placing {self._workload.key}, so it cannot sleep safely just now.")
