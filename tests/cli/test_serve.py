@@ -124,7 +124,8 @@ def test_the_demo_queues_a_visitors_own_job_and_leaves_nothing_behind(tmp_path):
         priorities = {queue["name"].lower(): queue["priority"] for queue in api.get("queues/")["results"]}
         assert priorities == {"q1": 100, "q2": 80, "q3": 20, "default": 0}
 
-        mine = manifests.job("mine", 1, {"cpu": "1000"})
+        # It fits a cluster, but not its queue.
+        mine = manifests.job("mine", 1, {"cpu": "30"})
         Client(shown["Kubeconfig"]).create(paths.collection("batch/v1", "jobs", "research"), mine)
 
         eventually(lambda: api.get("workloads/research/mine-job/")["reason"] == "NeverFits")
