@@ -13,13 +13,13 @@ from queues.core.admission import patches
 from queues.core.objects import binding as bindings
 from queues.core.objects.binding import Binding
 from queues.core.objects.kinds import Kinds
+from queues.core.objects.stoppability import RETAIN_REPLICAS
 from queues.karmada import patching, paths
 from queues.karmada.client import ApiError, Client
 from queues.karmada.scale import TIMEOUT, Scale
 from queues.models import Workload
 from queues.services.errors import Conflict, Contended
 
-RETAIN_REPLICAS = "resourcetemplate.karmada.io/retain-replicas"
 ATTEMPTS = 8
 # Long enough for Karmada's scheduler to finish with a binding.
 PAUSE = 0.25
@@ -49,7 +49,7 @@ class Keeper:
                 time.sleep(PAUSE)
                 continue
             before, self._version = self._before or binding, int(scale.version)
-            if self._send(binding, patches.before_sleep(binding, self._version, awake)):
+            if self._send(binding, patches.before_sleep(binding, self._version, awake, keep)):
                 self._before = before
                 return
         raise Contended(f"Karmada is still placing {self._workload.key}, so it cannot sleep safely just now.")
