@@ -50,7 +50,8 @@ def paged(request: HttpRequest, rows: QuerySet[Any, Row] | Sequence[Row], size: 
         number, problem = last, f"There is no page {number}, so this is the last page."
     start = (number - 1) * size
     if isinstance(rows, QuerySet):
-        shown = slices.between(rows, start, start + size, at_least=found)
+        every: QuerySet[Any] = rows
+        shown: list[Any] = slices.between(every, start, start + size, at_least=found)
     else:
         shown = list(rows[start : start + size])
     return Page(shown, number, start + 1, min(found, limit), found > limit, problem)

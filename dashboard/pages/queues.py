@@ -44,7 +44,7 @@ def _borrowing(_: Actor, quota: QuotaView) -> list[str]:
     return [scope.name for scope in quota.federation.subtree() if scope.borrowed()]
 
 
-def _held(*_: object) -> list[str]:
+def _held(*_: object) -> Iterable[str]:
     return lineage.below(Hold.objects.filter(scope=Hold.Scope.QUEUE).values_list("target", flat=True))
 
 
@@ -87,18 +87,20 @@ def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 @page
 def detail(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
-    quota, now = QuotaView(actor, queues=[name]), timezone.now()
-    if not (actor.sees(name) and name in quota.queues):
+    queue = actor.queues().get(name=name)
+    below, now = lineage.below([name]), timezone.now()
+    waiting = list(outlook.line(actor, *below)[:SHOWN])
+    quota = QuotaView(actor, waiting, [name])
+    if name not in quota.queues:
         raise Queue.DoesNotExist
     [row] = rows.of_queues(actor, quota, [name])["queues"]
-    queue, below = row.queue, [scope.name for scope in quota.scope(name).subtree()]
     asked = request.GET.get("period") or "hour"
     period = samples.PERIODS.get(asked, samples.PERIODS["hour"])
     series = samples.series(row.status, period, now, current=frame_of(request).is_current)
     elsewhere = frame_of(request).status.counts.get(Flag.CHARGED_ELSEWHERE)
     own = actor.workloads().filter(home__in=below)
     active = own.filter(RUNNING | Q(state=State.RELEASED))
-    line = rows.of_workloads(actor, list(outlook.line(actor, *below)[:SHOWN]))
+    line = rows.of_workloads(actor, waiting, quota)
     context = {
         **row._asdict(),
         "row": row,
@@ -116,7 +118,7 @@ def detail(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
         "events": actor.events().filter(queue=name, workload="")[:5],
     }
     if row.is_parent:
-        found = paged(request, lineage.in_tree_order(actor.queues().filter(name__in=below[1:])), SHOWN)
+        found = paged(request, lineage.in_tree_order(actor.queues().filter(name__in=below - {name})), SHOWN)
         context |= {"page": found, **rows.of_queues(actor, quota, found.rows, under=name)}
     return render(request, "queues/detail.html", context | _sharing(quota, row))
 

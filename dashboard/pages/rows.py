@@ -52,8 +52,11 @@ def filtered(filters: Any) -> QuerySet[Any]:
     return found
 
 
-def of_workloads(actor: Actor, workloads: Sequence[Workload]) -> list[WorkloadRow]:
-    quota, ahead = QuotaView(actor, workloads), outlooks(actor, workloads)
+def of_workloads(
+    actor: Actor, workloads: Sequence[Workload], quota: QuotaView | None = None
+) -> list[WorkloadRow]:
+    """`quota` is a view that was already read for these workloads."""
+    quota, ahead = quota or QuotaView(actor, workloads), outlooks(actor, workloads)
     asked = release_requests.standing(workloads)
     return [
         WorkloadRow(

@@ -13,13 +13,14 @@ from dashboard.pages.frame import page
 from queues.core.admission.messages import word_flag
 from queues.core.admission.reasons import Flag, Reason, State
 from queues.core.names import key_of
+from queues.core.quota.tree import QuotaScope
 from queues.models import Hold, Workload
 from queues.models.zero import SleepMethod
 from queues.services import holds, karmada
 from queues.services.access import Actor
 from queues.services.errors import Unavailable
 from queues.services.queries import visible
-from queues.services.queries.quota_view import QuotaView
+from queues.services.queries.quota_view import QuotaView, Share
 from queues.services.workloads import size_breakdown
 from queues.services.zero import at_zero, sleep, sleepers
 from queues.services.zero.sleepers import Sleeper
@@ -46,17 +47,16 @@ def detail(request: HttpRequest, actor: Actor, namespace: str, binding: str) -> 
             result = form.apply(actor, workload)
             (messages.warning if result.warns else messages.success)(request, result.text)
             return redirect(request.path)
-    [row] = rows.of_workloads(actor, [workload])
+    quota = QuotaView(actor, [workload])
+    [row] = rows.of_workloads(actor, [workload], quota)
     hold = holds.on(Hold.Scope.WORKLOAD, [workload.uid]).get(workload.uid)
     tried = request.POST.get("action", "")
-    quota = QuotaView(actor, [workload])
     pool = quota.scope(workload.home) if workload.queue == workload.home else None
     sleeper, methods = sleepers.describe([workload]).get(key), sleep.methods_for(workload)
     sleeping.offer(form, workload, [sleeper.method] if sleeper else methods)
     context = {
         **row._asdict(),
-        "pool": pool,
-        "share": quota.share(workload.home) if pool else None,
+        "rooms": _rooms(actor, quota, workload.home) if pool and workload.wants else [],
         "exposure": preemption.describe(quota, workload),
         "over": [name for name in (pool.over() if pool else ()) if name in workload.charged],
         "flags": [(flag, word_flag(flag, workload.kind_id)) for flag in workload.flag_list],
@@ -74,6 +74,20 @@ def detail(request: HttpRequest, actor: Actor, namespace: str, binding: str) -> 
         "tried": tried,
     }
     return render_form(request, "workloads/detail.html", form, **context)
+
+
+def _rooms(actor: Actor, quota: QuotaView, queue: str) -> list[tuple[QuotaScope, Share]]:
+    """Its queue and then the ancestors that the reader may see, each if it has a limit or a guarantee."""
+    found = [
+        (quota.scope(name), quota.share(name))
+        for name in (queue, *quota.ancestors(queue)[::-1])
+        if actor.sees(name)
+    ]
+    return [
+        (scope, share)
+        for scope, share in found
+        if scope.capacity or (scope.name == queue and share.guarantee)
+    ]
 
 
 def _offered(

@@ -219,3 +219,8 @@ def test_a_larger_tree_takes_no_more_queries(admin):
         rows.queue_status(rows.queue(f"team{number}", parent=f"group{number}").name, used={"cpu": "1"})
         rows.workload(f"job{number}", queue=f"team{number}")
     assert queries() == few
+
+
+def test_waiting_work_is_shown_the_room_in_each_ancestor_that_limits_it(admin):
+    rows.workload(queue="research")
+    assert re.search("Room in research cpu 1 / 8 shared .* Room in dept cpu 7 / 8", words(admin.get(JOB)))

@@ -11,11 +11,10 @@ from django.db import IntegrityError, transaction
 from django.db.models import Count, Max, Sum
 
 from queues.core.admission.reasons import State
-from queues.core.quota import resources
+from queues.core.quota import hierarchy, resources
 from queues.models import Event, FederationStatus, Queue, QueueStatus, bulk
 from queues.models.samples import Sample
 from queues.services.history.pruning import BATCH, delete_in_batches
-from queues.services.queries import lineage
 
 
 class Period(NamedTuple):
@@ -57,7 +56,7 @@ def sample(now: datetime) -> None:
     for name in (statuses.keys() | waits.keys()).intersection(parents):
         used, pending = statuses.get(name, ({}, 0))
         releases, waited, longest = waits.get(name, (0, 0, 0))
-        for each in lineage.path(name, parents):
+        for each in hierarchy.lineage(parents, name):
             row = rows.setdefault(each, {"queue": each, "at": at.timestamp(), "span": STEP, **_EMPTY})
             row["used"] = resources.total((row["used"], used))
             row["longest_wait"] = max(row["longest_wait"], longest)

@@ -1,44 +1,24 @@
 """Which queues are below which, for lists that need no figures."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 
 from django.db.models import QuerySet
 
+from queues.core.quota import hierarchy
 from queues.models import Queue
 
 
-def below(names: Iterable[str]) -> list[str]:
+def below(names: Iterable[str]) -> frozenset[str]:
     """These queues and all their descendants."""
-    return _walk(list(Queue.objects.exclude(parent="").values_list("name", "parent")), names)
+    return hierarchy.covered(Queue.parents(), names)
 
 
 def in_tree_order(queues: QuerySet[Queue]) -> list[str]:
     """Their names, each parent followed by all that is below it. Siblings go by priority, then by name."""
-    every = list(Queue.objects.values_list("name", "parent"))
-    wanted = set(queues.order_by().values_list("name", flat=True))
-    known = {name for name, _ in every}
-    tops = [name for name, parent in every if parent not in known]
-    # A cycle has no top, and can only come from an edit of the database. Its queues are listed last.
-    return [name for name in _walk(every, [*tops, *(name for name, _ in every)]) if name in wanted]
-
-
-def path(name: str, parents: Mapping[str, str]) -> list[str]:
-    """The queue and then its ancestors, given each queue's parent."""
-    found = [name]
-    while (name := parents[name]) in parents and name not in found:
-        found.append(name)
-    return found
-
-
-def _walk(parents: Sequence[tuple[str, str]], starts: Iterable[str]) -> list[str]:
-    children = defaultdict(list)
-    for name, parent in parents:
-        children[parent].append(name)
-    found: dict[str, None] = {}
-    todo = list(starts)[::-1]
-    while todo:
-        if (name := todo.pop()) not in found:
-            found[name] = None
-            todo += reversed(children[name])
-    return list(found)
+    names = list(queues.values_list("name", flat=True))
+    if not (parents := Queue.parents()):
+        return names
+    ranks = {name: rank for rank, name in enumerate(Queue.objects.values_list("name", flat=True))}
+    return sorted(
+        names, key=lambda name: [ranks.get(each, 0) for each in hierarchy.lineage(parents, name)[::-1]]
+    )

@@ -14,11 +14,17 @@ from queues.core.quota import resources
 from queues.core.quota.preemptibility import FIXED, Terms
 from queues.core.quota.resources import NOTHING, Resources
 from queues.core.quota.tree import QuotaScope, QuotaTree
+from queues.core.scheduler import asks
+from queues.core.scheduler.asks import Ask
+from queues.core.scheduler.jobs import Job
+from queues.core.scheduler.stored import StoredScheduling
 from queues.models import Federation, FederationStatus, Hold, Queue, QueueStatus, Workload
 from queues.services.access import Actor
 
 # The queues that bear on others' room, beyond the federation's total.
 IN_TREE = ~Q(parent="") | ~Q(guarantee={}) | Q(name__in=Queue.objects.exclude(parent="").values("parent"))
+# The reasons that compare a size with the room.
+_OF_ROOM = (Reason.QUEUE_FULL, Reason.FEDERATION_FULL, Reason.NEVER_FITS, Reason.BLOCKED_BY_SERVICES)
 
 
 class Share(NamedTuple):
@@ -86,24 +92,23 @@ class QuotaView:
 
     def terms(self, workload: Workload, queue: str = "") -> Terms:
         """How it may be preempted in its queue, or in the one that is named."""
-        found = self._core.get(queue or workload.queue)
+        found = self._core.get(queue or workload.home)
         return found.terms(workload.core_traits) if found else FIXED
 
     def borrows(self, workload: Workload) -> list[str]:
         """The resources that it holds and in which its queue is above its guarantee."""
         return resources.in_order(self.scope(workload.queue).borrowed().keys() & workload.charged.keys())
 
-    def fixed_growth(self, workload: Workload, queue: str = "") -> Resources:
-        """The part of what it waits for that could not be preempted."""
-        terms = self.terms(workload, queue)
-        whole = resources.total((workload.charged, workload.wants))
-        return resources.excess(terms.fixed(whole), terms.fixed(workload.charged))
+    def ask(self, workload: Workload, *, whole: bool = False) -> Ask:
+        """What the scheduler seeks room for: all that it wants or, if it is elastic, the least that is of use."""
+        whole = whole or StoredScheduling(**workload.scheduling).whole
+        job = Job(workload.key, workload.queue, workload.wants, workload.demand, whole=whole)
+        return asks.least(job, self.terms(workload))
 
-    def why_not(self, workload: Workload) -> Reason | None:
+    def why_not(self, workload: Workload, *, whole: bool = False) -> Reason | None:
         """Why it could not be released now, leaving aside the other jobs that wait."""
-        return self.scope(workload.queue).why_not(
-            workload.wants, workload.demand, self.fixed_growth(workload)
-        )
+        ask = self.ask(workload, whole=whole)
+        return self.scope(workload.queue).why_not(ask.wants, ask.demand, ask.fixed)
 
     def assume(self, name: str, amount: Resources, fixed: Resources = NOTHING) -> None:
         """Count `amount` as charged to this queue, in this view only. `fixed` of it cannot be preempted."""
@@ -118,7 +123,9 @@ class QuotaView:
         """The key of the workload that it gave room to, if the actor may see that one."""
         return workload.preempted_by if workload.preempted_by in self._preemptors else ""
 
-    def message(self, workload: Workload) -> str:
+    def message(self, workload: Workload, *, whole: bool = False) -> str:
+        """With `whole`, the figures of elastic work are for all that it wants."""
+        ask = self.ask(workload, whole=whole or workload.reason not in _OF_ROOM)
         detail, occupant = workload.detail, ""
         if workload.reason == Reason.ROOM_SAVED:
             detail, occupant = self._savers.get(detail, ("", ""))
@@ -128,13 +135,14 @@ class QuotaView:
             queue=self.scope(workload.queue),
             federation=self.federation.without_use() if self._actor.limited else self.federation,
             namespace=workload.namespace,
-            wants=workload.wants,
-            demand=workload.demand,
+            wants=ask.wants,
+            demand=ask.demand,
             detail=detail,
             occupant=occupant,
             hidden=[name for name in self.ancestors(workload.queue) if not self._actor.sees(name)],
         )
-        return messages.word(workload.reason, facts)
+        least = "; it is elastic, and can take no less" if ask.more else ""
+        return messages.word(workload.reason, facts) + least
 
     def _build(self, names: set[str]) -> QuotaTree:
         tree = QuotaTree()

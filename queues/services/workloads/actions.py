@@ -102,8 +102,10 @@ def _move_warning(actor: Actor, workload: Workload, name: str) -> str:
     scope = quota.scope(name)
     if over := [resource for resource in scope.over() if resource in workload.charged]:
         warnings.append(f"That puts {name} over capacity in {', '.join(over)}. Nothing is evicted.")
-    fixed = quota.fixed_growth(workload, name)
-    if workload.wants and (reason := scope.why_not_in_line(workload.wants, workload.demand, fixed)):
+    supposed = copy(workload)
+    supposed.queue = supposed.home = name
+    ask = quota.ask(supposed)
+    if workload.wants and (reason := scope.why_not_in_line(ask.wants, ask.demand, ask.fixed)):
         warnings.append(f"It will not be released as things stand: {_why(quota, workload, name, reason)}.")
     return " ".join(warnings)
 
@@ -113,7 +115,7 @@ def _why(quota: QuotaView, workload: Workload, queue: str, reason: str) -> str:
     supposed = copy(workload)
     supposed.queue, supposed.reason = queue, reason
     supposed.detail = workload.detail if reason == workload.reason else ""
-    return quota.message(supposed)
+    return quota.message(supposed, whole=True)
 
 
 def release_now(*, actor: Actor, workload: Workload, force: object = False) -> None:
@@ -148,7 +150,7 @@ def _require_room(actor: Actor, workload: Workload) -> None:
     refusal = f"{workload.key} can be released only with force"
     if workload.reason not in IN_LINE:
         raise Conflict(f"{refusal}: {quota.message(workload)}.")
-    if reason := quota.why_not(workload):
+    if reason := quota.why_not(workload, whole=True):
         counting = ", counting the releases already asked for" if served else ""
         raise Conflict(f"{refusal}: {_why(quota, workload, workload.queue, reason)}{counting}.")
 

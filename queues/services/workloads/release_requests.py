@@ -41,7 +41,7 @@ def room_left(actor: Actor, workload: Workload) -> tuple[QuotaView, int]:
     served = 0
     for key, request in sorted(standing(others.values()).items(), key=lambda item: item[1].revision):
         other = others[key]
-        if request.force or (other.reason in IN_LINE and not quota.why_not(other)):
-            quota.assume(other.queue, other.wants, quota.fixed_growth(other))
+        if request.force or (other.reason in IN_LINE and not quota.why_not(other, whole=True)):
+            quota.assume(other.queue, other.wants, quota.ask(other, whole=True).fixed)
             served += 1
     return quota, served

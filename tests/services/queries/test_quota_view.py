@@ -106,3 +106,9 @@ def test_with_no_tree_only_the_named_queues_are_read_and_a_tree_takes_no_more_qu
     rows.department()
     with django_assert_num_queries(5):
         assert QuotaView(ADMIN, queues=["research"]).totals("dept").used == {"cpu": 7000}
+
+
+def test_the_message_of_elastic_work_has_the_least_that_it_can_take():
+    rows.department()
+    job = rows.workload(queue="research", wants={"cpu": "12", "pods": "12"}, traits=rows.ELASTIC_JOB)
+    assert message(job) == "needs 2 cpu; dept has 1 of 8 free; it is elastic, and can take no less"
