@@ -71,6 +71,11 @@ _BY_CODE = {
     Reason.UNREADABLE: (True, "Unreadable sizes", "Each names the field to correct."),
     Reason.UNKNOWN_QUEUE: (False, "Unknown queue", "Create the queue that they name, or move them."),
     Reason.NAMESPACE_NOT_ALLOWED: (False, "Namespace not allowed", "They name a queue that refuses them."),
+    Reason.PARENT_QUEUE: (
+        False,
+        "Sent to a parent",
+        "They name a queue that holds no work. Name one below it.",
+    ),
     Reason.BLOCKED_BY_SERVICES: (False, "Blocked by services", "Work that never ends holds their room."),
     Reason.CANNOT_BORROW: (
         False,

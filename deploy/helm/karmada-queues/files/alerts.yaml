@@ -59,7 +59,7 @@ groups:
       - alert: KarmadaQueuesWorkStuck
         expr: >-
           max by (queue, reason)
-          (karmada_queues_waiting{reason=~"NeverFits|ReleaseRefused|Unreadable|Unschedulable|UnknownQueue"}) > 0
+          (karmada_queues_waiting{reason=~"NeverFits|ReleaseRefused|Unreadable|Unschedulable|UnknownQueue|ParentQueue"}) > 0
         for: 15m
         labels: {severity: warning}
         annotations:
