@@ -67,6 +67,8 @@ def test_services_sleep_and_wake_in_bulk_with_a_result_for_each(new_tenant, page
     page.goto("/workloads/?queue=night")
     page.get_by_label("Select all").check()
     page.get_by_label("Action", exact=True).select_option("sleep")
+    # A Job can sleep by a hold, but cannot be scaled.
+    page.get_by_label("Method").select_option("scale")
     page.get_by_role("button", name="Apply").click()
     expect(page.get_by_role("heading", level=1)).to_have_text("Done for 1 of 2")
     expect(page.get_by_role("row").filter(has_text="backup")).to_contain_text("not done")

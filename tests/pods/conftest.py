@@ -7,8 +7,9 @@ from contextlib import ExitStack
 import pytest
 
 from queues.karmada import job_readiness, registration
+from tests.cluster import preempt_binding
 from tests.e2e.stack import Stack
-from tests.pods.federation import LABEL, PREFIX, Federation
+from tests.pods.federation import LABEL, PREFIX, Federation, create, remove
 from tests.pods.tenant import Tenant
 
 GATE_HOST = os.environ.get("TEST_GATE_HOST", "127.0.0.1")
@@ -69,6 +70,16 @@ def stack(shared_stack, federation, start_gate):
 @pytest.fixture
 def hasty(stack):
     stack.start("worker", KQ_PLACEMENT_TIMEOUT_SECONDS=5)
+
+
+@pytest.fixture
+def preempt_role(federation, stack):
+    path = create(federation.karmada, preempt_binding())
+    # A worker asks what it may do only once a minute.
+    stack.stop("worker")
+    stack.start("worker")
+    yield
+    remove(federation.karmada, path)
 
 
 @pytest.fixture

@@ -5,20 +5,9 @@ import pytest
 from queues.core import names
 from queues.core.objects.stoppability import RETAIN_REPLICAS
 from queues.karmada.client import ApiError
-from tests.cluster import preempt_binding
 from tests.e2e.stack import eventually
-from tests.pods.federation import create, remove
+from tests.pods.federation import create
 from tests.pods.manifests import deployment, job, manifest
-
-
-@pytest.fixture
-def preempt_role(federation, stack):
-    path = create(federation.karmada, preempt_binding())
-    # A worker asks what it may do only once a minute.
-    stack.stop("worker")
-    stack.start("worker")
-    yield
-    remove(federation.karmada, path)
 
 
 class Training:

@@ -127,6 +127,17 @@ def test_a_held_cluster_gets_nothing_new_and_keeps_what_it_runs(tenant, hold_fir
     assert pods < tenant.runs("old", {tenant.first: 2})
 
 
+def test_a_job_that_is_stopped_by_its_suspend_field_leaves_a_held_cluster(preempt_role, tenant, hold_first):
+    both = [tenant.first, tenant.second]
+    tenant.runs(tenant.submit(job("train", 2, completions=8), both), dict.fromkeys(both, 1))
+    tenant.shows("train", state="running", stop_method="suspend")
+    hold_first()
+    tenant.act("train", "requeue")
+    tenant.keeps("train", tenant.runs("train", {tenant.second: 2}))
+    tenant.reaches("train", [tenant.second])
+    assert tenant.specs("train")[tenant.second]["completions"] == 8
+
+
 def test_draining_moves_what_has_nothing_to_lose_and_keeps_the_rest(tenant, hold_first):
     both = [tenant.first, tenant.second]
     claim, mounts = tenant.claim()

@@ -7,6 +7,7 @@ from copy import deepcopy
 from datetime import UTC, datetime
 
 from queues.clock import Clock
+from queues.core.objects import steering
 from queues.core.objects.binding import APPLIED
 from queues.karmada import paths, registration, suspending
 from queues.karmada.client import ApiError, Client
@@ -226,7 +227,12 @@ class MemoryKarmada(MemoryApiServer):
                 != self.binding(name)["spec"]["resource"]["resourceVersion"]
             ):
                 reset = {"dispatching": None, "dispatchingOnClusters": None}
-                self.edit_binding(name, {"spec": {**spec, "suspension": reset}})
+                self.edit_binding(name, {"spec": {**spec, **self._unsteered(name), "suspension": reset}})
+
+    def _unsteered(self, name):
+        """The detector also writes the policy's placement again."""
+        own, added = steering.split(self.binding(name)["spec"].get("placement") or {})
+        return {"placement": steering.merge_patch(own, steering.UNSTEERED)} if any(added) else {}
 
     def _announce(self, kind, collection, raw):
         """Karmada's binding controller sends the members the workload as it is when its binding changes."""

@@ -242,6 +242,24 @@ def test_it_leaves_a_held_cluster_only_if_nothing_is_lost(worker, karmada, membe
         assert (members.pods["work"], members.succeeded["work"]) == ({home: 2}, {home: succeeded})
 
 
+def test_clearing_its_suspend_field_does_not_send_it_back_to_a_held_cluster(worker, karmada, members):
+    start(worker, "suspend", spec={"completions": 20})
+    hold_cluster("member1")
+    requeue("work")
+    worker.settle()
+    worker.settle(6)
+    assert (karmada.placed("work"), members.pods["work"]) == ({"member2": 2}, {"member2": 2})
+    assert actions_of("work") == ["released", "stopped", "released"]
+    assert (shown("work"), row("work").attempts) == (("running", 2), 2)
+
+
+@each_method
+def test_a_stop_adds_no_wait_to_the_start_of_its_timeline(worker, karmada, members, method):
+    start(worker, method)
+    stop_and_hold(worker)
+    assert actions_of("work") == ["released", "stopped"]
+
+
 def test_a_stopped_workload_lets_go_of_a_cluster_that_leaves(worker, karmada, members):
     start(worker, kind="Deployment", placement=DIVIDED)
     stop_and_hold(worker)

@@ -70,6 +70,7 @@ def test_unplaced_work_is_taken_back_for_longer_each_time_or_until_the_clusters_
     worker.settle()
     assert (shown("stuck"), karmada.binding("stuck")["spec"]["placement"]) == (("running", 6), UNCHECKED)
     assert actions_of("stuck").count("taken back") == 2
+    assert "waiting" not in actions_of("stuck")
 
 
 def test_a_scale_up_is_taken_back_without_touching_what_runs(worker, karmada, members):

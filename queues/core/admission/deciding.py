@@ -6,8 +6,9 @@ from queues.core.admission.decision import LEAVE, LET_GO, PARK, Action, Decision
 from queues.core.admission.footprint import Per
 from queues.core.admission.reasons import Flag, PendingReason, Reason
 from queues.core.objects.binding import Binding
-from queues.core.objects.marks import StopCause
+from queues.core.objects.marks import StopCause, StopMethod
 from queues.core.objects.steering import UNSTEERED
+from queues.core.stopping import stop_patches
 from queues.core.stopping.stopper import ASLEEP
 
 
@@ -171,6 +172,10 @@ def _decide_growth(case: Case, resumption: patches.Patch | None = None) -> Decis
         return wait(Reason.NO_CLUSTER, plan.obstacle)
     if case.run.retry_at:
         return wait(Reason.BACKOFF, case.run.retry_why)
+    mark = binding.stopped
+    if mark and mark.method is StopMethod.SUSPEND and plan.stays_on == () and context.held_clusters:
+        # Clearing its suspend field is an edit, which would reset the steering of a release that came first.
+        return adjust(stop_patches.leave(mark))
     return Decision(Action.QUEUE_FIRST if _asked_to_release(case) else Action.QUEUE, patch=patch)
 
 

@@ -37,6 +37,11 @@ def keeping(mark: StopMark, keep: int) -> Patch:
     return _marked(Patch(), mark._replace(keep=keep))
 
 
+def leave(mark: StopMark) -> Patch:
+    """Take it off its clusters, and then have its suspend field cleared. It stays suspended, and queues."""
+    return _marked(Patch(clusters=()), mark._replace(resuming=True))
+
+
 def undo(binding: Binding, lost: Collection[str]) -> Patch:
     """Give back the counts that it was still charged for. It stays suspended, as growth of it may be waiting."""
     return patches.resume_in_place(binding, patches.targets_to_resume(binding, lost))._replace(

@@ -54,6 +54,9 @@ class Stopper:
             return self._carry_on(binding.stopped)
         if binding.resuming or (self._template.marked and binding.targets):
             return adjust(patches.unsuspend(binding.resuming or self._candidate.suspend_field()))
+        if self._template.marked and self._run.stop_done and binding.suspended:
+            # After `stop_patches.leave`, until the binding shows our edit.
+            return wait(Reason.AWAITING_TURN)
         if self._run.placed_at is None or binding.asleep or binding.lowered_from:
             return None
         return self._begin(stop) if (stop := self._due(self._run.placed_at)) else None

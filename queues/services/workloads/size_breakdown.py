@@ -132,7 +132,7 @@ def _read(client: Client, binding: Binding, kinds: Kinds) -> Template:
         return Template(size_error=str(error))
     if raw is None:
         raise Unavailable(f"Karmada has no {binding.kind} {ref.name}.")
-    return template.with_size(BLANK, raw, kinds, lookup)
+    return template.with_size(template.read(raw, ()), raw, kinds, lookup)
 
 
 def _interpreters(client: Client) -> known_kinds.Interpreted:

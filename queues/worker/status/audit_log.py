@@ -84,7 +84,8 @@ class AuditLog:
         was = before.state if before and not before.is_passing else ""
         if after.state == State.PENDING:
             self._recorder.waiting(info, row)
-            if was != State.PENDING:
+            # Work that we stopped or took back has an event for that, and its `since` is its first wait.
+            if was != State.PENDING and not (row["stopped"] or info.record.run.take_backs):
                 wanting = f", wanting {messages.amounts(row['wants'])}" if row["wants"] else ""
                 self._add("waiting", *subject, PHRASES[row["reason"]] + wanting, row["since"])
         elif after.state == State.FINISHED and was != State.FINISHED and (before or info.seen_new):

@@ -4,9 +4,11 @@ from dataclasses import replace
 
 import pytest
 
+from queues.core import names
 from queues.karmada import paths, registration
 from queues.models import KindRule, Workload
 from queues.models.observed import RUNNING
+from queues.services.workloads import size_breakdown
 from tests import rows
 from tests.api.support import client_for
 from tests.pages.reading import words
@@ -72,6 +74,13 @@ def test_an_unreadable_size_names_the_field(karmada, size_of):
     submit_unsized(karmada, "train", "PyTorchJob", workers("many"))
     size, panel = size_of("train")
     assert size["demand"] is None and "spec.pytorchReplicaSpecs.Worker.replicas" in panel
+
+
+def test_only_the_owners_own_suspension_waits_for_its_owner(karmada, size_of):
+    karmada.submit("job", 2, spec={"suspend": True})
+    assert "once its owner resumes it" in size_of("job")[1]
+    karmada.edit("job", {"metadata": {"annotations": {names.SUSPENDED: "spec.suspend"}}})
+    assert not size_breakdown.of(row("job")).suspended
 
 
 def test_without_karmada_the_size_is_unavailable(api, admin, settings, tmp_path):
