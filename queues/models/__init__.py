@@ -6,7 +6,7 @@ from queues.models.decisions import Hold, Override
 from queues.models.history import Event, Run
 from queues.models.leader import AdmissionRecord, Lease
 from queues.models.observed import Cluster, FederationStatus, Namespace, Policy, QueueStatus, Workload
-from queues.models.setup import Federation, KindRule, Queue
+from queues.models.setup import Federation, KindRule, Pool, Queue
 
 __all__ = [
     "Access",
@@ -21,6 +21,7 @@ __all__ = [
     "Namespace",
     "Override",
     "Policy",
+    "Pool",
     "Queue",
     "QueueStatus",
     "Role",

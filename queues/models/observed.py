@@ -1,6 +1,7 @@
 """The leader's view of Karmada, for pages and the API. It can all be rebuilt from the bindings.
 
-Amounts are JSON objects of integers, as `queues.core.quota.quantities` counts them.
+Amounts are JSON objects of integers, as `queues.core.quota.quantities` counts them. Beside its plain names, an amount
+has those of the pools where it is: see `queues.core.quota.pools`.
 """
 
 from collections.abc import Collection
@@ -112,6 +113,8 @@ class Workload(models.Model):
     traits = models.JSONField(default=dict, db_default={})
     # The key of the workload that it gave room to, from the order to stop until its next release.
     preempted_by = models.CharField(max_length=320, blank=True, default="", db_default="")
+    # The pool that we steered it into. Empty if it is not steered: `charged` says where any work is.
+    pool = models.CharField(max_length=63, blank=True, default="", db_default="")
     # What only a replay of the scheduler needs: see `queues.core.scheduler.stored`.
     scheduling = models.JSONField(default=dict, db_default={})
     # Of the other fields, so that a restart rewrites only the rows that differ.

@@ -2,8 +2,8 @@
 
 from django.db import models
 
-from queues.core.objects import kinds
-from queues.core.quota import queues, resources
+from queues.core.objects import kinds, selectors
+from queues.core.quota import pools, queues, resources
 from queues.core.quota.resources import Resources
 from queues.core.sizing import rules
 from queues.models.observed import FederationStatus
@@ -43,6 +43,8 @@ class Queue(Limited):
     preempt_lower_priority = models.BooleanField(default=False, db_default=False)
     min_runtime_seconds = models.PositiveIntegerField(default=0, db_default=0)
     elastic = models.BooleanField(default=False, db_default=False)
+    # Names, in order of preference.
+    pools = models.JSONField(default=list, blank=True, db_default=[])
 
     class Meta:
         ordering = ["-priority", "name"]
@@ -80,6 +82,7 @@ class Queue(Limited):
             preempt_lower_priority=self.preempt_lower_priority,
             min_runtime_seconds=self.min_runtime_seconds,
             elastic=self.elastic,
+            pools=tuple(self.pools),
         )
 
 
@@ -98,6 +101,22 @@ class Federation(Singleton, Limited):
         ours = {name: max(n, 0) for name, n in resources.left(status.offered, status.unmanaged).items()}
         size = {**ours, **self.limits}
         return queues.Federation(size if self.follow_clusters else self.limits, held, self.order, size)
+
+
+class Pool(models.Model):
+    name = models.CharField(max_length=63, unique=True)
+    # Over the clusters' labels, as `kubectl -l` takes it.
+    selector = models.CharField(max_length=1000)
+    version = models.PositiveIntegerField(default=1, editable=False)
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def as_core(self) -> pools.Pool:
+        return pools.Pool(self.name, selectors.parse(self.selector))
 
 
 class KindRule(models.Model):

@@ -205,7 +205,11 @@ def test_an_elastic_job_starts_with_what_fits_shrinks_and_grows_again(worker, ka
     assert (shown("wide"), row("wide").replicas) == (("QueueFull", 8), 12)
 
     run(worker, "owner", 3, namespace="other")
-    assert (karmada.placed("wide"), shown("wide"), shown("owner")) == ({cluster: 5}, ("Preempted", 5), ("running", 3))
+    assert (karmada.placed("wide"), shown("wide"), shown("owner")) == (
+        {cluster: 5},
+        ("Preempted", 5),
+        ("running", 3),
+    )
 
     karmada.finish("owner")
     settle(worker)
@@ -213,8 +217,15 @@ def test_an_elastic_job_starts_with_what_fits_shrinks_and_grows_again(worker, ka
 
     edit("dept", capacity={"cpu": 20})
     settle(worker)
-    assert (karmada.placed("wide"), shown("wide"), row("wide").attempts) == ({cluster: 12}, ("running", 12), 1)
-    assert not {names.SHRUNK, names.STOPPED, names.LOWERED} & karmada.binding("wide")["metadata"]["annotations"].keys()
+    assert (karmada.placed("wide"), shown("wide"), row("wide").attempts) == (
+        {cluster: 12},
+        ("running", 12),
+        1,
+    )
+    assert (
+        not {names.SHRUNK, names.STOPPED, names.LOWERED}
+        & karmada.binding("wide")["metadata"]["annotations"].keys()
+    )
 
 
 def test_a_shrunk_job_can_be_requeued_and_keeps_its_time_limit(worker, karmada, members, dept):
@@ -231,7 +242,9 @@ def test_a_shrunk_job_can_be_requeued_and_keeps_its_time_limit(worker, karmada, 
 
 
 @pytest.mark.parametrize("placement", [DIVIDED, {}], ids=["divided", "duplicated"])
-def test_an_elastic_service_keeps_every_cluster_as_it_shrinks_and_grows(worker, karmada, members, dept, placement):
+def test_an_elastic_service_keeps_every_cluster_as_it_shrinks_and_grows(
+    worker, karmada, members, dept, placement
+):
     edit("team", elastic=True, preemptible="all")
     run(worker, "web", 20, kind="Deployment", placement=placement, spec=WITH_CLAIM)
     placed = karmada.placed("web")
@@ -259,7 +272,9 @@ def test_an_elastic_job_that_its_owner_resumes_takes_what_fits(worker, karmada, 
 
 def test_elastic_work_asks_for_no_more_than_its_clusters_could_hold(worker, karmada, members):
     add_queue()
-    packed = {"replicaScheduling": {"replicaSchedulingType": "Divided", "replicaDivisionPreference": "Aggregated"}}
+    packed = {
+        "replicaScheduling": {"replicaSchedulingType": "Divided", "replicaDivisionPreference": "Aggregated"}
+    }
 
     run(worker, "wide", 5000, labels=ELASTIC, placement=packed)
 
@@ -276,7 +291,9 @@ def test_a_minimum_that_cannot_be_used_is_flagged(worker, dept, count, given, fl
     assert (shown("wide"), row("wide").flag_list) == (("NeverFits", 0), [flag])
 
 
-def test_uninstall_gives_a_shrunk_job_all_its_replicas_where_it_runs(worker, karmada, members, dept, monkeypatch):
+def test_uninstall_gives_a_shrunk_job_all_its_replicas_where_it_runs(
+    worker, karmada, members, dept, monkeypatch
+):
     monkeypatch.setattr(installation, "PAUSE_BETWEEN_LISTS", 0)
     run(worker, "wide", 12, labels=ELASTIC, spec={"completions": 40})
     run(worker, "owner", 3, namespace="other")

@@ -149,14 +149,8 @@ def _decide_free(case: Case) -> Decision:
 def _decide_growth(case: Case, resumption: patches.Patch | None = None) -> Decision:
     """`resumption` brings back only what it ran before, on the same clusters."""
     binding, context = case.binding, case.context
-    if not binding.schedulable:
-        return wait(Reason.NO_POLICY)
-    if case.template.error:
-        return wait(Reason.READ_FAILED, case.template.error)
-    if case.unroutable:
-        return Decision(Action.WAIT, case.unroutable)
-    if case.sleeps_by_hold:
-        return ASLEEP
+    if unable := _cannot_grow(case):
+        return unable
     plan = _plan(case, grows=resumption is None)
     patch = resumption or patches.RELEASE
     if plan.stays_on is not None:
@@ -179,6 +173,17 @@ def _decide_growth(case: Case, resumption: patches.Patch | None = None) -> Decis
         # Clearing its suspend field is an edit, which would reset the steering of a release that came first.
         return adjust(stop_patches.leave(mark))
     return Decision(Action.QUEUE_FIRST if _asked_to_release(case) else Action.QUEUE, patch=patch)
+
+
+def _cannot_grow(case: Case) -> Decision | None:
+    """What even a forced release waits for."""
+    if not case.binding.schedulable:
+        return wait(Reason.NO_POLICY)
+    if case.template.error:
+        return wait(Reason.READ_FAILED, case.template.error)
+    if case.unroutable:
+        return Decision(Action.WAIT, case.unroutable)
+    return ASLEEP if case.sleeps_by_hold else None
 
 
 def _plan(case: Case, *, grows: bool = False) -> placing.Plan:

@@ -10,6 +10,9 @@ DECIMAL = {suffix: 1000**power for power, suffix in enumerate("kMGTPE", 1)}
 FRACTIONS = {suffix: Fraction(1, 1000**power) for power, suffix in enumerate("mun", 1)}
 SUFFIXES: dict[str, int | Fraction] = {"": 1, **BINARY, **DECIMAL, **FRACTIONS}
 
+# Joins a resource and a pool, as in `cpu@h100`.
+AT = "@"
+
 MAX_LENGTH = 64
 MAX_EXPONENT = 30
 LARGEST = 2**63
@@ -21,8 +24,17 @@ class QuantityError(ValueError):
     pass
 
 
+def resource_of(name: str) -> str:
+    """`cpu` for both `cpu` and `cpu@h100`."""
+    return name.partition(AT)[0]
+
+
+def is_cpu(resource: str) -> bool:
+    return resource_of(resource) == "cpu"
+
+
 def is_bytes(resource: str) -> bool:
-    return resource in ("memory", "ephemeral-storage") or resource.startswith("hugepages-")
+    return resource_of(resource) in ("memory", "ephemeral-storage") or resource.startswith("hugepages-")
 
 
 def exact(text: str) -> Fraction:
@@ -44,12 +56,12 @@ def exact(text: str) -> Fraction:
 @lru_cache(maxsize=4096)
 def parse(resource: str, text: str) -> int:
     """The amount of a resource, rounded up as Kubernetes does."""
-    return math.ceil(exact(text) * (1000 if resource == "cpu" else 1))
+    return math.ceil(exact(text) * (1000 if is_cpu(resource) else 1))
 
 
 def to_text(resource: str, amount: int) -> str:
     """The shortest natural spelling that `parse` reads back as the same amount."""
-    if resource == "cpu":
+    if is_cpu(resource):
         if amount % 1000:
             return f"{amount}m"
         amount //= 1000
@@ -63,7 +75,7 @@ def to_text(resource: str, amount: int) -> str:
 
 def to_words(resource: str, amount: int) -> str:
     """An amount for people to read, to three decimals at most: 1.5 CPUs, 3.25Gi."""
-    if resource == "cpu":
+    if is_cpu(resource):
         return _decimal(amount, 1000, 3)
     text = to_text(resource, amount)
     if not is_bytes(resource) or amount < 1024 or sum(c.isdigit() for c in text) <= 3:

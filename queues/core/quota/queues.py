@@ -27,6 +27,8 @@ class Queue:
     preempt_lower_priority: bool = False
     min_runtime_seconds: int = 0
     elastic: bool = False
+    # The pools that its work may use, in order of preference. Empty for any cluster.
+    pools: tuple[str, ...] = ()
 
     def terms(self, traits: Traits) -> Terms:
         return traits.terms(self.preemptible, elastic=self.elastic)

@@ -59,8 +59,11 @@ def short_of(wants: Resources, room: Resources) -> list[str]:
 
 
 def in_order(names: Iterable[str]) -> list[str]:
-    """CPU and memory first and pods last, as people list them."""
-    return sorted(names, key=lambda name: ({"cpu": 0, "memory": 1, "pods": 3}.get(name, 2), name))
+    """CPU and memory first and pods last, as people list them. Each is followed by its pools."""
+    ranks = {"cpu": 0, "memory": 1, "pods": 3}
+    return sorted(
+        names, key=lambda name: (ranks.get(quantities.resource_of(name), 2), name.split(quantities.AT))
+    )
 
 
 def read(raw: Mapping[str, object]) -> Resources:
