@@ -10,6 +10,7 @@ from queues.models import Event, QueueStatus
 from queues.services import holds
 from queues.services.queues import definitions
 from tests.services.support import ADMIN
+from tests.worker.memory_karmada import pod_template
 from tests.worker.stepped_worker import add_queue, requeue, row, shown
 from tests.worker.test_stopping import BY_METHOD, DIVIDED, ONE, WITH_CLAIM, each_method, hold
 
@@ -303,3 +304,40 @@ def test_uninstall_gives_a_shrunk_job_all_its_replicas_where_it_runs(
 
     assert (karmada.placed("wide"), karmada.is_suspended("wide")) == ({cluster: 12}, False)
     assert names.SHRUNK not in karmada.binding("wide")["metadata"]["annotations"]
+
+
+def test_a_victim_that_has_only_just_started_frees_its_room_at_once(worker, karmada, members, dept):
+    karmada.submit("work", 8, placement=ONE)
+    worker.settle()
+
+    karmada.submit("owner", 2, namespace="other", placement=ONE)
+    worker.settle()
+
+    assert (shown("work"), shown("owner")) == (("Preempted", 0), ("running", 2))
+
+
+@pytest.mark.parametrize("obeyed", [True, False])
+def test_a_shrink_that_meets_a_held_edit_ends_either_way(worker, karmada, members, dept, obeyed):
+    edit("team", elastic=True, preemptible="all")
+    run(worker, "web", 8, kind="Deployment")
+    members.silent.add("web")
+    run(worker, "owner", 2, namespace="other")
+
+    karmada.edit("web", {"spec": {"template": pod_template(2)}})
+    members.silent -= {"web"} if obeyed else set()
+    worker.settle()
+    worker.settle(61)
+    settle(worker)
+
+    assert (row("web").stopped, shown("web")[1], karmada.cpus("web")) == ("", *[6 if obeyed else 8] * 2)
+    assert members.count("owner") == (2 if obeyed else 0)
+
+
+def test_larger_requests_reach_the_members_together_with_their_lower_count(worker, karmada, members, dept):
+    edit("team", preemptible="all")
+    run(worker, "web", 6, kind="Deployment")
+    karmada.edit("web", {"spec": {"replicas": 4, "template": pod_template(2)}})
+
+    worker.settle(controllers=False)
+
+    assert karmada.cpus("web") == 8

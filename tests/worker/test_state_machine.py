@@ -25,16 +25,25 @@ from tests.worker.test_stopping import DIVIDED, ONE, VOLUMES, WITH_CLAIM
 
 CAPACITY = {"team": 5, "other": 4}
 LIMITS = {"team": {}, "other": {"start_timeout_seconds": 10, "max_runtime_seconds": 25}}
+SHARING = {
+    "team": {"parent": "dept", "guarantee": {"cpu": 3}, "preemptible": "all", "elastic": True},
+    "other": {
+        "parent": "dept",
+        "guarantee": {"cpu": 3},
+        "preemptible": "all",
+        "preempt_lower_priority": True,
+    },
+}
 FEDERATION = 7
-STEPS = 250
+SEEDS, STEPS = 16, 300
 
 
 class History:
     """`steps` holds what may happen next, each with its weight."""
 
-    def __init__(self, worker, members, seed):
+    def __init__(self, worker, members, seed, *, elastic=False):
         self.worker, self.karmada, self.random = worker, worker.karmada, random.Random(seed)
-        self.members, self.faults = members, True
+        self.members, self.faults, self.elastic = members, True, elastic
         self.losses = []
         # The clusters that each of our sleepers was on, and so has its volumes on.
         self.sleepers = {}
@@ -77,7 +86,8 @@ class History:
         self.members.pods.pop(name, None)
         self.karmada.submit(
             name,
-            self.random.randint(1, 3),
+            self.random.randint(1, 5 if self.elastic else 3),
+            labels={names.MIN_REPLICAS: "1"} if self.elastic and self.random.random() < 0.4 else {},
             kind=(kind := self.random.choice(["Job", "Job", "Deployment"])),
             namespace=self.random.choice(list(CAPACITY)),
             placement=self.random.choice([ONE, DIVIDED]),
@@ -233,6 +243,7 @@ class History:
                 "Releasing",
                 "ReleaseRefused",
                 "Stopping",
+                "Preempting",
             ), name
             assert reason != "WorkloadHeld" or Hold.objects.filter(target=row(name).uid), name
             # No suspend field is left set, and no stop is left standing, for work that is shown as running.
@@ -292,12 +303,15 @@ def _late(apply):
         assert error.status in (404, 409)
 
 
-@pytest.mark.parametrize("seed", range(20))
-def test_pods_stay_within_capacity_and_all_is_accounted_for_at_rest(worker, members, seed):
+@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.parametrize("sharing", [False, True], ids=["flat", "sharing"])
+def test_pods_stay_within_capacity_and_all_is_accounted_for_at_rest(worker, members, sharing, seed):
+    if sharing:
+        add_queue("dept", namespaces=[])
     for name, cpu in CAPACITY.items():
-        add_queue(name, cpu, **LIMITS[name])
+        add_queue(name, cpu, **LIMITS[name], **(SHARING[name] if sharing else {}))
     definitions.update_federation(actor=ADMIN, values={"capacity": {"cpu": FEDERATION}})
-    history = History(worker, members, seed)
+    history = History(worker, members, seed, elastic=sharing)
     worker.settle()
 
     for _ in range(STEPS):

@@ -42,9 +42,10 @@ NOT_ASLEEP = Patch(annotations={names.ASLEEP: None})
 
 def release(binding: Binding, lost: Collection[str] = ()) -> Patch:
     """Hand the binding back to Karmada's scheduler, with all that we changed undone."""
+    lowered = _lowered_with_edit(binding, lost)
     if not binding.is_altered:
-        return RELEASE
-    clusters = targets_to_resume(binding, lost)
+        return RELEASE if lowered is None else RELEASE._replace(clusters=lowered)
+    clusters = targets_to_resume(binding, lost) or lowered
     if clusters is None and binding.stopped:
         clusters = without(binding, lost)
     annotations = _unmarked(binding)
@@ -55,6 +56,13 @@ def release(binding: Binding, lost: Collection[str] = ()) -> Patch:
             regrown(binding, binding.shrunk, present, binding.lowered_from or binding.replicas) or clusters
         )
     return Patch(False, annotations, _real_count(binding), clusters, lifts_edit=True, steering=UNSTEERED)
+
+
+def _lowered_with_edit(binding: Binding, lost: Collection[str]) -> tuple[Target, ...] | None:
+    """An edit with larger requests and fewer replicas would otherwise reach the members at the old count first."""
+    if not binding.edit_held or binding.multi_part or not 0 < binding.replicas < binding.placed_count:
+        return None
+    return shrunk(binding, {t.cluster: t.replicas for t in binding.targets}, binding.replicas, lost)
 
 
 def _unmarked(binding: Binding) -> Mapping[str, str | None]:
@@ -175,12 +183,16 @@ def regrown(
 
 
 def _filled(counts: dict[str, int], limits: Mapping[str, int], total: int) -> dict[str, int]:
-    """One replica for each cluster comes first, because a cluster that gets none loses its volumes."""
+    """In proportion to the limits. One replica each comes first, as a cluster that gets none loses its volumes."""
     room = total - sum(counts.values())
-    for most in (1, total):
-        for name, each in counts.items():
-            more = max(min(min(limits.get(name, 0), most) - each, room), 0)
-            counts[name], room = each + more, room - more
+    for name in [name for name, each in counts.items() if not each and limits.get(name)][: max(room, 0)]:
+        counts[name], room = 1, room - 1
+    spare = {name: max(limits.get(name, 0) - each, 0) for name, each in counts.items()}
+    rest = sum(spare.values())
+    room = min(max(room, 0), rest)
+    for name, each in spare.items():
+        more = -(-room * each // rest) if each else 0
+        counts[name], room, rest = counts[name] + more, room - more, rest - each
     return counts
 
 

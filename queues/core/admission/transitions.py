@@ -115,5 +115,8 @@ def may_still_be_placed_until(record: AdmissionRecord, binding: Binding, account
 
     Karmada's scheduler may already have queued the binding, and would then place it in spite of the suspension.
     """
+    if binding.stopped or (record.run.shrunk_at or 0) >= (binding.released_at or 0):
+        # We stop or shrink only what the scheduler is done with.
+        return None
     unplaced = account.wants and resources.excess(record.granted, account.charged)
     return binding.released_at + SCHEDULER_LAG if unplaced and binding.released_at else None

@@ -28,7 +28,9 @@ def is_done(binding: Binding, template: Template, run: Run, context: EvaluationC
     else:
         sent = patches.shrunk(binding, mark.clusters, mark.keep, lost) is None
     present = (target for target in binding.targets if not target.ended and target.cluster not in lost)
-    return sent and not binding.edit_held and all(_obeys(target, mark) for target in present)
+    # An edit that raises the requests of the replicas that it keeps goes on being held.
+    unlifted = binding.edit_held and not mark.keep
+    return sent and not unlifted and all(_obeys(target, mark) for target in present)
 
 
 def _obeys(target: Target, mark: StopMark) -> bool:

@@ -136,7 +136,9 @@ class Stopper:
         settled = self.has_passed(mark.at + confirmation.GRACE)
         overdue = self.has_passed(mark.at + max(self._context.placement_timeout, confirmation.GRACE))
         unset = mark.method is StopMethod.SUSPEND and not self._template.suspended_by_us
-        if (settled and confirmation.refusal(binding) and not unset) or (overdue and unset):
+        # While an edit is held, no lower count reaches the members either.
+        stuck = unset or (mark.keep and binding.edit_held)
+        if (settled and confirmation.refusal(binding) and not unset) or (overdue and stuck):
             return self._try_next(mark)._replace(pending_reason=stopping)
         if overdue:
             self.flags.append(Flag.STOP_UNCONFIRMED)
@@ -153,7 +155,8 @@ class Stopper:
         """Put right what Karmada or the owner has changed since the stop."""
         binding, template, lost = self._binding, self._template, self._context.lost
         if binding.asleep:
-            return None
+            kept = None if self._run.stop_done else patches.without(binding, lost)
+            return None if kept is None else adjust(patches.Patch(clusters=kept))
         if mark.method is StopMethod.REMOVE:
             return adjust(patches.Patch(clusters=())) if binding.targets else None
         if mark.method is StopMethod.SUSPEND:
