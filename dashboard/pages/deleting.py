@@ -8,6 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from dashboard.pages import what_if
+from dashboard.pages.confirming import confirmed
 from dashboard.pages.forms import errors_on, posted, render_form
 from dashboard.pages.frame import page
 from queues.models import Hold, Queue
@@ -19,7 +20,7 @@ from queues.services.queues import definitions
 class DeleteForm(forms.Form):
     move_to = forms.CharField(
         label="Move its work to",
-        help_text="The queue that takes its workloads and their charge. Nothing that runs is stopped.",
+        help_text="The queue that takes its workloads and their charge.",
         required=False,
         widget=forms.Select,
     )
@@ -43,7 +44,8 @@ def delete(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     form = DeleteForm(queue, posted(request))
     if form.is_valid():
         with errors_on(form):
-            effects = definitions.delete(actor=actor, name=name, **form.cleaned_data)
+            with confirmed(request, actor, form):
+                effects = definitions.delete(actor=actor, name=name, **form.cleaned_data)
             messages.success(request, " ".join([f"Deleted the queue {name}.", *effects]))
             return redirect("queues")
     # The form as it is first shown, with its boxes ticked.

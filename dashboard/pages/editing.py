@@ -16,6 +16,7 @@ from django.shortcuts import redirect
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
+from dashboard.pages.confirming import confirmed
 from dashboard.pages.forms import errors_on, posted, render_form, text
 from dashboard.pages.frame import page
 from queues.core import orders
@@ -188,7 +189,8 @@ def create(request: HttpRequest, actor: Actor) -> HttpResponse:
         with errors_on(form):
             given = {name: value for name, value in form.cleaned_data.items() if value}
             said: list[str] = []
-            queue = definitions.create(actor=actor, values=given, tell=said.extend)
+            with confirmed(request, actor, form):
+                queue = definitions.create(actor=actor, values=given, tell=said.extend)
             _saved(request, queue, [f"Created the queue {queue.name}.", *said])
             return redirect("queue", queue.name)
     context = {"title": "New queue", "back": reverse("queues"), "parents": _parents()}
@@ -207,7 +209,7 @@ def edit(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     }
     said: list[str] = []
     save = partial(definitions.update, actor=actor, name=name, tell=said.extend)
-    return _edit(request, row, QueueEdit, save, context, said)
+    return _edit(request, actor, row, QueueEdit, save, context, said)
 
 
 @page
@@ -224,11 +226,12 @@ def federation(request: HttpRequest, actor: Actor) -> HttpResponse:
         "resources": in_order({*status.offered, *capacity}),
     }
     save = partial(definitions.update_federation, actor=actor)
-    return _edit(request, quota.settings, FederationEdit, save, context, [])
+    return _edit(request, actor, quota.settings, FederationEdit, save, context, [])
 
 
 def _edit(
     request: HttpRequest,
+    actor: Actor,
     row: Queue | Federation,
     form_class: type[forms.Form],
     save: Callable[..., Queue | Federation],
@@ -246,7 +249,8 @@ def _edit(
         typed = {name: form.cleaned_data[name] for name in names}
         with errors_on(form):
             try:
-                saved = save(values=to_save(typed, row), version=_version_seen(form, stored, row))
+                with confirmed(request, actor, form):
+                    saved = save(values=to_save(typed, row), version=_version_seen(form, stored, row))
             except Stale as error:
                 row.refresh_from_db()
                 form, context["changes"] = _merged(form, typed, row)

@@ -119,6 +119,14 @@ class Replay:
                 return True
         return False
 
+    def outlast_protection(self, stop: Stop) -> bool:
+        """Settle, and again each time that some work's minimum run time is over. No job ends meanwhile."""
+        while self.settle(stop):
+            if self._preemptor.next_alarm == math.inf:
+                return True
+            self.now = self._preemptor.next_alarm
+        return False
+
     def finish(self, stop: Stop) -> bool:
         """End running jobs in turn until nothing more can be released. Returns False if `stop` cut it short."""
         while self.settle(stop):

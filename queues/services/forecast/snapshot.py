@@ -3,6 +3,8 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from copy import copy
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache
 from typing import NamedTuple
@@ -12,6 +14,7 @@ from django.db.models.functions import Cast
 
 from queues.core import orders
 from queues.core.admission.reasons import Flag, Reason, State
+from queues.core.admission.routing import Router
 from queues.core.forecast import runtimes
 from queues.core.forecast.job_family import job_family
 from queues.core.forecast.replay import Scene
@@ -39,6 +42,8 @@ SCHEDULER_REASONS = frozenset(
 )
 # Besides those, the replay puts work in line when its pause ends.
 FORECAST_REASONS = SCHEDULER_REASONS | {Reason.BACKOFF}
+# How the name of a what-if's own workload begins. No binding's name has a colon.
+NEW = "new:"
 MOST_RUNS_READ = 20_000
 MOST_FAMILIES_NAMED = 500
 
@@ -114,18 +119,49 @@ def active() -> QuerySet[Workload]:
     return Workload.objects.filter(state__in=[State.PENDING, State.RELEASED, State.RUNNING])
 
 
+@dataclass(slots=True)
+class Settings:
+    """All that admins set and that bears on a replay."""
+
+    federation: Federation
+    queues: dict[str, Queue]
+    # The names of the held queues, and "" if the federation is held.
+    held: set[str]
+
+    @classmethod
+    def read(cls) -> "Settings":
+        holds = Hold.objects.filter(scope__in=[Hold.Scope.FEDERATION, Hold.Scope.QUEUE])
+        queues = {queue.name: queue for queue in Queue.objects.all()}
+        return cls(Federation.load(), queues, set(holds.values_list("target", flat=True)))
+
+    def copy(self) -> "Settings":
+        queues = {name: copy(queue) for name, queue in self.queues.items()}
+        return replace(self, federation=copy(self.federation), queues=queues, held=set(self.held))
+
+    @property
+    def preempt(self) -> bool:
+        """Whether any work can be preempted under them."""
+        return any(queue.guarantee or queue.preempt_lower_priority for queue in self.queues.values())
+
+    @property
+    def timings(self) -> dict[str, tuple[int | None, int | None]]:
+        """The time limit and the start timeout of each queue that has either."""
+        both = {name: (q.max_runtime_seconds, q.start_timeout_seconds) for name, q in self.queues.items()}
+        return {name: limits for name, limits in both.items() if any(limits)}
+
+    def router(self) -> Router:
+        return Router(queue.as_core(held=False) for queue in self.queues.values())
+
+
 class Snapshot:
     """Queues, holds and workloads as stored now. A what-if edits this copy, and never saves it.
 
     It is read outside a transaction, which on SQLite would take the leader's write lock.
     """
 
-    def __init__(self) -> None:
-        self.federation, self.status = Federation.load(), FederationStatus.load()
-        self.queues = {queue.name: queue for queue in Queue.objects.all()}
-        pools = Hold.objects.filter(scope__in=[Hold.Scope.FEDERATION, Hold.Scope.QUEUE])
-        # The names of the held queues, and "" if the federation is held.
-        self.held = set(pools.values_list("target", flat=True))
+    def __init__(self, settings: Settings | None = None) -> None:
+        self.status = FederationStatus.load()
+        self._adopt(settings or Settings.read())
         self.rows = {row.key: self._with_own_limit(row) for row in _rows()}
         lease = Lease.load()
         self._round = Round(lease.round, frozenset(lease.served))
@@ -133,6 +169,17 @@ class Snapshot:
             "uid", "turn_since", "turn_round"
         )
         self._turns = {uid: Turn(since or 0, number or 0) for uid, since, number in turns}
+
+    def copy(self, settings: Settings | None = None) -> "Snapshot":
+        """One that can be edited apart from this, and that has `settings` if they are given."""
+        other = copy(self)
+        other.rows = dict(self.rows)
+        other._adopt(settings or self.settings.copy())
+        return other
+
+    def _adopt(self, settings: Settings) -> None:
+        self.settings = settings
+        self.federation, self.queues, self.held = settings.federation, settings.queues, settings.held
         # If an order plugin has failed in the leader, the leader uses the default order, so the replay must too.
         for queue in self.queues.values():
             if queue.order in self.status.plugin_faults:
@@ -142,9 +189,10 @@ class Snapshot:
 
     @property
     def is_settled(self) -> bool:
-        """Whether the leader has seen every edit, and has nothing left that it could release now."""
+        """Whether the leader has seen every edit, and has nothing left to release, now or once victims stop."""
         return self.status.revision == self.federation.revision and not any(
-            row.reason == Reason.AWAITING_TURN for row in self.rows.values()
+            row.reason in (Reason.AWAITING_TURN, Reason.PREEMPTING) or row.is_preempted
+            for row in self.rows.values()
         )
 
     def inputs(self) -> SchedulerInputs:
@@ -157,6 +205,14 @@ class Snapshot:
             round=self._round,
         )
 
+    def present(self) -> Scene:
+        """A scene for a replay in which no job ends."""
+        preempted = [row.key for row in self.rows.values() if row.is_preempted]
+        first_waited = {
+            key: since for key, row in self.rows.items() if (since := row.scheduling.first_waited)
+        }
+        return Scene(self.inputs(), preempted=preempted, first_waited=first_waited)
+
     def scene(self) -> Scene:
         ending = [row for row in self.rows.values() if not row.service]
         started = {
@@ -164,18 +220,16 @@ class Snapshot:
             for row in ending
             if row.state != State.PENDING or row.placed_at
         }
-        limits = {row.key: limit for row in ending if (limit := self._limit(row)) is not None}
+        limits = {row.key: limit for row in ending if (limit := self.limit(row)) is not None}
         limits |= {row.key: 0 for row in self.rows.values() if row.gives_way}
         retries = [
             (row.retry_at.timestamp(), self._job(row))
             for row in self.rows.values()
             if row.reason == Reason.BACKOFF and row.retry_at and row.waits
         ]
-        preempted = [row.key for row in self.rows.values() if row.is_preempted]
-        first_waited = {
-            key: since for key, row in self.rows.items() if (since := row.scheduling.first_waited)
-        }
-        return Scene(self.inputs(), _runtimes(ending), started, limits, retries, preempted, first_waited)
+        return replace(
+            self.present(), runtimes=_runtimes(ending), started=started, limits=limits, retries=retries
+        )
 
     def _job(self, row: Row) -> Job:
         return job_of(row, row.since.timestamp(), self._turns.get(row.binding_uid))
@@ -188,7 +242,7 @@ class Snapshot:
         inherited = row.runtime_left and row.runtime_left == self._queue_limit(row)
         return row._replace(runtime_left=None) if inherited else row
 
-    def _limit(self, row: Row) -> float | None:
+    def limit(self, row: Row) -> float | None:
         """The seconds from its release until it is stopped. None if it has no limit, or would run past it."""
         limits = [each for each in (row.runtime_left, self._queue_limit(row)) if each is not None]
         if not limits or row.reason == Reason.STOPPING or (row.placed_at and not row.stop_method):

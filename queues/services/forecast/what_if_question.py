@@ -11,7 +11,7 @@ from django.utils import timezone
 from rest_framework import serializers
 
 from queues.core.admission.reasons import Reason, State
-from queues.core.admission.routing import Router
+from queues.core.admission.routing import REFUSALS, Router
 from queues.core.names import key_of
 from queues.core.quota import resources
 from queues.models import Federation, Hold, Namespace, Policy, Queue, Workload
@@ -26,8 +26,6 @@ from queues.services.queues.rerouting import Work
 # Of queues, of priorities and of workloads, in one question.
 MOST = 1000
 MOST_WARNINGS = 10
-
-_UNROUTED = (Reason.UNKNOWN_QUEUE, Reason.NAMESPACE_NOT_ALLOWED)
 
 Question = dict[str, Any]
 
@@ -93,7 +91,7 @@ def authorise(actor: Actor, question: Question) -> None:
 
 def apply(actor: Actor, question: Question, snapshot: Snapshot) -> Applied:
     """Make the question's changes to the snapshot."""
-    before, warnings = _router(snapshot), list(_doubts(actor, question, snapshot))
+    before, warnings = snapshot.settings.router(), list(_doubts(actor, question, snapshot))
     effects: list[str] = []
     named = {values["name"] for values in question["queues"]}
     taking = {values["name"] for values in question["queues"] if values.pop("move_running", False)}
@@ -106,13 +104,13 @@ def apply(actor: Actor, question: Question, snapshot: Snapshot) -> Applied:
         _delete(snapshot, deletion)
         named |= {deletion.heir.name} if deletion.heir else set()
         effects += deletion.effects()
-    router = _router(snapshot)
-    if deletion or taking or _routes_anew(before, router):
+    router = snapshot.settings.router()
+    if deletion or taking or routes_anew(before, router):
         work = [_after(deletion, each) for each in rerouting.unfinished() if each.key in snapshot.rows]
         moved = rerouting.strays(work, before, router, taking)
         left = {} if deletion or actor.limited else rerouting.strays(work, before, router, named - taking)
         effects += rerouting.describe(moved, moved=True) + rerouting.describe(left, moved=False)
-        effects += _route_again(
+        effects += route_again(
             actor, snapshot, router, (w._replace(moved_to=moved.get(w, w.moved_to)) for w in work)
         )
     for key, priority in question["priorities"].items():
@@ -163,18 +161,14 @@ def _after(deletion: Deletion | None, work: Work) -> Work:
     return work._replace(moved_to=moves.name) if moves else work
 
 
-def _routes_anew(before: Router, after: Router) -> bool:
-    return any(
+def routes_anew(before: Router, after: Router) -> bool:
+    return before.parents != after.parents or any(
         (old := before.queues.get(name)) is None
         or (old.namespaces, old.max_priority) != (new.namespaces, new.max_priority)
         # Of two queues that list a namespace, the higher takes its work.
         or (new.namespaces and old.priority != new.priority)
         for name, new in after.queues.items()
     )
-
-
-def _router(snapshot: Snapshot) -> Router:
-    return Router(queue.as_core(held=False) for queue in snapshot.queues.values())
 
 
 def _change(snapshot: Snapshot, row: Queue | Federation, pool: str, values: Mapping[str, Any]) -> None:
@@ -185,13 +179,13 @@ def _change(snapshot: Snapshot, row: Queue | Federation, pool: str, values: Mapp
             setattr(row, name, value)
 
 
-def _route_again(actor: Actor, snapshot: Snapshot, router: Router, work: Iterable[Work]) -> list[str]:
+def route_again(actor: Actor, snapshot: Snapshot, router: Router, work: Iterable[Work]) -> list[str]:
     """Give each row the queue, priority and reason that the worker would, and say what that changes."""
     changes: Counter[str] = Counter()
     held = _held_though_unrouted()
     for each in work:
         row, (queue, refusal, _) = snapshot.rows[each.key], each.route(router)
-        reason, was_refused = row.reason, row.reason in _UNROUTED
+        reason, was_refused = row.reason, row.reason in REFUSALS
         if row.waits and (was_refused or reason in SCHEDULER_REASONS):
             free = Reason.WORKLOAD_HELD if row.key in held else Reason.AWAITING_TURN
             reason = refusal.reason if refusal else free
@@ -221,7 +215,7 @@ def _held_though_unrouted() -> set[str]:
         | Q(policy__in=targets.filter(scope=Hold.Scope.POLICY))
         | Q(policy__in=Policy.objects.filter(held_by_annotation=True).values("key"))
     )
-    return set(Workload.objects.filter(held, reason__in=_UNROUTED).values_list("key", flat=True))
+    return set(Workload.objects.filter(held, reason__in=REFUSALS).values_list("key", flat=True))
 
 
 def _new_row(actor: Actor, router: Router, index: int, values: Mapping[str, Any]) -> Row:

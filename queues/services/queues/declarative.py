@@ -14,6 +14,7 @@ from queues.models import Hold, Queue
 from queues.services import fields
 from queues.services.access import Actor
 from queues.services.edits import editing
+from queues.services.forecast.edit_preview import EditPreview
 from queues.services.queues import definitions, hints, queue_file, rerouting, tree_checks
 from queues.services.queues.queue_file import Block, FileError
 
@@ -58,6 +59,7 @@ def apply(
     listed = {values["name"]: block for block, values in wanted}
     changed: set[Setting] = set()
     with editing():
+        preview = EditPreview(actor)
         before, present = rerouting.stored_router(), {each["name"]: each for each in export(actor)["queues"]}
         changes = [
             _match(actor, block, values, present.get(values["name"]), changed) for block, values in wanted
@@ -83,6 +85,7 @@ def apply(
                 ),
             ]
         )
+        tell(preview.stops().sentences(MAX_PROBLEMS))
         made = [change for change in changes if change]
         transaction.set_rollback(dry_run or not (made or moved))
     return made
