@@ -1,5 +1,7 @@
 """What is foretold of a preemption from the stored rows is what the worker then does."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from queues.models import Queue
@@ -7,7 +9,7 @@ from queues.services.queues import declarative
 from tests import rows
 from tests.pages.reading import words
 from tests.services.support import ADMIN
-from tests.worker.stepped_worker import add_queue, shown
+from tests.worker.stepped_worker import add_queue, row, shown
 from tests.worker.test_preemption import ELASTIC, fill, run, settle, victims
 
 FILE = b"""
@@ -16,6 +18,13 @@ queues:
   - {name: team, parent: dept, namespaces: [team]}
   - {name: dept, capacity: {cpu: 8}}
 """
+
+
+@pytest.fixture(autouse=True)
+def _one_clock(worker, monkeypatch):
+    clock = SimpleNamespace(time=worker.clock.now, monotonic=worker.clock.now)
+    for module in ("stops", "what_if"):
+        monkeypatch.setattr(f"queues.services.forecast.{module}.time", clock)
 
 
 @pytest.fixture
@@ -73,8 +82,8 @@ def test_work_that_only_its_minimum_run_time_spares_is_named(worker, starved):
 
     settle(worker)
     assert victims() == []
-    worker.settle(3600)
-    assert victims() == [notes[1].removeprefix("team/")[0]]
+    worker.settle(row("a").placed_at.timestamp() + 3601 - worker.clock.seconds)
+    assert victims() == [notes[1].removeprefix("team/")[0]] == ["a"]
 
 
 def test_work_that_is_moved_in_with_the_change_is_judged_in_its_new_queue(worker, starved):
@@ -87,9 +96,8 @@ def test_work_that_is_moved_in_with_the_change_is_judged_in_its_new_queue(worker
 
 
 def test_a_shorter_time_limit_names_the_jobs_that_are_past_it(worker, dept):
-    worker.clock.seconds -= 600
     run(worker, "old", 2)
-    worker.clock.seconds += 600
+    worker.settle(600)
     run(worker, "new", 2)
 
     notes = applied(FILE.replace(b"[team]", b"[team], max_runtime_seconds: 5m"))
