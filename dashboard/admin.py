@@ -17,13 +17,13 @@ from django.urls import reverse
 from dashboard.pages.forms import errors_on
 from dashboard.pages.frame import frame_of
 from queues.core.quota.preemptibility import Preemptible
-from queues.models import Federation, Hold, KindRule, Queue
+from queues.models import Federation, Hold, KindRule, Pool, Queue
 from queues.models.tokens import Token
 from queues.services import holds
 from queues.services.access import Actor
 from queues.services.edits import wait_for_turn
 from queues.services.errors import Conflict
-from queues.services.queues import definitions, deletion
+from queues.services.queues import definitions, deletion, pools
 from queues.services.workloads import kind_preview, kinds
 
 _QUEUE_FIELDS = definitions.QueueInput().fields
@@ -169,6 +169,19 @@ class Queues(Editable):
 class TheFederation(Editable):
     def write(self, actor: Actor, values: dict[str, Any], row: Federation) -> Federation:
         return definitions.update_federation(actor=actor, values=values)
+
+
+@admin.register(Pool, site=site)
+class Pools(Editable):
+    fixed = search_fields = ("name",)
+
+    def write(self, actor: Actor, values: dict[str, Any], row: Pool | None) -> Pool:
+        if row:
+            return pools.update(actor=actor, name=row.name, values=values)
+        return pools.create(actor=actor, values=values)
+
+    def remove(self, actor: Actor, row: Pool) -> None:
+        pools.delete(actor=actor, name=row.name)
 
 
 @admin.register(KindRule, site=site)

@@ -16,6 +16,7 @@ from queues.models import (
     FederationStatus,
     Namespace,
     Policy,
+    Pool,
     Queue,
     QueueStatus,
     Workload,
@@ -137,6 +138,11 @@ def cluster(name="member1", *, allocatable=None, **values):
     usual = {"ready": True, "terminating": False, "labels": {}, "topology": {}, "taints": []}
     room = dict(resources.read(allocatable or {"cpu": "64", "memory": "256Gi"}))
     return Cluster.objects.create(name=name, allocatable=room, **(usual | values))
+
+
+def pool(name="h100", selector=None):
+    """It has the clusters labelled `gpu=NAME`, unless told otherwise."""
+    return Pool.objects.create(name=name, selector=selector or f"gpu={name}")
 
 
 def policy(name="spread", *, namespace="team", **values):

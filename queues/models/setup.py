@@ -115,6 +115,10 @@ class Pool(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    @classmethod
+    def names(cls) -> list[str]:
+        return sorted(cls.objects.values_list("name", flat=True))
+
     def as_core(self) -> pools.Pool:
         return pools.Pool(self.name, selectors.parse(self.selector))
 

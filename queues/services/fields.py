@@ -17,7 +17,8 @@ from rest_framework.fields import Field, empty
 
 from queues.core.objects.binding import INT32
 from queues.core.objects.template import read_duration
-from queues.core.quota import capacity, resources
+from queues.core.quota import capacity, pools, resources
+from queues.models import Pool
 
 MAX_REPORTED = 20
 
@@ -195,15 +196,22 @@ class Capacity(Rule, serializers.DictField):
     def to_internal_value(self, data: Any) -> dict[str, str]:
         """From a mapping, or from text such as `cpu: 10, memory: 32Gi`."""
         try:
-            return resources.to_text(
-                capacity.read_text(data) if isinstance(data, str) else capacity.read(data)
-            )
+            read = capacity.read_text if isinstance(data, str) else capacity.read
+            return resources.to_text(read(data, Pool.names))
         except capacity.CapacityError as error:
             raise serializers.ValidationError(error.problems) from error
 
     def to_representation(self, value: Any) -> dict[str, str]:
         # PostgreSQL does not keep the order of a JSON object's keys.
         return resources.to_text(resources.read_capacity(value))
+
+
+class Requests(Capacity):
+    def to_internal_value(self, data: Any) -> dict[str, str]:
+        amounts = super().to_internal_value(data)
+        if pooled := next(filter(pools.pool_of, amounts), None):
+            raise serializers.ValidationError(f"{pooled}: a pod requests a resource, and names no pool.")
+        return amounts
 
 
 class Words(Rule, serializers.ListField):

@@ -15,7 +15,7 @@ def test_a_name_is_all_that_a_new_queue_needs(api):
         "used": {}, "wanted": {}, "pending": 0, "running": 0, "counts": {},
         "start_timeout_seconds": None, "max_attempts": 3, "max_runtime_seconds": None,
         "parent": None, "guarantee": {}, "preemptible": "jobs", "preempt_lower_priority": False,
-        "min_runtime_seconds": 0, "elastic": False,
+        "min_runtime_seconds": 0, "elastic": False, "pools": [],
     }  # fmt: skip
 
 

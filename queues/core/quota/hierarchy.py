@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from queues.core.names import DEFAULT_QUEUE
 from queues.core.quota import resources
-from queues.core.quota.quantities import to_text
+from queues.core.quota.pools import pool_of
+from queues.core.quota.quantities import resource_of, to_text
 from queues.core.quota.queues import Queue
 from queues.core.quota.resources import Resources
 
@@ -56,6 +57,7 @@ def problems(
         path = lineage(parents, queue.name)[: MAX_DEPTH + 1]
         text = f"A tree can be {MAX_DEPTH} queues deep, and this is {len(path)}: {' > '.join(path[::-1])}."
         yield Problem(text, tuple((name, "parent") for name in path))
+    yield from _no_pool_left(levels[0], children)
     bottom_up = [queue for level in reversed(levels) for queue in level]
     yield from _guarantees([*bottom_up, Queue("", capacity=federation_capacity)], children)
 
@@ -124,11 +126,30 @@ def _work_in_parent(parent: Queue, children: list[Queue], workloads: int) -> Ite
         )
 
 
+def _no_pool_left(
+    queues: list[Queue], children: Mapping[str, list[Queue]], above: tuple[Queue, ...] = ()
+) -> Iterator[Problem]:
+    """A queue may use only the pools that every list on its path has, so those lists must share one."""
+    for queue in queues if len(above) < MAX_DEPTH else ():
+        path = (queue, *above)
+        listing = [each for each in path if each.pools]
+        if listing and not set(listing[0].pools).intersection(*(each.pools for each in listing)):
+            lists = listed([f"{each.name} ({', '.join(each.pools)})" for each in listing])
+            yield Problem(
+                f"{queue.name} could use no pool: the pools of {lists} have none in common.",
+                (*((each.name, "pools") for each in listing), *((each.name, "parent") for each in path)),
+            )
+        else:
+            yield from _no_pool_left(children.get(queue.name, []), children, path)
+
+
 class _Promise(NamedTuple):
     """One queue's guarantee of a resource, and the queues by way of which it counts against an ancestor."""
 
     amount: int
     path: tuple[str, ...]
+    # Set where a guarantee in this pool is counted against the plain resource.
+    pool: str = ""
 
 
 def _guarantees(bottom_up: list[Queue], children: Mapping[str, list[Queue]]) -> Iterator[Problem]:
@@ -143,24 +164,48 @@ def _guarantees(bottom_up: list[Queue], children: Mapping[str, list[Queue]]) -> 
         for child in children.get(name, ()):
             for resource, promises in passed_up.pop(child.name, {}).items():
                 below[resource] += promises
-        sums = {resource: sum(each.amount for each in promises) for resource, promises in below.items()}
+        sums = {resource: _sum(promises) for resource, promises in below.items()}
         limits = {**capacity, **guarantee}
         for resource in resources.short_of(sums, limits):
             limit = (name, "guarantee" if resource in guarantee else "capacity")
             yield _too_much(resource, below[resource], limit, limits[resource])
         passed_up[name] = {
             **{
-                key: [_Promise(each.amount, (*each.path, name)) for each in found]
+                key: [each._replace(path=(*each.path, name)) for each in found]
                 for key, found in below.items()
             },
             **{key: [_Promise(amount, (name,))] for key, amount in guarantee.items()},
         }
+        for resource, promises in _over_all_pools(passed_up[name]).items():
+            plain = _sum(passed_up[name].get(resource, []))
+            if _sum(promises) > plain:
+                passed_up[name][resource] = promises
+                if resource in capacity and plain <= capacity[resource] < _sum(promises):
+                    yield _too_much(resource, promises, (name, "capacity"), capacity[resource])
+
+
+def _over_all_pools(promised: Mapping[str, list[_Promise]]) -> dict[str, list[_Promise]]:
+    """By plain resource. Work in a pool also counts as that, so a guarantee in a pool needs its room too."""
+    found: dict[str, list[_Promise]] = defaultdict(list)
+    for name, promises in promised.items():
+        if pool := pool_of(name):
+            found[resource_of(name)] += [each._replace(pool=pool) for each in promises]
+    return found
+
+
+def _sum(promises: Iterable[_Promise]) -> int:
+    return sum(each.amount for each in promises)
 
 
 def _too_much(resource: str, promises: list[_Promise], limit: Setting, most: int) -> Problem:
     promises = sorted((each for each in promises if each.amount), key=lambda each: -each.amount)
-    named = listed([f"{each.path[0]} ({to_text(resource, each.amount)})" for each in promises])
-    total = to_text(resource, sum(each.amount for each in promises))
+    named = listed(
+        [
+            f"{path[0]} ({to_text(resource, amount)}{pool and f' in {pool}'})"
+            for amount, path, pool in promises
+        ]
+    )
+    total = to_text(resource, _sum(promises))
     subject = f"guarantees of {named} come to {total}," if promises[1:] else f"guarantee of {named} is"
     owner, field = limit
     bound = f"the {field} of {owner or 'the federation'} ({to_text(resource, most)})"

@@ -38,7 +38,7 @@ class NewWorkloadSerializer(fields.Input):
     )
     queue = fields.queue_name(default=None, allow_null=True, help_text="Its namespace's, unless given.")
     replicas = fields.Whole(1, default=None, allow_null=True)
-    requests = fields.Capacity(default=dict, help_text="For each replica.")
+    requests = fields.Requests(default=dict, help_text="For each replica.")
     priority = fields.Whole(default=None, allow_null=True)
     expected_runtime = fields.Duration(default=None, allow_null=True, help_text="Such as 90s or 1h30m.")
 

@@ -19,6 +19,7 @@ from queues.services.edits import editing, record
 from queues.services.errors import Conflict, Stale
 from queues.services.queues import rerouting, tree_checks
 from queues.services.queues.deletion import Deletion, DeletionSerializer
+from queues.services.queues.pools import PoolNames, refuse_unknown_pools
 
 MAX_QUEUES = 10_000
 
@@ -48,7 +49,9 @@ class WhatIsPreemptible(fields.Rule, serializers.ChoiceField):
 class QueueInput(fields.Input):
     name = fields.queue_name()
     priority = fields.Whole(required=False, help_text="Higher is served first in a round.")
-    capacity = fields.Capacity(required=False, help_text="A resource left out is unlimited.")
+    capacity = fields.Capacity(
+        required=False, help_text="A resource left out is unlimited. `cpu@h100` limits it in one pool."
+    )
     namespaces = fields.Words(
         r"[-a-z0-9*?]{1,63}",
         "a namespace or pattern: use up to 63 lower-case letters, digits and '-', with * or ? as wildcards",
@@ -74,7 +77,7 @@ class QueueInput(fields.Input):
     max_runtime_seconds = fields.Seconds(
         required=False, allow_null=True, help_text="A job that has run this long is stopped and held."
     )
-    parent = fields.queue_name(
+    parent_queue = fields.queue_name(
         fields.TextOrNull,
         required=False,
         allow_null=True,
@@ -97,6 +100,16 @@ class QueueInput(fields.Input):
         help_text="Its services grow by as many replicas as fit. Those that are preemptible are shrunk, "
         "down to one replica, and not stopped.",
     )
+    pools = PoolNames(
+        required=False,
+        help_text="The pools that its work may use, in order of preference. Empty for its parent's, or for any "
+        "cluster. A parent's list also limits the list of every queue below it.",
+    )
+
+    def get_fields(self) -> dict[str, Any]:
+        """`parent` is declared under another name, as a serializer has an attribute of that one."""
+        declared = super().get_fields()
+        return {"parent" if name == "parent_queue" else name: field for name, field in declared.items()}
 
 
 class QueueChange(QueueInput):
@@ -129,6 +142,7 @@ def create(
             raise ValidationError({"name": f"There is already a queue named {twin.name}."})
         if Queue.objects.count() >= MAX_QUEUES:
             raise Conflict(f"There can be at most {MAX_QUEUES} queues.")
+        refuse_unknown_pools(cleaned)
         queue = Queue.objects.create(**cleaned)
         changed.update((queue.name, field) for field in cleaned)
         given = "; ".join(f"{name} {shown(value)}" for name, value in cleaned.items() if name != "name")
@@ -205,6 +219,7 @@ def _apply(
 ) -> set[Setting]:
     if fields.clean_one(fields.Whole(0, allow_null=True), version, "version") not in (None, row.version):
         raise Stale(f"Someone else changed {target or 'the federation'} after you opened it.")
+    refuse_unknown_pools(values)
     held = values.pop("held", None)
     if changed := {name: value for name, value in values.items() if getattr(row, name) != value}:
         text = "; ".join(

@@ -16,8 +16,8 @@ def of_amounts(amounts: Mapping[str, str]) -> Iterator[str]:
         if quantities.is_bytes(name):
             if 0 < units < 2**20:
                 yield f"{name}: that is {units:,} bytes. Did you mean {units}{'Gi' if units < 2**10 else 'Mi'}?"
-        elif units >= (10**6 if name == "cpu" else 2**20 * 1000):
-            meant = f"{units // 10**6}m" if name == "cpu" and text.endswith("M") else _without_suffix(units)
+        elif units >= (10**6 if (cpu := quantities.is_cpu(name)) else 2**20 * 1000):
+            meant = f"{units // 10**6}m" if cpu and text.endswith("M") else _without_suffix(units)
             yield f"{name}: that is {units:,}, as a suffix such as Gi or M multiplies. Did you mean {meant}?"
 
 

@@ -20,7 +20,7 @@ from queues.services import fields
 from queues.services.queries.quota_view import IN_TREE
 from queues.services.queues import rerouting
 
-FIELDS = ("parent", "guarantee", "capacity", "namespaces")
+FIELDS = ("parent", "guarantee", "capacity", "namespaces", "pools")
 
 
 @contextmanager

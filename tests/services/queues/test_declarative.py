@@ -33,7 +33,7 @@ RESEARCH = {
     "max_priority": None, "held": True, "backfill_seconds": 600, "order": "priority", "weight": 1,
     "start_timeout_seconds": None, "max_attempts": 3, "max_runtime_seconds": None,
     "parent": None, "guarantee": {}, "preemptible": "jobs", "preempt_lower_priority": False,
-    "min_runtime_seconds": 0, "elastic": False,
+    "min_runtime_seconds": 0, "elastic": False, "pools": [],
 }  # fmt: skip
 
 
