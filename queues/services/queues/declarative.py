@@ -19,7 +19,20 @@ from queues.services.queues.queue_file import Block, FileError
 
 MAX_PROBLEMS = 50
 # What the API adds to a queue, ignored so that its objects can be pasted into a file.
-READ_ONLY = ("version", "hold", "used", "wanted", "pending", "running", "counts", "borrowed", "lent")
+READ_ONLY = (
+    *(
+        "version",
+        "hold",
+        "held_above",
+        "pending",
+        "running",
+        "counts",
+        "effective_guarantee",
+        "borrowed",
+        "lent",
+    ),
+    *("used", "used_by_pool", "wanted", "wanted_by_pool", "effective_pools"),
+)
 
 _WRITER = definitions.QueueInput()
 _SWITCH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
