@@ -14,6 +14,6 @@ class QueuesConfig(AppConfig):
         post_migrate.connect(self._create_fixed_rows, sender=self)
 
     def _create_fixed_rows(self, using: str, **_: Any) -> None:
-        for model in ("Federation", "FederationStatus", "Lease"):
+        for model in ("Federation", "FederationStatus", "Lease", "UsageProgress"):
             self.get_model(model)._default_manager.using(using).get_or_create(pk=1)
         self.get_model("Queue")._default_manager.using(using).get_or_create(name=DEFAULT_QUEUE)

@@ -264,6 +264,8 @@ class FederationStatus(Singleton, Totals):
     row_changes = models.BigIntegerField(default=0)
     # The last revision of the settings that these figures reflect.
     revision = models.BigIntegerField(default=0)
+    # In milliseconds since the epoch. Usage is recorded up to here, and no leader will change what came before.
+    usage_until = models.BigIntegerField(null=True)
 
     class Meta:
         verbose_name_plural = "federation status"

@@ -89,6 +89,8 @@ class Queue(Limited):
 class Federation(Singleton, Limited):
     follow_clusters = models.BooleanField(default=False)
     order = models.CharField(max_length=100, default="round-robin")
+    # How fast the order usage-share forgets.
+    usage_half_life_seconds = models.PositiveIntegerField(default=7 * 86400, db_default=7 * 86400)
     # The leader polls these two. Every edit raises the first, and beat raises the second.
     revision = models.BigIntegerField(default=0, editable=False)
     resyncs = models.BigIntegerField(default=0, editable=False)

@@ -114,6 +114,9 @@ class FederationInput(fields.Input):
     )
     held = fields.Switch(required=False)
     order = Order(orders.QUEUE_ORDERS, help_text="round-robin, strict-priority, fair-share, or a plugin's.")
+    usage_half_life_seconds = fields.Seconds(
+        required=False, help_text="Under usage-share, past use counts half as much after this long."
+    )
 
 
 def create(

@@ -1,0 +1,1 @@
+"""Who used what: the sums, the reports and the prices."""
