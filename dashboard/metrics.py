@@ -15,12 +15,14 @@ from rest_framework.exceptions import AuthenticationFailed
 
 from queues.api.framework.authentication import BearerToken
 from queues.core.admission.reasons import HELD_SCALE_UP, Flag, Reason, State
+from queues.core.quota import pools
 from queues.core.quota.resources import Resources
 from queues.models import Cluster, Hold, Lease, Queue, QueueStatus, Workload
 from queues.models.observed import FAILED_TO_START
 from queues.models.operations import Heartbeat
 from queues.services.access import Actor, actor_for
 from queues.services.history import event_counts
+from queues.services.queries.pool_map import PoolMap
 from queues.services.queries.quota_view import QuotaView
 from queues.services.zero import sleepers
 
@@ -74,6 +76,7 @@ class Scrape:
         yield from self._counts()
         yield from self._releases()
         yield self._clusters()
+        yield from self._pools()
         if not self._actor.limited:
             yield from self._federation()
 
@@ -99,7 +102,7 @@ class Scrape:
             ("used", "What is charged to a queue.", used),
             ("wanted", "What waits in a queue.", {row.name: row.wanted for row in self._totals}),
         ):
-            yield _by_resource(name, meaning, amounts)
+            yield from _by_resource(name, meaning, amounts)
 
     def _tree(self) -> Iterator[Metric]:
         """A parent's amounts have names of their own, so that no sum over queues counts anything twice."""
@@ -107,8 +110,8 @@ class Scrape:
         parents = {name: quota.scope(name) for name in names if name in self._parents}
         limits = {name: scope.capacity for name, scope in parents.items()}
         used = {name: dict.fromkeys(scope.capacity, 0) | scope.used for name, scope in parents.items()}
-        yield _by_resource("parent_capacity", "The capacity of a queue that has children.", limits)
-        yield _by_resource("parent_used", "What is charged to all the queues below it.", used)
+        yield from _by_resource("parent_capacity", "The capacity of a queue that has children.", limits)
+        yield from _by_resource("parent_used", "What is charged to all the queues below it.", used)
         shares = {} if quota.is_flat else {name: quota.share(name) for name in names}
         for part, meaning in (
             ("guarantee", "The guarantee in force."),
@@ -120,8 +123,8 @@ class Scrape:
                 for name, share in shares.items()
             }
             of_parents = {name: amounts.pop(name) for name in parents if name in amounts}
-            yield _by_resource(part, meaning, amounts)
-            yield _by_resource(f"parent_{part}", f"{meaning} For a queue that has children.", of_parents)
+            yield from _by_resource(part, meaning, amounts)
+            yield from _by_resource(f"parent_{part}", f"{meaning} For a queue that has children.", of_parents)
         since = {row.name: row.entitled_since for row in self._totals}
         waits: Samples = {(name,): _age(since[name]) if since.get(name) else 0 for name in names}
         yield _gauge(
@@ -188,17 +191,27 @@ class Scrape:
         samples: Samples = {(name,): name in held for name in Cluster.objects.values_list("name", flat=True)}
         return _gauge("cluster_held", "1 while a cluster is held.", ("cluster",), samples)
 
+    def _pools(self) -> Iterator[Metric]:
+        found = PoolMap()
+        counts: Samples = {(pool,): len(found.members(pool)) for pool in found.pools}
+        yield _gauge("pool_clusters", "How many clusters belong to a pool.", ("pool",), counts)
+        usable = _samples({(pool,): found.usable(pool) for pool in found.pools})
+        yield _gauge("pool_usable", "What a pool's ready clusters offer.", ("pool", "resource"), usable)
+        overlaps: Samples = {(name,): len(each) for name, each in found.overlaps().items()}
+        meaning = "How many pools match a cluster, where that is more than one."
+        yield _gauge("cluster_overlapping_pools", meaning, ("cluster",), overlaps)
+
     def _federation(self) -> Iterator[Metric]:
         capacity = self._quota.federation.capacity
         used = dict.fromkeys(capacity, 0) | self._status.used
-        yield _gauge("federation_capacity", "The federation's capacity.", ("resource",), _units(capacity))
-        yield _gauge("federation_used", "What is charged to all queues.", ("resource",), _units(used))
-        promised = _units({**self._quota.federation.guarantee, **self._quota.tree.oversold})
-        yield _gauge("federation_guaranteed", "The sum of the guarantees, as typed.", ("resource",), promised)
-        unmanaged = _units(self._status.unmanaged)
-        yield _gauge(
-            "federation_unmanaged", "What unmanaged namespaces have placed.", ("resource",), unmanaged
-        )
+        promised = {**self._quota.federation.guarantee, **self._quota.tree.oversold}
+        for name, meaning, amount in (
+            ("capacity", "The federation's capacity.", capacity),
+            ("used", "What is charged to all queues.", used),
+            ("guaranteed", "The sum of the guarantees, as typed.", promised),
+            ("unmanaged", "What unmanaged namespaces have placed.", self._status.unmanaged),
+        ):
+            yield from _amount_gauges(f"federation_{name}", meaning, (), {(): amount})
 
 
 def _gauge(name: str, meaning: str, labels: tuple[str, ...], samples: Samples) -> Metric:
@@ -208,9 +221,26 @@ def _gauge(name: str, meaning: str, labels: tuple[str, ...], samples: Samples) -
     return family
 
 
-def _by_resource(name: str, meaning: str, amounts: Mapping[str, Resources]) -> Metric:
-    samples = {(queue, *key): n for queue, each in amounts.items() for key, n in _units(each).items()}
-    return _gauge(name, meaning, ("queue", "resource"), samples)
+def _by_resource(name: str, meaning: str, amounts: Mapping[str, Resources]) -> Iterator[Metric]:
+    return _amount_gauges(name, meaning, ("queue",), {(queue,): each for queue, each in amounts.items()})
+
+
+def _amount_gauges(
+    name: str, meaning: str, labels: tuple[str, ...], amounts: Mapping[tuple[str, ...], Resources]
+) -> Iterator[Metric]:
+    """The parts in pools have a name of their own, so that no sum over resources counts anything twice."""
+    whole = {values: pools.plain(each) for values, each in amounts.items()}
+    parts = {
+        (*values, pool): part
+        for values, each in amounts.items()
+        for pool, part in pools.by_pool(each).items()
+    }
+    yield _gauge(name, meaning, (*labels, "resource"), _samples(whole))
+    yield _gauge(f"{name}_by_pool", f"{meaning} In one pool.", (*labels, "pool", "resource"), _samples(parts))
+
+
+def _samples(amounts: Mapping[tuple[str, ...], Resources]) -> Samples:
+    return {(*values, *key): n for values, each in amounts.items() for key, n in _units(each).items()}
 
 
 def _units(amount: Resources) -> Samples:

@@ -8,12 +8,12 @@ from typing import NamedTuple
 from django.utils.html import format_html_join
 
 from dashboard.templatetags.console import duration, number
-from queues.core.quota import quantities, resources
+from queues.core.quota import pools, quantities, resources
 from queues.core.quota.resources import Resources
 from queues.models.samples import Sample
 from queues.services.history.samples import Period
 
-MAX_RESOURCES = 4
+MAX_RESOURCES = 6
 # A young history fills the width, down to this many steps.
 FEWEST_STEPS = 6
 
@@ -36,7 +36,7 @@ class Charts:
         self.seconds, self._start = length.total_seconds(), now - length
 
     def all(self) -> list[Chart]:
-        seen = {name for sample in self._samples for name in sample.used} - {"pods"}
+        seen = {name for sample in self._samples for name in pools.plain(sample.used)} - {"pods"}
         names = resources.in_order(self._capacity or seen)[:MAX_RESOURCES]
         backlog = [(sample, sample.pending) for sample in self._samples]
         return [*map(self._use, names), self._chart("Backlog", backlog, number), self._waits()]

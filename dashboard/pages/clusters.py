@@ -14,6 +14,7 @@ from queues.models import Cluster, Hold
 from queues.services import holds
 from queues.services.access import Actor
 from queues.services.queries import visible
+from queues.services.queries.pool_map import PoolMap
 
 
 class ClusterRow(NamedTuple):
@@ -24,14 +25,20 @@ class ClusterRow(NamedTuple):
     room: Resources
     # Each queue's name and amount. The one that takes the largest share of any resource comes first.
     queues: list[tuple[str, Resources]]
+    # The pools that match it. It belongs to the first.
+    matching: list[str]
 
 
-def _rows(actor: Actor, clusters: list[Cluster], columns: list[str]) -> list[ClusterRow]:
+def _rows(actor: Actor, clusters: list[Cluster], columns: list[str], pools: PoolMap) -> list[ClusterRow]:
     held = holds.on(Hold.Scope.CLUSTER, [each.name for each in clusters])
-    return [_row(each, held.get(each.name), visible.placed_on(actor, each), columns) for each in clusters]
+    return [
+        _row(each, held.get(each.name), visible.placed_on(actor, each), columns, pools) for each in clusters
+    ]
 
 
-def _row(cluster: Cluster, hold: Hold | None, placed: dict[str, Resources], columns: list[str]) -> ClusterRow:
+def _row(
+    cluster: Cluster, hold: Hold | None, placed: dict[str, Resources], columns: list[str], pools: PoolMap
+) -> ClusterRow:
     total = resources.total(placed.values())
     room = dict.fromkeys([*columns, *total], 0) | cluster.allocatable
 
@@ -39,7 +46,7 @@ def _row(cluster: Cluster, hold: Hold | None, placed: dict[str, Resources], colu
         return max((each / room[name] for name, each in amount.items() if room[name]), default=0)
 
     queues = sorted(placed.items(), key=lambda item: -share(item[1]))
-    return ClusterRow(cluster, hold, total, room, queues)
+    return ClusterRow(cluster, hold, total, room, queues, pools.matching(cluster.name))
 
 
 def _columns(clusters: list[Cluster]) -> list[str]:
@@ -52,15 +59,16 @@ def _columns(clusters: list[Cluster]) -> list[str]:
 @page
 def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
     found = paged(request, Cluster.objects.all())
-    columns = _columns(found.rows)
-    context = {"page": found, "rows": _rows(actor, found.rows, columns), "columns": columns}
+    columns, pools = _columns(found.rows), PoolMap()
+    table = _rows(actor, found.rows, columns, pools)
+    context = {"page": found, "rows": table, "columns": columns, "has_pools": bool(pools.pools)}
     return render(request, "clusters/list.html", context)
 
 
 @page
 def detail(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     clusters = [Cluster.objects.get(name=name)]
-    [row] = _rows(actor, clusters, usual := _columns(clusters))
+    [row] = _rows(actor, clusters, usual := _columns(clusters), PoolMap())
     columns = resources.in_order({*usual, *row.placed})
     queues: list[Any] = row.queues
     context = {**row._asdict(), "page": paged(request, queues), "columns": columns}

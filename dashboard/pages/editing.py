@@ -16,9 +16,11 @@ from django.shortcuts import redirect
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
+from dashboard.pages import limits
 from dashboard.pages.confirming import confirmed
 from dashboard.pages.forms import errors_on, posted, render_form, text
 from dashboard.pages.frame import page
+from dashboard.pages.limits import AMOUNTS, LimitsForm
 from queues.core import orders
 from queues.core.admission.messages import duration
 from queues.core.names import DEFAULT_QUEUE
@@ -28,10 +30,10 @@ from queues.models import Federation, Queue
 from queues.services import fields
 from queues.services.access import Actor
 from queues.services.errors import Stale
+from queues.services.queries.pool_map import PoolMap
 from queues.services.queries.quota_view import QuotaView
 from queues.services.queues import definitions, hints, rerouting
 
-AMOUNTS = ("capacity", "guarantee")
 DURATIONS = ("start_timeout_seconds", "max_runtime_seconds", "min_runtime_seconds")
 PREEMPTIBLE = {
     Preemptible.NONE: "none: nothing",
@@ -50,7 +52,7 @@ def capacity_field(label: str = "Capacity") -> forms.CharField:
     return text(label, about, rows=4, placeholder="cpu: 64\nmemory: 256Gi\nnvidia.com/gpu: 8")
 
 
-class QueueForm(forms.Form):
+class QueueForm(LimitsForm):
     name = text("Name", "Workloads choose it with the label karmada-queues/queue.")
     capacity = capacity_field()
     namespaces = text(
@@ -84,12 +86,12 @@ class QueueForm(forms.Form):
         placeholder="none",
         list="parents",
     )
-    guarantee = text(
-        "Guarantee",
-        "What it can always get, one resource to a line. Use above that is borrowed. "
-        "To keep a guarantee, other queues' borrowed work is stopped.",
-        rows=3,
-        placeholder="cpu: 16\nnvidia.com/gpu: 4",
+    guarantee = text("Guarantee", rows=3)
+    pools = text(
+        "Pools",
+        "Those that its work may use, in order of preference. Work that could go to several is steered into the "
+        "first with room. With none listed, it takes its parent's list; a parent's list limits all below it.",
+        placeholder="any cluster",
     )
     preemptible = forms.CharField(
         label="Preemptible",
@@ -116,7 +118,7 @@ class QueueForm(forms.Form):
     )
 
 
-class FederationForm(forms.Form):
+class FederationForm(LimitsForm):
     capacity = capacity_field()
     follow_clusters = forms.BooleanField(
         label="Follow the clusters",
@@ -147,6 +149,8 @@ def as_typed(row: Queue | Federation, names: list[str]) -> dict[str, Any]:
         values[name] = _lines(to_text(read_capacity(getattr(row, name))))
     if isinstance(row, Queue):
         values["namespaces"] = ", ".join(row.namespaces)
+        if "pools" in values:
+            values["pools"] = ", ".join(row.pools)
         for name in values.keys() & DURATIONS:
             values[name] = duration(values[name]) if values[name] else None
     return {
@@ -194,7 +198,7 @@ def create(request: HttpRequest, actor: Actor) -> HttpResponse:
             _saved(request, queue, [f"Created the queue {queue.name}.", *said])
             return redirect("queue", queue.name)
     context = {"title": "New queue", "back": reverse("queues"), "parents": _parents()}
-    return render_form(request, "queues/form.html", form, **context)
+    return _form_page(request, form, context)
 
 
 @page
@@ -206,6 +210,7 @@ def edit(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
         "back": reverse("queue", args=[name]),
         "queue": row,
         "parents": _parents(name),
+        "used": QuotaView(actor, queues=[name]).totals(name).used,
     }
     said: list[str] = []
     save = partial(definitions.update, actor=actor, name=name, tell=said.extend)
@@ -223,6 +228,7 @@ def federation(request: HttpRequest, actor: Actor) -> HttpResponse:
         "is_federation": True,
         "federation_hold": quota.holds.get(""),
         "capacity": capacity,
+        "used": status.used,
         "resources": in_order({*status.offered, *capacity}),
     }
     save = partial(definitions.update_federation, actor=actor)
@@ -233,7 +239,7 @@ def _edit(
     request: HttpRequest,
     actor: Actor,
     row: Queue | Federation,
-    form_class: type[forms.Form],
+    form_class: type[LimitsForm],
     save: Callable[..., Queue | Federation],
     context: dict[str, Any],
     said: list[str],
@@ -247,6 +253,8 @@ def _edit(
     form = form_class(posted(request), initial=stored | proposed | {"version": row.version, "opened": opened})
     if form.is_valid():
         typed = {name: form.cleaned_data[name] for name in names}
+        # The form has no such field while there are no pools.
+        typed |= {name: stored[name] for name in stored.keys() & {"pools"} if name not in form.data}
         with errors_on(form):
             try:
                 with confirmed(request, actor, form):
@@ -258,7 +266,12 @@ def _edit(
             else:
                 _saved(request, saved, ["Saved. It takes effect in the next pass.", *said])
                 return redirect(context["back"])
-    return render_form(request, "queues/form.html", form, **context)
+    return _form_page(request, form, context)
+
+
+def _form_page(request: HttpRequest, form: LimitsForm, context: dict[str, Any]) -> HttpResponse:
+    editor = limits.editor(form, context.get("used", {}), PoolMap())
+    return render_form(request, "queues/form.html", form, limits=editor, **context)
 
 
 def _version_seen(form: forms.Form, stored: dict[str, Any], row: Queue | Federation) -> int:
@@ -270,8 +283,8 @@ def _version_seen(form: forms.Form, stored: dict[str, Any], row: Queue | Federat
 
 
 def _merged(
-    form: forms.Form, typed: dict[str, Any], row: Queue | Federation
-) -> tuple[forms.Form, list[tuple[Any, ...]]]:
+    form: LimitsForm, typed: dict[str, Any], row: Queue | Federation
+) -> tuple[LimitsForm, list[tuple[Any, ...]]]:
     """The form again, with the editor's changes over the other person's; and what that person changed."""
     stored, opened = as_typed(row, list(typed)), form.cleaned_data["opened"]
     opened = opened if isinstance(opened, dict) else {}

@@ -17,7 +17,7 @@ from dashboard.pages.paging import paged
 from queues.api.framework.filters import NameFilter
 from queues.core.admission.routing import Router
 from queues.core.names import CLUSTER_SCOPE
-from queues.core.quota import quantities, resources
+from queues.core.quota import pools, quantities, resources
 from queues.core.quota.resources import Resources
 from queues.models import Namespace, Queue
 from queues.services.access import Actor
@@ -36,6 +36,7 @@ class Row(NamedTuple):
 
 def sized(peak: Resources) -> Resources:
     """A capacity from a peak. CPU and bytes get headroom and are rounded up; devices are costly, and get none."""
+    peak = pools.plain(peak)
     units = {
         name: 1000 if name == "cpu" else 2**30 for name in peak if name == "cpu" or quantities.is_bytes(name)
     }

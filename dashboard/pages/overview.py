@@ -8,10 +8,13 @@ from django.urls import reverse
 from dashboard.pages import rows, workloads
 from dashboard.pages.frame import Frame, frame_of, page
 from dashboard.pages.paging import paged
+from dashboard.pages.pools import viewing
+from queues.core.quota.pools import plain
 from queues.models import QueueStatus
 from queues.models.forecast import Prospect
 from queues.services.access import Actor
 from queues.services.queries import attention, lineage, visible
+from queues.services.queries.pool_map import PoolMap
 from queues.services.queries.quota_view import QuotaView
 
 QUEUES = 15
@@ -34,9 +37,12 @@ def overview(request: HttpRequest, actor: Actor) -> HttpResponse:
     frame, quota = frame_of(request), QuotaView(actor, queues=found.rows)
     totals = visible.federation_totals(actor, frame.status)
     needs = attention.items(actor, quota, counts=totals.counts, status=frame.status, lease=frame.lease)
+    pools = PoolMap()
+    needs += attention.of_pools(pools)
     context = {
+        **viewing.table(actor, quota, pools, totals),
         "totals": totals,
-        "capacity": visible.own_capacity(actor) if actor.limited else quota.federation.capacity,
+        "capacity": visible.own_capacity(actor) if actor.limited else plain(quota.federation.capacity),
         "unmanaged": visible.unmanaged(actor, frame.status),
         "order": quota.settings.order,
         "hold": quota.holds.get(""),
@@ -53,6 +59,8 @@ def _address(item: attention.Item) -> str:
     if item.code in _LISTS:
         route, show = _LISTS[item.code]
         return reverse(route, query={"show": show})
+    if item.code == attention.POOLS:
+        return reverse("pools")
     if item.code:
         return workloads.address_of(item.code)
     return reverse("queue", args=[item.queue]) if item.queue else ""

@@ -39,7 +39,7 @@ def describe(quota: QuotaView, workload: Workload) -> Exposure:
 def _borrowing(quota: QuotaView, workload: Workload) -> str:
     borrowed = quota.scope(workload.queue).borrowed()
     if held := {name: borrowed[name] for name in quota.borrows(workload)}:
-        return f"Yes: {workload.queue} is {messages.amounts(held)} above its guarantee."
+        return f"Yes: {workload.queue} is {messages.limits(held)} above its guarantee."
     return f"No: {workload.queue} is not above its guarantee in anything that this holds."
 
 

@@ -18,7 +18,7 @@ from dashboard.pages.frame import frame_of, page
 from dashboard.pages.paging import paged
 from queues.api.framework.filters import QueueFilter
 from queues.core.admission.reasons import Flag, Reason, State
-from queues.core.quota import resources
+from queues.core.quota import pools, resources
 from queues.core.quota.resources import Resources
 from queues.models import Hold, Queue, QueueStatus, Workload
 from queues.models.observed import RUNNING
@@ -110,8 +110,9 @@ def detail(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
         # A newer forecast can land between the two reads.
         "line": line if row.is_parent else sorted(line, key=_place),
         "running": active.order_by("since")[:SHOWN],
-        "users": _top_users(own, row.capacity or row.status.used),
+        "users": _top_users(own, row.capacity or pools.plain(row.status.used)),
         "typed": as_typed(queue, [])["capacity"],
+        "allowed_pools": quota.allowed_pools(name),
         "periods": list(samples.PERIODS),
         "period": asked,
         "charts": Charts(series, period, now, row.capacity) if len(series) > 1 else None,

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
 
-from queues.core.quota import resources
+from queues.core.quota import pools, resources
 from queues.core.quota.resources import Resources
 from queues.models import Hold, Override, Queue, QueueStatus, Workload
 from queues.services.access import Actor
@@ -106,7 +106,7 @@ def of_queues(actor: Actor, quota: QuotaView, names: Sequence[str], under: str =
 def resource_columns(limits: Iterable[Resources], amounts: Iterable[Resources] = ()) -> list[str]:
     """The resources most often limited, then those most often used. Pods never get a column."""
     limited = Counter(name for each in limits for name in each)
-    used = Counter(name for each in amounts for name in each)
+    used = Counter(name for each in amounts for name in pools.plain(each))
     names = resources.in_order({"cpu", "memory", *limited, *used} - {"pods"})
     return resources.in_order(
         sorted(names, key=lambda name: (-limited[name], -used[name]))[:RESOURCE_COLUMNS]

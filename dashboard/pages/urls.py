@@ -11,6 +11,7 @@ from dashboard.pages import (
     namespaces,
     overview,
     policies,
+    pools,
     queues,
     stopping,
     what_if,
@@ -55,5 +56,6 @@ urlpatterns = [
     path("what-if/", what_if.ask, name="what-if"),
     path("what-if/preview/", what_if.preview, name="what-if-preview"),
     path("events/", events.listing, name="events"),
+    *pools.urlpatterns,
     *zero.urlpatterns,
 ]

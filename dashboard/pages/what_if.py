@@ -84,7 +84,7 @@ def preview(request: HttpRequest, actor: Actor) -> HttpResponse:
         context = previewed(actor, FederationForm(request.POST), SUBJECTS["federation"].question)
         return render(request, "what_if/preview.html", context)
     form = QueueForm(request.POST)
-    form.fields = {name: field for name, field in form.fields.items() if name in request.POST}
+    form.fields = {name: field for name, field in form.fields.items() if name in form.data}
 
     def question(values: dict[str, Any]) -> dict[str, Any]:
         return {"queues": [to_save(values, actor.queues().filter(name=values.get("name")).first())]}

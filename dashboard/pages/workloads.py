@@ -19,8 +19,8 @@ from dashboard.pages.frame import frame_of, page
 from dashboard.pages.paging import paged
 from queues.api.framework.filters import WorkloadFilter
 from queues.core.admission.reasons import HELD_SCALE_UP, Flag, Reason, State
-from queues.core.quota import resources
-from queues.models import Workload
+from queues.core.quota import pools, resources
+from queues.models import Pool, Workload
 from queues.models.observed import FAILED_START, FAILED_TO_START, RUNNING, SCALE_UP_HELD
 from queues.services.access import Actor
 from queues.services.queries import visible
@@ -30,6 +30,8 @@ COPIED = ("namespace", "binding", "kind", "name", "queue", "priority", "state", 
 # These come last, so that the columns before them keep their places.
 OF_ITS_RUN = ("ready_replicas", "attempts", "outcome")
 CSV_BATCH = 500
+# The filters that have a control of their own.
+IN_FORM = {"search", "queue", "namespace", "reason", "pool"}
 
 
 class Filter(WorkloadFilter):
@@ -67,7 +69,8 @@ def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
         "is_filtered": bool(given.keys() - {"state", "ordering"}),
         "tabs": [("", totals.workloads), *((state, totals.counts.get(state, 0)) for state in State)],
         "reasons": list(Reason),
-        "carried": {name: given[name] for name in given.keys() - {"search", "queue", "namespace", "reason"}},
+        "pools": sorted({*Pool.names(), given.get("pool", "")} - {""}),
+        "carried": {name: given[name] for name in given.keys() - IN_FORM},
         "form": ActionForm(auto_id="bulk_%s"),
         "queue_names": queue_names(actor),
         "move_targets": move_targets(actor),
@@ -88,7 +91,9 @@ def export(request: HttpRequest, actor: Actor) -> StreamingHttpResponse:
 
 def _csv(actor: Actor, found: QuerySet[Workload]) -> Iterator[str]:
     # Without the byte order mark, Excel reads UTF-8 as a legacy encoding.
-    yield "\ufeff" + _lines([[*COPIED, "message", "charged", "wants", "clusters", "since", *OF_ITS_RUN]])
+    yield "\ufeff" + _lines(
+        [[*COPIED, "message", "charged", "wants", "clusters", "since", *OF_ITS_RUN, "pools"]]
+    )
     keys = list(found.values_list("key", flat=True))
     for start in range(0, len(keys), CSV_BATCH):
         wanted = keys[start : start + CSV_BATCH]
@@ -98,7 +103,7 @@ def _csv(actor: Actor, found: QuerySet[Workload]) -> Iterator[str]:
 
 
 def _cells(workload: Workload, quota: QuotaView) -> list[Any]:
-    amounts = (resources.to_text(each).items() for each in (workload.charged, workload.wants))
+    amounts = (resources.to_text(pools.plain(each)).items() for each in (workload.charged, workload.wants))
     return [
         *(getattr(workload, name) for name in COPIED),
         quota.message(workload),
@@ -106,6 +111,7 @@ def _cells(workload: Workload, quota: QuotaView) -> list[Any]:
         " ".join(cluster["name"] for cluster in workload.clusters),
         workload.since.isoformat(timespec="seconds"),
         *(getattr(workload, name) for name in OF_ITS_RUN),
+        " ".join(workload.pool_names),
     ]
 
 

@@ -16,7 +16,8 @@ from queues.core.admission.phrases import PHRASES
 from queues.core.admission.reasons import Flag, Outcome, Reason, State
 from queues.core.forecast.prospects import Basis
 from queues.core.objects.marks import StopMethod
-from queues.core.quota import quantities, resources
+from queues.core.quota import pools, quantities, resources
+from queues.core.quota.hierarchy import listed
 from queues.core.quota.resources import Resources
 from queues.models import Event, Workload
 from queues.services.access import Actor
@@ -72,14 +73,26 @@ _NO_TIME: dict[str, str] = {
 
 @register.filter
 def amounts(amount: Resources) -> str:
+    """A charge or a request, over all clusters."""
+    return _unbroken(messages.amounts(amount)) if amount else ""
+
+
+@register.filter
+def limits(amount: Resources) -> str:
+    """A guarantee or the like, with the pools that it names."""
+    return _unbroken(messages.limits(amount)) if amount else ""
+
+
+def _unbroken(words: str) -> str:
     """A line can break only after a comma."""
-    return re.sub(r"(?<!,) ", "\N{NO-BREAK SPACE}", messages.amounts(amount)) if amount else ""
+    return re.sub(r"(?<!,) ", "\N{NO-BREAK SPACE}", words)
 
 
 @register.filter
 def with_pods(amount: Resources) -> str:
     """Such as "4 cpu in 2 pods"."""
-    count, rest = amount.get("pods", 0), {name: each for name, each in amount.items() if name != "pods"}
+    count = amount.get("pods", 0)
+    rest = {name: each for name, each in pools.plain(amount).items() if name != "pods"}
     return (
         f"{amounts(rest) or 'no requests'} in {count:,} pod{'' if count == 1 else 's'}"
         if amount
@@ -152,6 +165,13 @@ def run_notes(workload: Workload) -> str:
 
 
 @register.filter
+def in_pools(workload: Workload) -> str:
+    """A line for a list, such as "in a100 and h100"."""
+    names = workload.pool_names
+    return format_html('<small class="below">in {}</small>', listed(names)) if names else ""
+
+
+@register.filter
 def stop_words(method: str) -> str:
     return _STOP_METHODS[method]
 
@@ -205,6 +225,11 @@ def queue_link(name: str) -> str:
 @register.filter
 def cluster_link(name: str) -> str:
     return _link("cluster", [name], name)
+
+
+@register.filter
+def pool_link(name: str) -> str:
+    return _link("pool", [name], name)
 
 
 @register.filter
@@ -266,6 +291,7 @@ def column(context: template.Context, label: str, name: str, css: str = "") -> S
 
 
 register.filter(resources.in_order)
+register.filter(pools.by_pool)
 register.filter("exactly", messages.duration)
 
 

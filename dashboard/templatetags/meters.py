@@ -7,7 +7,7 @@ from django import template
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
-from queues.core.quota import quantities, resources
+from queues.core.quota import pools, quantities, resources
 from queues.core.quota.resources import NOTHING, Resources
 from queues.services.queries.quota_view import Share
 
@@ -49,7 +49,8 @@ def meter(
 def meters(
     used: Resources, capacity: Resources, wanted: Resources | None = None, share: Share | None = None
 ) -> SafeString:
-    seen = {*used, *(wanted or {})}
+    # Use in a pool gets a bar only where it has a limit or a guarantee, as the plain bar includes it.
+    seen = {*pools.plain(used), *pools.plain(wanted or {})}
     names = resources.in_order({*capacity, *(share.guarantee if share else ()), *seen - {"pods"}} or seen)
     items = ((name, meter(name, used, capacity, wanted, share)) for name in names)
     return format_html(

@@ -7,6 +7,7 @@ from queues.api.endpoints.clusters import Clusters
 from queues.api.endpoints.federation import TheFederation
 from queues.api.endpoints.kinds import Kinds
 from queues.api.endpoints.policies import Policies
+from queues.api.endpoints.pools import Pools
 from queues.api.endpoints.queues import Queues
 from queues.api.endpoints.what_if import WhatIf
 from queues.api.endpoints.workloads import Workloads
@@ -60,6 +61,8 @@ routes = [
     *_routes(
         "clusters/<str:name>/drain/", Clusters, {"get": "preview_drain", "post": "drain"}, "cluster-drain"
     ),
+    *_routes("pools/", Pools, LIST_AND_ADD, "pools"),
+    *_routes("pools/<str:name>/", Pools, EDIT_AND_DELETE, "pool"),
     *_routes("what-if/", WhatIf, {"post": "ask"}, "what-if"),
     *_routes("schedules/", zero.Schedules, LIST_AND_ADD, "schedules"),
     *_routes("schedules/<int:id>/", zero.Schedules, EDIT_AND_DELETE, "schedule"),

@@ -3,13 +3,13 @@
 import logging
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from types import MappingProxyType
 from typing import Any
 
-from queues.core.quota import resources
+from queues.core.quota import pools, resources
 from queues.core.quota.queues import Federation, Queue
 from queues.core.quota.resources import Resources
 from queues.core.scheduler.jobs import Job
@@ -34,6 +34,8 @@ class QueueOrder:
     in_rounds: bool = False
     # For so many seconds at the front of its queue, a job gives up its saved room to better-ranked queues.
     patience: float = 0
+    # Hand `rank` the amounts in pools too, such as `cpu@h100`, which repeat parts of the plain ones.
+    sees_pools: bool = False
 
 
 def by_priority(job: Job) -> Rank:
@@ -55,9 +57,11 @@ def _queue_priority(queue: Queue, used: Resources, federation: Federation) -> Ra
 
 
 def _dominant_share(queue: Queue, used: Resources, federation: Federation) -> Rank:
-    share = max((used.get(name, 0) / size for name, size in federation.size.items() if size), default=0)
+    # Shares are of the whole federation, so that filling a small pool does not count as a large share.
+    whole = pools.plain(federation.size)
+    share = max((used.get(name, 0) / size for name, size in whole.items() if size), default=0)
     # With no size known to measure against, pods are all there is to compare.
-    rank = ((share if federation.size else used.get("pods", 0)) / queue.weight,)
+    rank = ((share if whole else used.get("pods", 0)) / queue.weight,)
     if not federation.guaranteed:
         return rank
     # Weights divide only the room that is borrowed.
@@ -66,10 +70,10 @@ def _dominant_share(queue: Queue, used: Resources, federation: Federation) -> Ra
     return (share / queue.weight, *rank)
 
 
-round_robin = QueueOrder(_queue_priority, in_rounds=True)
-strict_priority = QueueOrder(_queue_priority, patience=math.inf)
+round_robin = QueueOrder(_queue_priority, in_rounds=True, sees_pools=True)
+strict_priority = QueueOrder(_queue_priority, patience=math.inf, sees_pools=True)
 # With no patience, saved room would even out the weights whenever waits are longer than `backfill_seconds`.
-fair_share = QueueOrder(_dominant_share, patience=86400)
+fair_share = QueueOrder(_dominant_share, patience=86400, sees_pools=True)
 
 
 @cache
@@ -95,7 +99,7 @@ class Orders:
 
     def rank_job(self, name: str, job: Job) -> Rank:
         try:
-            return _numbers(self._load(JOB_ORDERS, name)(job))
+            return _numbers(self._load(JOB_ORDERS, name)(_plain_job(job)))
         except Exception as error:
             self._fail(JOB_ORDERS, name, error)
             return by_priority(job)
@@ -103,6 +107,12 @@ class Orders:
     def rank_queue(self, queue: Queue, used: Resources, federation: Federation) -> Rank:
         try:
             order = self.queue_order(federation.order)
+            if not order.sees_pools:
+                queue, used, federation = (
+                    _plain_queue(queue),
+                    pools.plain(used),
+                    _plain_federation(federation),
+                )
             return _numbers(order.rank(queue, MappingProxyType(used), federation))
         except Exception as error:
             self._fail(QUEUE_ORDERS, federation.order, error)
@@ -123,6 +133,25 @@ class Orders:
         self.failures += 1
         self.faults[name] = f"{type(error).__name__}: {error}"[:500]
         self._loaded[group, name] = by_priority if group == JOB_ORDERS else round_robin
+
+
+def _plain_job(job: Job) -> Job:
+    if not (pools.pooled(job.wants) or pools.pooled(job.demand)):
+        return job
+    return replace(job, wants=pools.plain(job.wants), demand=pools.plain(job.demand))
+
+
+def _plain_queue(queue: Queue) -> Queue:
+    return replace(queue, capacity=pools.plain(queue.capacity), guarantee=pools.plain(queue.guarantee))
+
+
+def _plain_federation(federation: Federation) -> Federation:
+    return replace(
+        federation,
+        capacity=pools.plain(federation.capacity),
+        size=pools.plain(federation.size),
+        guaranteed=frozenset(name for name in federation.guaranteed if not pools.pool_of(name)),
+    )
 
 
 def _numbers(rank: Rank) -> Rank:

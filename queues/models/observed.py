@@ -15,7 +15,7 @@ from queues.core.admission.reasons import HELD_SCALE_UP, Flag, Reason, State
 from queues.core.objects import clusters
 from queues.core.objects.kinds import kind_id
 from queues.core.objects.marks import StopCause
-from queues.core.quota import resources
+from queues.core.quota import pools, resources
 from queues.core.quota.preemptibility import Traits
 from queues.models.singleton import Singleton
 
@@ -151,6 +151,11 @@ class Workload(models.Model):
     @property
     def flag_list(self) -> list[str]:
         return self.flags.split()
+
+    @property
+    def pool_names(self) -> list[str]:
+        """The pools that it is steered into, is charged in, or waits for room in."""
+        return sorted({self.pool, *map(pools.pool_of, (*self.charged, *self.wants))} - {pools.NO_POOL})
 
     @property
     def time_limit_at(self) -> datetime | None:

@@ -45,6 +45,16 @@
   document.addEventListener("live:updated", reachOverflow);
   window.addEventListener("pageshow", reachOverflow);
 
+  // A row of limits shows the use of whichever resource and pool it now names.
+  document.getElementById("limits")?.addEventListener("input", ({ target }) => {
+    const row = target.closest(".limit");
+    const [resource, pool] = ["resource", "pool"].map((part) => row.querySelector(`[name$=${part}]`)?.value.trim());
+    const name = pool ? `${resource}@${pool}` : resource;
+    const use = new Map(Object.entries(JSON.parse(document.getElementById("limit-use").textContent)));
+    row.querySelector(".use").textContent = use.get(name) ?? "";
+    if (resource) row.ariaLabel = name;
+  });
+
   // An answer to earlier input must not stay beside what is typed now.
   for (const failure of ["htmx:responseError", "htmx:sendError", "htmx:timeout"]) {
     document.addEventListener(failure, ({ detail: { target } }) => {

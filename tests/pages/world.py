@@ -23,6 +23,8 @@ PAGES = [
     "/namespaces/",
     "/clusters/",
     "/clusters/shared/",
+    "/pools/",
+    "/pools/gpus/",
     "/policies/",
     "/policies/-/shared/",
     "/holds/",
@@ -31,8 +33,12 @@ PAGES = [
 
 
 def tenant(name, text="words", number=None):
-    rows.queue(name, capacity={"cpu": "1"}, namespaces=[name])
-    totals = {"used": {"cpu": "2"}, "wanted": {"cpu": "1"}, "counts": {"pending": 1, "running": 1, "zero": 1}}
+    rows.queue(name, capacity={"cpu": "1", "cpu@gpus": "1"}, namespaces=[name], pools=["gpus"])
+    totals = {
+        "used": {"cpu": "2", "cpu@gpus": "2"},
+        "wanted": {"cpu": "1"},
+        "counts": {"pending": 1, "running": 1, "zero": 1},
+    }
     rows.queue_status(name, head=f"{name}/job-job", **totals)
     rows.namespace(name, peak={"cpu": "3"}, **totals)
     rows.policy(namespace=name, held_by_annotation=True, why=text)
@@ -54,6 +60,7 @@ def tenant(name, text="words", number=None):
 
 
 def populate(text="words"):
+    rows.pool("gpus", "!items")
     rows.policy("shared", namespace="-")
     placed = {"mine": {"cpu": 1000}, "secret": {"cpu": 7373_000}}
     rows.cluster("shared", placed=placed, taints=[[text, text, "NoSchedule"]])
@@ -62,4 +69,6 @@ def populate(text="words"):
     tenant("secret", "secret")
     Lease.objects.update(round=4242, served=["mine", "secret"])
     counts = {"pending": 7373, "NeverFits": 7373}
-    rows.federation_status(used={"cpu": "7373"}, counts=counts, synced_at=Lease.load().expires)
+    rows.federation_status(
+        used={"cpu": "7373", "cpu@gpus": "7373"}, counts=counts, synced_at=Lease.load().expires
+    )

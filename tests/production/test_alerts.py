@@ -31,6 +31,11 @@ SERIES = {
     'parent_capacity{queue="dept",resource="cpu"}': lambda _: 8,
     'used{queue="team",resource="cpu"}': lambda _: 9,
     'capacity{queue="team",resource="cpu"}': lambda minute: 9 if minute < 60 else 8,
+    'used_by_pool{queue="ml",pool="h100",resource="cpu"}': lambda _: 3,
+    'capacity_by_pool{queue="ml",pool="h100",resource="cpu"}': lambda minute: 3 if minute < 60 else 2,
+    'pool_clusters{pool="h100"}': lambda minute: int(minute < 60),
+    'federation_guaranteed_by_pool{pool="h100",resource="cpu"}': lambda _: 2,
+    'federation_capacity_by_pool{pool="h100",resource="cpu"}': lambda minute: 2 if minute < 60 else 0,
 }
 
 
@@ -75,7 +80,7 @@ def prometheus(tmp_path_factory):
 
 
 def firing(address, alert, minute):
-    """The queues or resources for which the rule's expression has held for all of its `for`."""
+    """The queues, pools or resources for which the rule's expression has held for all of its `for`."""
     rules = yaml.safe_load((CHART / "files/alerts.yaml").read_text())["groups"][0]["rules"]
     [rule] = (each for each in rules if each["alert"] == f"KarmadaQueues{alert}")
     span, end = int(rule["for"][:-1]) * {"m": 1, "h": 60}[rule["for"][-1]], START + 60 * minute
@@ -84,7 +89,7 @@ def firing(address, alert, minute):
         "result"
     ]
     lasting = (each["metric"] for each in found if len(each["values"]) == span + 1)
-    return sorted(labels.get("queue") or labels["resource"] for labels in lasting)
+    return sorted(labels.get("queue") or labels.get("pool") or labels["resource"] for labels in lasting)
 
 
 @pytest.mark.parametrize(
@@ -92,7 +97,9 @@ def firing(address, alert, minute):
     [
         ("EntitledWorkWaits", {10: [], 13: ["slow"]}),
         ("FrequentPreemptions", {20: [], 67: [], 90: ["often"]}),
-        ("GuaranteesOversold", {20: [], 30: [], 40: ["cpu"]}),
+        ("GuaranteesOversold", {20: [], 30: [], 40: ["cpu"], 100: ["cpu", "h100"]}),
+        ("OverCapacityInPool", {80: [], 100: ["ml"]}),
+        ("PoolHasNoCluster", {80: [], 100: ["h100"]}),
         ("OverCapacity", {35: ["dept"], 100: ["dept", "team"]}),
     ],
 )

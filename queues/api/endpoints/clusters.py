@@ -16,6 +16,7 @@ from queues.core.quota import resources
 from queues.models import Cluster, Hold
 from queues.services import holds
 from queues.services.queries import visible
+from queues.services.queries.pool_map import PoolMap
 from queues.services.workloads import draining
 
 TAINT = ("key", "value", "effect")
@@ -55,6 +56,13 @@ class ClusterUseSerializer(ClusterSerializer):
         serializers.DictField(child=Quantities()), lambda row, c: c["placed"][row.name]
     )
     hold = looked_up(HoldSerializer(allow_null=True), lambda row, c: c["holds"].get(row.name))
+    pool = looked_up(
+        serializers.CharField(help_text="Empty if it is in none."),
+        lambda row, c: c["pools"].pool_of(row.name),
+    )
+    matching_pools = looked_up(
+        shapes.words(help_text="It belongs to the first."), lambda row, c: c["pools"].matching(row.name)
+    )
 
 
 class AffectedSerializer(Shape):
@@ -95,6 +103,7 @@ class Clusters(Listing, Holdable):
         return {
             "placed": {row.name: visible.placed_on(self.actor, row) for row in rows},
             "holds": holds.on(Hold.Scope.CLUSTER, [row.name for row in rows]),
+            "pools": PoolMap(),
         }
 
     @extend_schema(responses=DrainSerializer)

@@ -8,7 +8,7 @@ from rest_framework.response import Response
 from queues.api.endpoints.clusters import ClusterSerializer
 from queues.api.endpoints.holding import Holdable
 from queues.api.framework import shapes
-from queues.api.framework.shapes import HoldSerializer, Quantities, Shape, looked_up
+from queues.api.framework.shapes import HoldSerializer, Limits, Quantities, QuantitiesByPool, Shape, looked_up
 from queues.core.admission.reasons import State
 from queues.models import Cluster, Federation, Hold, Lease
 from queues.services.queries import visible
@@ -29,17 +29,19 @@ class RoundSerializer(Shape):
 class FederationSerializer(definitions.FederationInput):
     version = shapes.version()
     hold = looked_up(HoldSerializer(allow_null=True), lambda _, c: c["quota"].holds.get(""))
-    effective_capacity = looked_up(Quantities(), lambda _, c: c["quota"].federation.capacity)
+    effective_capacity = looked_up(Limits(), lambda _, c: c["quota"].federation.capacity)
     oversold = looked_up(
-        Quantities(help_text="The sum of the guarantees, where it passes that. Empty for a limited user."),
+        Limits(help_text="The sum of the guarantees, where it passes that. Empty for a limited user."),
         lambda _, c: c["oversold"],
     )
     used = looked_up(Quantities(), lambda _, c: c["totals"].used)
+    used_by_pool = looked_up(QuantitiesByPool(), lambda _, c: c["totals"].used)
     unmanaged = looked_up(
         Quantities(help_text="Placed from namespaces that are not managed. Empty for a limited user."),
         lambda _, c: c["unmanaged"],
     )
     wanted = looked_up(Quantities(help_text="By all that waits."), lambda _, c: c["totals"].wanted)
+    wanted_by_pool = looked_up(QuantitiesByPool(), lambda _, c: c["totals"].wanted)
     pending = looked_up(serializers.IntegerField(), lambda _, c: c["totals"].counts.get(State.PENDING, 0))
     counts = looked_up(shapes.counts(), lambda _, c: c["totals"].counts)
     round = looked_up(RoundSerializer(), lambda _, c: c["round"])

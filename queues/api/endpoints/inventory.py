@@ -11,7 +11,7 @@ from rest_framework.response import Response
 from queues.api.framework import shapes
 from queues.api.framework.base import Listing
 from queues.api.framework.filters import EventFilter, HoldFilter, NameFilter
-from queues.api.framework.shapes import HoldSerializer, Quantities, Shape, looked_up
+from queues.api.framework.shapes import HoldSerializer, Quantities, QuantitiesByPool, Shape, looked_up
 from queues.models import Event, Hold, Namespace
 from queues.services import holds
 from queues.services.queries import visible
@@ -26,6 +26,7 @@ class NamespaceSerializer(Shape):
     managed = serializers.BooleanField(help_text="False while its work is being let go.")
     passes_scale_ups = serializers.BooleanField()
     used = _total(Quantities(), "used")
+    used_by_pool = _total(QuantitiesByPool(), "used")
     wanted = _total(Quantities(help_text="By all that waits."), "wanted")
     peak = _total(Quantities(help_text="Empty for a user who is limited to queues."), "peak")
     counts = _total(shapes.counts(), "counts")

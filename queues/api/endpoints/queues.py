@@ -11,7 +11,7 @@ from queues.api.endpoints.holding import Holdable
 from queues.api.framework import shapes
 from queues.api.framework.base import Listing
 from queues.api.framework.filters import QueueFilter
-from queues.api.framework.shapes import HoldSerializer, Quantities, looked_up
+from queues.api.framework.shapes import HoldSerializer, Limits, Quantities, QuantitiesByPool, looked_up
 from queues.core.admission.reasons import State
 from queues.models import Hold, Queue, QueueStatus
 from queues.services.queries.quota_view import QuotaView
@@ -26,9 +26,7 @@ def _status(queue: Queue, context: dict[str, Any]) -> QueueStatus:
 
 
 def _share(name: str, meaning: str) -> Any:
-    return looked_up(
-        Quantities(help_text=meaning), lambda queue, c: getattr(c["quota"].share(queue.name), name)
-    )
+    return looked_up(Limits(help_text=meaning), lambda queue, c: getattr(c["quota"].share(queue.name), name))
 
 
 def _held_above(queue: Queue, context: dict[str, Any]) -> str:
@@ -48,10 +46,16 @@ class QueueSerializer(definitions.QueueChange):
         serializers.CharField(help_text="The ancestor whose hold covers it. Empty if none does."), _held_above
     )
     used = looked_up(Quantities(help_text="With all below it."), lambda *given: _status(*given).used)
+    used_by_pool = looked_up(QuantitiesByPool(), lambda *given: _status(*given).used)
     effective_guarantee = _share("guarantee", "The guarantee that applies now.")
+    effective_pools = looked_up(
+        shapes.words(help_text="`pools`, as inherited from its ancestors and limited by them."),
+        lambda queue, c: c["quota"].allowed_pools(queue.name),
+    )
     borrowed = _share("borrowed", "Its use above that guarantee.")
     lent = _share("lent", "The part of that guarantee that other queues use.")
     wanted = looked_up(Quantities(help_text="By all that waits."), lambda *given: _status(*given).wanted)
+    wanted_by_pool = looked_up(QuantitiesByPool(), lambda *given: _status(*given).wanted)
     pending = _count(State.PENDING)
     running = _count(State.RUNNING)
     counts = looked_up(shapes.counts(), lambda *given: _status(*given).counts)

@@ -12,7 +12,15 @@ from queues.api.endpoints.holding import Holdable
 from queues.api.framework import shapes
 from queues.api.framework.base import Listing
 from queues.api.framework.filters import WorkloadFilter
-from queues.api.framework.shapes import EtaSerializer, HoldSerializer, NoFields, Quantities, Shape, looked_up
+from queues.api.framework.shapes import (
+    EtaSerializer,
+    HoldSerializer,
+    NoFields,
+    Quantities,
+    QuantitiesByPool,
+    Shape,
+    looked_up,
+)
 from queues.core.admission.reasons import Outcome, Reason, State
 from queues.core.names import key_of
 from queues.core.objects.marks import StopCause, StopMethod
@@ -86,6 +94,11 @@ class WorkloadSerializer(Shape):
     demand = Quantities(help_text="All that it needs.")
     charged = Quantities(help_text="What its queue is charged now.")
     wants = Quantities(help_text="What it waits for.")
+    charged_by_pool = QuantitiesByPool(
+        source="charged", help_text="The parts of `charged` that are in pools."
+    )
+    wants_by_pool = QuantitiesByPool(source="wants", help_text="The room that it waits for in each pool.")
+    pool = serializers.CharField(help_text="The pool that it is steered into. Empty if it is not steered.")
     clusters = PlacementSerializer(many=True)
     created = serializers.DateTimeField()
     since = serializers.DateTimeField(help_text="When it entered this state.")

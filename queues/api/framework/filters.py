@@ -4,11 +4,12 @@ from typing import Any
 
 import django_filters as filters
 from django import forms
-from django.db.models import Expression, OrderBy, Q, QuerySet, Value
-from django.db.models.functions import Concat
+from django.db.models import Expression, OrderBy, Q, QuerySet, TextField, Value
+from django.db.models.functions import Cast, Concat
 
 from queues.core.admission.reasons import Flag, Outcome, Reason, State
 from queues.core.objects.marks import StopCause
+from queues.core.quota.quantities import AT
 from queues.models import Event, Hold, Queue, Workload
 from queues.services import fields
 from queues.services.forecast.outlook import POSITION
@@ -111,6 +112,9 @@ class WorkloadFilter(filters.FilterSet):
     kind = _text(lookup_expr="iexact")
     name = _text()
     policy = _text(help_text="As namespace/name.")
+    pool = _text(
+        method="in_pool", help_text="Work that is charged in it, waits for room in it, or is steered into it."
+    )
     stranded = filters.BooleanFilter(
         method="with_stranded", help_text="Asleep behind a deleted, paused or failing schedule or idle rule."
     )
@@ -131,6 +135,13 @@ class WorkloadFilter(filters.FilterSet):
         """Work that a queue refuses is listed where it is counted: under its namespace's queue."""
         known = Queue.objects.filter(name=name).exists()
         return rows.filter(home__in=lineage.below([name])) if known else rows.filter(queue=name)
+
+    def in_pool(self, rows: QuerySet[Workload], _: str, name: str) -> QuerySet[Workload]:
+        # The end of a key such as "cpu@h100", in the JSON as text.
+        name = name.lower()
+        ending = f'{AT}{name}"'
+        amounts = rows.alias(holds=Cast("charged", TextField()), asks=Cast("wants", TextField()))
+        return amounts.filter(Q(pool=name) | Q(holds__contains=ending) | Q(asks__contains=ending))
 
     def with_flag(self, rows: QuerySet[Workload], _: str, flags: list[str]) -> QuerySet[Workload]:
         # Whole words, as Failover is also the start of FailoverBlocked.

@@ -7,7 +7,7 @@ from drf_spectacular.utils import OpenApiExample, extend_schema_field, extend_sc
 from rest_framework import serializers
 from rest_framework.fields import Field
 
-from queues.core.quota import resources
+from queues.core.quota import pools, resources
 from queues.core.quota.resources import Resources
 from queues.services.holds import HoldInput
 
@@ -15,10 +15,29 @@ Shape = serializers.Serializer[Any]
 Described = TypeVar("Described", bound=Shape)
 
 
-@extend_schema_field(
-    {"type": "object", "additionalProperties": {"type": "string"}, "example": {"cpu": "10", "memory": "32Gi"}}
-)
+_BY_RESOURCE = {"type": "object", "additionalProperties": {"type": "string"}}
+
+
+@extend_schema_field({**_BY_RESOURCE, "example": {"cpu": "10", "memory": "32Gi"}})
 class Quantities(Field[Any, Any, Any, Any]):
+    """An amount over all clusters. Its parts in pools are left out, so that nothing is counted twice."""
+
+    def to_representation(self, value: Resources) -> dict[str, str]:
+        return resources.to_text(pools.plain(value))
+
+
+@extend_schema_field(
+    {"type": "object", "additionalProperties": _BY_RESOURCE, "example": {"h100": {"cpu": "2"}}}
+)
+class QuantitiesByPool(Field[Any, Any, Any, Any]):
+    def to_representation(self, value: Resources) -> dict[str, dict[str, str]]:
+        return {pool: resources.to_text(amount) for pool, amount in pools.by_pool(value).items()}
+
+
+@extend_schema_field({**_BY_RESOURCE, "example": {"cpu": "10", "cpu@h100": "2"}})
+class Limits(Field[Any, Any, Any, Any]):
+    """Figures that go by the names in a capacity or a guarantee, and so may name pools."""
+
     def to_representation(self, value: Resources) -> dict[str, str]:
         return resources.to_text(value)
 

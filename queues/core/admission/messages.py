@@ -6,7 +6,7 @@ from typing import NamedTuple
 from queues.core import names
 from queues.core.admission.reasons import Flag, Reason
 from queues.core.objects.kinds import remedy_for_unmetered
-from queues.core.quota import resources
+from queues.core.quota import pools, resources
 from queues.core.quota.quantities import to_words
 from queues.core.quota.resources import NOTHING, Resources
 from queues.core.quota.tree import QuotaScope
@@ -26,7 +26,12 @@ class Facts(NamedTuple):
 
 
 def amounts(amount: Resources) -> str:
-    """Such as "2 cpu, 4Gi memory". Pods are left out unless there is nothing else."""
+    """Such as "2 cpu, 4Gi memory". Its parts in pools are left out, as the plain figures include them."""
+    return limits(pools.plain(amount) or amount)
+
+
+def limits(amount: Resources) -> str:
+    """Such as "8 cpu, 2 cpu@h100", for a guarantee and the like. Pods are left out unless there is nothing else."""
     shown = [name for name in resources.in_order(amount) if name != "pods"] or list(amount)
     return ", ".join(f"{to_words(name, amount[name])} {name}" for name in shown) or "nothing"
 
@@ -106,7 +111,7 @@ def _room_saved(facts: Facts) -> str:
 
 
 def _cannot_borrow(facts: Facts) -> str:
-    guarantee = amounts(facts.queue.guarantee)
+    guarantee = limits(facts.queue.guarantee)
     return (
         f"needs {amounts(facts.wants)}; {facts.queue.name} is guaranteed {guarantee}, and the rest is promised to "
         f"other queues, which only work that can be preempted may borrow from{facts.detail and f'; {facts.detail}'}"

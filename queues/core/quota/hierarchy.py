@@ -81,6 +81,12 @@ def covered(parents: Parents, names: Iterable[str]) -> frozenset[str]:
     return frozenset(found)
 
 
+def allowed_pools(path: Iterable[Queue]) -> tuple[str, ...]:
+    """For a queue and then its ancestors: the nearest list of pools, less those that a list above it lacks."""
+    lists = [queue.pools for queue in path if queue.pools]
+    return tuple(pool for pool in lists[0] if all(pool in each for each in lists)) if lists else ()
+
+
 def takes_no_work(parent: str) -> str:
     return f"{parent} is a parent, and holds no work. Name a queue below it."
 
@@ -133,7 +139,7 @@ def _no_pool_left(
     for queue in queues if len(above) < MAX_DEPTH else ():
         path = (queue, *above)
         listing = [each for each in path if each.pools]
-        if listing and not set(listing[0].pools).intersection(*(each.pools for each in listing)):
+        if listing and not allowed_pools(path):
             lists = listed([f"{each.name} ({', '.join(each.pools)})" for each in listing])
             yield Problem(
                 f"{queue.name} could use no pool: the pools of {lists} have none in common.",

@@ -15,16 +15,19 @@ from queues.core.admission import messages
 from queues.core.admission.reasons import HELD_SCALE_UP, Flag, Reason
 from queues.core.names import DEFAULT_QUEUE
 from queues.core.quota import resources
+from queues.core.quota.hierarchy import listed
 from queues.core.quota.tree import QuotaScope
 from queues.models import FederationStatus, Lease, QueueStatus
 from queues.models.observed import FAILED_TO_START
 from queues.services.access import Actor
+from queues.services.queries.pool_map import PoolMap
 from queues.services.queries.quota_view import QuotaView
 from queues.services.queues.definitions import MAX_QUEUES
 from queues.services.zero import idle, schedules, stranded
 
 OVER_CAPACITY, OVERDUE = "OverCapacity", "Overdue"
 STRANDED, SCHEDULE_PROBLEM, IDLE_RULE_PROBLEM = "Stranded", "ScheduleProblem", "IdleRuleProblem"
+POOLS = "Pools"
 NAMED_AT_MOST = 3
 # Work within its queue's guarantee should have its room well within this time.
 ENTITLED_WAIT = timedelta(minutes=10)
@@ -113,6 +116,16 @@ def items(
     return sorted(found, key=lambda item: not item.urgent)
 
 
+def of_pools(pools: PoolMap) -> Iterator[Item]:
+    """None of these is urgent."""
+    if empty := [name for name in pools.pools if not pools.members(name)]:
+        advice = f"No cluster belongs to {listed(empty)}, so no work can run there. Check the selector."
+        yield Item(False, "Pools with no cluster", advice, code=POOLS, number=len(empty))
+    if overlaps := pools.overlaps():
+        advice = f"{listed(list(overlaps))}: each counts only in the first of its pools, by name."
+        yield Item(False, "Clusters that match several pools", advice, code=POOLS, number=len(overlaps))
+
+
 def _links(status: FederationStatus, lease: Lease) -> Iterator[Item]:
     if not lease.is_held:
         yield Item(True, "No worker", "Nothing is released until one runs. Start karmada-queues serve.")
@@ -148,7 +161,7 @@ def _guarantees(actor: Actor, quota: QuotaView) -> Iterator[Item]:
     if oversold := quota.tree.oversold:
         left = {name: quota.federation.capacity[name] for name in oversold}
         figures = (
-            f"They come to {messages.amounts(oversold)}, and the federation has {messages.amounts(left)}. "
+            f"They come to {messages.limits(oversold)}, and the federation has {messages.limits(left)}. "
         )
         advice = f"{'' if actor.limited else figures}Each is scaled down in proportion."
         yield Item(True, "The clusters have shrunk below the guarantees", advice)

@@ -9,8 +9,8 @@ from django.db.models import OuterRef, Q, Subquery
 from queues.core.admission import messages
 from queues.core.admission.messages import Facts
 from queues.core.admission.reasons import Reason, State
+from queues.core.quota import hierarchy, resources
 from queues.core.quota import queues as core
-from queues.core.quota import resources
 from queues.core.quota.preemptibility import FIXED, Terms
 from queues.core.quota.resources import NOTHING, Resources
 from queues.core.quota.tree import QuotaScope, QuotaTree
@@ -86,6 +86,11 @@ class QuotaView:
         scope = self.scope(name)
         guarantee = {each: amount for each, amount in scope.guarantee.items() if each in scope.contested}
         return Share(guarantee, scope.borrowed(), self._lent.get(name, NOTHING), scope.ceiling())
+
+    def allowed_pools(self, name: str) -> list[str]:
+        """Those that its work may use, in order of preference. Empty for any cluster."""
+        path = (self._core.get(scope.name) for scope in self.scope(name).path())
+        return list(hierarchy.allowed_pools(queue for queue in path if queue))
 
     def parents(self) -> set[str]:
         return {queue.parent for queue in self.queues.values()} & self.queues.keys()

@@ -8,7 +8,7 @@ from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Subquery, Valu
 from django.db.models.functions import Coalesce
 
 from queues.core.admission.reasons import HELD_SCALE_UP
-from queues.core.quota import resources
+from queues.core.quota import pools, resources
 from queues.core.quota.resources import Resources
 from queues.models import (
     Cluster,
@@ -55,7 +55,9 @@ def unmanaged(actor: Actor, status: FederationStatus) -> Resources:
 
 def placed_on(actor: Actor, cluster: Cluster) -> dict[str, Resources]:
     """By queue, in the order of their names."""
-    return {queue: cluster.placed[queue] for queue in sorted(cluster.placed) if actor.sees(queue)}
+    return {
+        queue: pools.plain(cluster.placed[queue]) for queue in sorted(cluster.placed) if actor.sees(queue)
+    }
 
 
 def own_capacity(actor: Actor) -> Resources:

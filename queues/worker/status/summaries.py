@@ -9,7 +9,7 @@ from queues import models
 from queues.core import names
 from queues.core.objects.binding import MOST_RESOURCES
 from queues.core.objects.clusters import Cluster
-from queues.core.quota import resources
+from queues.core.quota import pools, resources
 from queues.core.quota.resources import Resources
 from queues.models import bulk
 from queues.worker.state.clusters import FIELDS
@@ -132,7 +132,7 @@ class Summaries:
         if known is None or not (known.managed or owned) or unused_scope:
             self._peaks.pop(name, None)
             return None
-        peak = resources.larger(self._peaks.get(name, {}), total.placed)
+        peak = resources.larger(self._peaks.get(name, {}), pools.plain(total.placed))
         in_use_first = sorted(resources.in_order(peak), key=lambda each: each not in total.placed)
         self._peaks[name] = {each: peak[each] for each in in_use_first[: MOST_RESOURCES + 1]}
         return {

@@ -97,6 +97,20 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The queue {{ $labels.queue }} is past its {{ $labels.resource }} capacity. Its flagged workloads say why.
+      - alert: KarmadaQueuesOverCapacityInPool
+        expr: >-
+          max by (queue, pool, resource) (karmada_queues_used_by_pool or karmada_queues_parent_used_by_pool)
+          > max by (queue, pool, resource) (karmada_queues_capacity_by_pool or karmada_queues_parent_capacity_by_pool)
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: The queue {{ $labels.queue }} is past its {{ $labels.resource }} capacity in {{ $labels.pool }}.
+      - alert: KarmadaQueuesPoolHasNoCluster
+        expr: max by (pool) (karmada_queues_pool_clusters) == 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: No cluster belongs to the pool {{ $labels.pool }}. Check its selector and the clusters' labels.
       - alert: KarmadaQueuesEntitledWorkWaits
         expr: max by (queue) (karmada_queues_entitled_wait_seconds) > 600
         for: 1m
@@ -112,12 +126,12 @@ groups:
           summary: Work in {{ $labels.queue }} keeps being preempted. Raise its guarantee or its min_runtime_seconds.
       - alert: KarmadaQueuesGuaranteesOversold
         expr: >-
-          max by (resource) (karmada_queues_federation_guaranteed)
-          > max by (resource) (karmada_queues_federation_capacity)
+          max by (pool, resource) (karmada_queues_federation_guaranteed or karmada_queues_federation_guaranteed_by_pool)
+          > max by (pool, resource) (karmada_queues_federation_capacity or karmada_queues_federation_capacity_by_pool)
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: The clusters have less {{ $labels.resource }} than is guaranteed, so each guarantee is scaled down.
+          summary: The clusters have less {{ $labels.resource }}{{ with $labels.pool }} in {{ . }}{{ end }} than is guaranteed, so each guarantee is scaled down.
       - alert: KarmadaQueuesFederationHeld
         expr: max(karmada_queues_federation_held) == 1
         for: 30m
