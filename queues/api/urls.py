@@ -8,6 +8,7 @@ from queues.api.endpoints.federation import TheFederation
 from queues.api.endpoints.kinds import Kinds
 from queues.api.endpoints.policies import Policies
 from queues.api.endpoints.queues import Queues
+from queues.api.endpoints.setup import Setup
 from queues.api.endpoints.what_if import WhatIf
 from queues.api.endpoints.workloads import Workloads
 from queues.api.framework import errors
@@ -66,6 +67,8 @@ routes = [
     *_routes("idle-rules/", zero.IdleRules, LIST_AND_ADD, "idle-rules"),
     *_routes("idle-rules/<int:id>/", zero.IdleRules, EDIT_AND_DELETE, "idle-rule"),
     *_routes("prometheus/", zero.ThePrometheus, EDIT, "prometheus"),
+    *_routes("setup/", Setup, {"get": "export", "post": "apply"}, "setup"),
+    *_routes("setup/schema/", Setup, {"get": "file_schema"}, "setup-schema"),
     path("schema/", SpectacularJSONAPIView.as_view(), name="schema"),
     path("docs/", reference.Docs.as_view(), name="docs"),
 ]

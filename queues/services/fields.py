@@ -153,6 +153,19 @@ class Text(Rule, serializers.CharField):
         return found[0] if found else self.fail("invalid")
 
 
+class Choice(Text):
+    """One of a few words, in any letter case."""
+
+    def __init__(self, choices: Iterable[str], cause: str = "", **options: Any) -> None:
+        self.choices = list(choices)
+        super().__init__(".+", cause or f"Choose from {', '.join(self.choices)}.", **options)
+
+    def to_internal_value(self, data: Any) -> str:
+        word = super().to_internal_value(data)
+        by_case = {each.lower(): each for each in self.choices}
+        return word if word in self.choices else by_case.get(word.lower()) or self.fail("invalid")
+
+
 class Note(Text):
     def __init__(self, most: int = 500, cause: str = "", **options: Any) -> None:
         cause = cause or f"Give text of at most {most} characters, with no control characters."

@@ -97,6 +97,8 @@ TABLE = [
             ("delete", "", (403, 404, 403, 204, 204)),
         ]
     ],
+    *[("get", name, [], "", ANYONE) for name in ("setup", "setup-schema")],
+    ("post", "setup", [], {"queues": [{"name": "new"}]}, admin_only()),
     ("get", "prometheus", [], "", admin_only()),
     *[(method, "prometheus", [], {"url": ""}, admin_only()) for method in ("put", "patch")],
 ]

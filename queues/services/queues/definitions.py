@@ -1,7 +1,5 @@
 """Creating, changing and deleting queues, and changing the federation."""
 
-import json
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -19,6 +17,7 @@ from queues.services.edits import editing, record
 from queues.services.errors import Conflict, Stale
 from queues.services.queues import rerouting, tree_checks
 from queues.services.queues.deletion import Deletion, DeletionSerializer
+from queues.services.setup.changes import shown
 
 MAX_QUEUES = 10_000
 
@@ -26,11 +25,11 @@ MAX_QUEUES = 10_000
 Tell = Callable[[Iterable[str]], object]
 
 
-class Order(fields.Text):
+class Order(fields.Choice):
     def __init__(self, group: str, **options: Any) -> None:
         names = orders.installed(group)
         cause = f"No such order is installed. Choose from {', '.join(names)}."
-        super().__init__("|".join(map(re.escape, names)), cause, required=False, **options)
+        super().__init__(names, cause, required=False, **options)
 
 
 class WhatIsPreemptible(fields.Rule, serializers.ChoiceField):
@@ -166,10 +165,12 @@ def _moving_in(actor: Actor, name: str, wanted: bool, tell: Tell) -> Iterator[No
         tell(rerouting.move_in(actor=actor, queues=[name], before=before))
 
 
-def update_federation(*, actor: Actor, values: Mapping[str, Any], version: object = None) -> Federation:
+def update_federation(
+    *, actor: Actor, values: Mapping[str, Any], version: object = None, batch: set[Setting] | None = None
+) -> Federation:
     actor.require_admin("change the federation")
     cleaned = fields.clean(values, FederationInput)
-    with editing(), tree_checks.checked() as changed:
+    with editing(), tree_checks.checked(batch) as changed:
         federation = Federation.load()
         changed |= _apply(actor, federation, cleaned, version, scope=Hold.Scope.FEDERATION, target="")
     return federation
@@ -219,7 +220,3 @@ def _apply(
         holds.set_held(actor=actor, scope=scope, target=target, held=held)
         row.refresh_from_db(fields=["version"])
     return {(target, name) for name in changed}
-
-
-def shown(value: object) -> str:
-    return json.dumps(None if value == "" else value).replace('"', "")

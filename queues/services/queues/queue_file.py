@@ -10,10 +10,13 @@ from typing import Any
 import yaml
 
 MAX_BYTES = 8 * 1024 * 1024
-MAX_DEPTH = 10
+# A size rule with its deepest count takes 14.
+MAX_DEPTH = 16
 MAX_TEXT = 10_000
 # Counted with every alias expanded.
 MAX_VALUES = 500_000
+
+TOO_LARGE = f"A file can be at most {MAX_BYTES // 2**20} MiB."
 
 _NULLS = ("", "~", "null", "Null", "NULL")
 _PLAIN_TAGS = (
@@ -30,6 +33,10 @@ class FileError(Exception):
         super().__init__(*problems)
         self.problems = sorted(problems, key=lambda problem: problem[0])
 
+    @property
+    def causes(self) -> list[str]:
+        return [f"line {line}: {cause}" if line else cause for line, cause in self.problems]
+
 
 class Block(dict[str, Any]):
     """A mapping that knows where it starts, and where each of its keys is."""
@@ -45,8 +52,8 @@ class Block(dict[str, Any]):
 def read(raw: bytes) -> Any:
     """The one document in the file, as blocks, lists, strings and None."""
     if len(raw) > MAX_BYTES:
-        raise FileError((0, f"A file can be at most {MAX_BYTES // 2**20} MiB."))
-    # Every valid value is ASCII, so a byte that cannot be decoded is in a comment or is refused later.
+        raise FileError((0, TOO_LARGE))
+    # A byte that cannot be decoded does no harm in a comment. In a value it is refused later.
     text = raw.decode(json.detect_encoding(raw), errors="replace")
     # Text that is pasted from a web page has these in place of spaces.
     text = text.replace("\N{NO-BREAK SPACE}", " ")
@@ -57,6 +64,11 @@ def read(raw: bytes) -> Any:
     except yaml.reader.ReaderError as error:
         line = text.encode().count(b"\n", 0, error.position) + 1
         raise FileError((line, "There is a control character here. Save the file as plain text.")) from error
+
+
+def sections(document: Block) -> list[str]:
+    """As in a Compose file, a key that starts with x- is a place to keep anchors. `$schema` is for editors."""
+    return [key for key in document if not key.startswith("x-") and key != "$schema"]
 
 
 def _syntax_error(error: yaml.MarkedYAMLError, text: str) -> FileError:
@@ -86,7 +98,7 @@ class _Reader:
         for event in self._events:
             if isinstance(event, yaml.NodeEvent) and (value := self._value(event, 1)) is not None:
                 if found is not None:
-                    raise _at(event, "A second document starts here. Put every queue in one list.")
+                    raise _at(event, "A second document starts here. Put everything in one.")
                 found = value
         return found
 
@@ -151,6 +163,8 @@ class _Reader:
 def _scalar(event: Any) -> str | None:
     if len(event.value) > MAX_TEXT:
         raise _at(event, f"A value can have at most {MAX_TEXT} characters.")
+    if "\N{REPLACEMENT CHARACTER}" in event.value:
+        raise _at(event, "A character here cannot be read. Save the file as UTF-8.")
     return None if event.value in _NULLS and not event.style and not event.tag else str(event.value)
 
 

@@ -99,20 +99,25 @@ def _state(rule: IdleRule) -> str:
     return "error" if rule.value is None else "busy" if rule.value > rule.threshold else "idle"
 
 
-def save(*, actor: Actor, values: Mapping[str, Any], rule: IdleRule | None = None) -> IdleRule:
-    """A new query is put to Prometheus first. Any change starts the idle period again."""
+def save(
+    *, actor: Actor, values: Mapping[str, Any], rule: IdleRule | None = None, checked: bool = False
+) -> IdleRule:
+    """A new query is put to Prometheus first. Any change starts the idle period again.
+
+    With `checked`, the caller is an admin who has tried the query and looked for the workload, which need not exist.
+    """
     require_manager(actor, rule)
     was = {name: getattr(rule or IdleRule(), name) for name in STORED}
     new = fields.clean(was | dict(values), IdleRuleInput)
     wake_sleepers = new.pop("wake_sleepers", False)
     _check_wake_count(new)
-    if (new["workload"], new["method"]) != (was["workload"], was["method"]):
+    if not checked and (new["workload"], new["method"]) != (was["workload"], was["method"]):
         workload = targets.find(actor, new["workload"], "workload")
         actor.require_manager(workload.home, "give a workload an idle rule")
         targets.require_method(workload, new["method"], "workload")
         new["workload"] = workload.key
-    if new["query"] != was["query"]:
-        _try_query(actor, new["query"])
+    if not checked and new["query"] != was["query"]:
+        try_query(actor, new["query"])
     if rule and wake_sleepers:
         stranded.wake_sleepers(actor, rule)
     return rule if rule and new == was else _store(actor, new, rule)
@@ -127,7 +132,7 @@ def _check_wake_count(values: Mapping[str, Any]) -> None:
         raise ValidationError({"replicas": f"It must wake to more than the {kept} that it sleeps down to."})
 
 
-def _try_query(actor: Actor, query: str) -> None:
+def try_query(actor: Actor, query: str) -> None:
     _require_unlimited(actor)
     if not (url := current_address()):
         raise Conflict(NO_ADDRESS)

@@ -69,7 +69,7 @@ class TimesInput(fields.Input):
 
 
 class ScheduleInput(TimesInput):
-    scope = fields.Text("|".join(Scope.values), _SCOPES, help_text=_SCOPES)
+    scope = fields.Choice(Scope.values, help_text=_SCOPES)
     target = targets.name("Its name. A workload is written as namespace/binding.")
     method = sleeping.method_field()
     replicas = sleeping.replicas_field()
@@ -146,8 +146,13 @@ def preview(values: Mapping[str, Any]) -> tuple[Change, list[Change]]:
     return _local(timetable.latest(now), timetable), _upcoming(timetable, now, PREVIEWED)
 
 
-def save(*, actor: Actor, values: Mapping[str, Any], schedule: Schedule | None = None) -> Schedule:
-    """It starts with its next change; with `start_now`, the last one is applied too."""
+def save(
+    *, actor: Actor, values: Mapping[str, Any], schedule: Schedule | None = None, checked: bool = False
+) -> Schedule:
+    """It starts with its next change; with `start_now`, the last one is applied too.
+
+    With `checked`, the caller is an admin who has looked for the target, and it need not exist.
+    """
     require_manager(actor, schedule)
     was = {name: getattr(schedule or Schedule(), name) for name in STORED}
     new = fields.clean(was | dict(values), ScheduleInput)
@@ -155,7 +160,7 @@ def save(*, actor: Actor, values: Mapping[str, Any], schedule: Schedule | None =
     wake_sleepers = new.pop("wake_sleepers", False)
     if start_now and new["paused"]:
         raise ValidationError({"start_now": "A schedule that is paused cannot start now."})
-    if any(new[name] != was[name] for name in ("scope", "target", "method")):
+    if not checked and any(new[name] != was[name] for name in ("scope", "target", "method")):
         new["target"] = _target(actor, new["scope"], new["target"], new["method"])
     if schedule and wake_sleepers:
         stranded.wake_sleepers(actor, schedule)
@@ -208,13 +213,17 @@ def _target(actor: Actor, scope: str, given: str, method: str) -> str:
         return workload.key
     if scope == Scope.NAMESPACE:
         actor.require_admin("give a namespace a schedule, as queues can share one")
-        if not visible.namespaces(actor).filter(name=given, managed=True).exists():
+        if not is_managed(actor, given):
             raise ValidationError({"target": f"There is no managed namespace named {given}."})
     elif not actor.queues().filter(name=given).exists():
         raise ValidationError({"target": f"There is no queue named {given}."})
     else:
         actor.require_manager(given, "give it a schedule")
     return given
+
+
+def is_managed(actor: Actor, namespace: str) -> bool:
+    return visible.namespaces(actor).filter(name=namespace, managed=True).exists()
 
 
 def _timetable(values: Mapping[str, Any]) -> Timetable:

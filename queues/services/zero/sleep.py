@@ -19,14 +19,11 @@ from queues.services.zero import by_hold, by_scale, records
 from queues.services.zero.records import Cause
 
 
-def method_field() -> fields.Text:
+def method_field() -> fields.Choice:
     about = (
         "scale, the default, writes the workload's count. hold stops it in place, and leaves it unchanged."
     )
-    choices = SleepMethod.values
-    return fields.Text(
-        "|".join(choices), f"Choose from {', '.join(choices)}.", required=False, help_text=about
-    )
+    return fields.Choice(SleepMethod.values, required=False, help_text=about)
 
 
 def replicas_field() -> fields.Whole:

@@ -20,6 +20,16 @@ def name(help_text: str) -> fields.Text:
 
 
 def find(actor: Actor, given: str, field: str) -> Workload:
+    if not (found := lookup(actor, given, field)):
+        raise ValidationError({field: missing(given)})
+    return found
+
+
+def missing(given: str) -> str:
+    return f"There is no workload {given}. Write it as namespace/binding, such as shop/web-deployment."
+
+
+def lookup(actor: Actor, given: str, field: str) -> Workload | None:
     """By its key, or by namespace/name where that is not ambiguous."""
     namespace, _, plain = given.partition("/")
     own = actor.workloads()
@@ -28,10 +38,7 @@ def find(actor: Actor, given: str, field: str) -> Workload:
     )
     if len(found) > 1:
         raise ValidationError({field: f"Say which: {', '.join(each.key for each in found)}."})
-    if not found:
-        expected = "Write it as namespace/binding, such as shop/web-deployment."
-        raise ValidationError({field: f"There is no workload {given}. {expected}"})
-    return found[0]
+    return found[0] if found else None
 
 
 def require_method(workload: Workload, method: str, field: str) -> None:

@@ -141,7 +141,7 @@ LAUGHS = "x-0: &a0 [a, a]\n" + "".join(f"x-{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" 
         ("queues: [research]", 1, "Write `queues:`"),
         ("- name: research", 1, "Write `queues:`"),
         ('{"queues": [{"name": "a"}\n', 1, "not YAML or JSON"),
-        ("queues: " + "[" * 10 + "]" * 10, 1, "at most 10 deep"),
+        ("queues: " + "[" * 16 + "]" * 16, 1, "at most 16 deep"),
         ("queues: " + "[" * 100_000, 1, "nest"),
         (LAUGHS, 17, "at most 500000 values"),
         ("queues: " + "x" * 10_001, 1, "at most 10000 characters"),
