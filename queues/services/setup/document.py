@@ -5,12 +5,20 @@ from django.core.exceptions import ValidationError
 from queues.services import fields
 from queues.services.queues import queue_file
 from queues.services.queues.queue_file import Block, FileError
-from queues.services.setup import kind_rules, quota, zero
+from queues.services.setup import kind_rules, price_list, quota, zero
 from queues.services.setup.section import MAX_PROBLEMS, Entry, Section, located
 
 FEDERATION, QUEUES = quota.TheFederation(), quota.Queues()
 # In the order in which they are applied, so that each can name what those before it create.
-SECTIONS = (FEDERATION, QUEUES, kind_rules.Kinds(), zero.Schedules(), zero.IdleRules())
+SECTIONS = (
+    quota.Pools(),
+    FEDERATION,
+    QUEUES,
+    price_list.Prices(),
+    kind_rules.Kinds(),
+    zero.Schedules(),
+    zero.IdleRules(),
+)
 
 
 def read(raw: bytes) -> dict[Section, list[Entry]]:

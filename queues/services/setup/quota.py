@@ -1,18 +1,18 @@
-"""The sections that make the quota tree: the federation and its queues."""
+"""The sections that make the quota tree: pools, the federation and its queues."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from django.db.models import Exists, OuterRef
 
-from queues.models import Federation, Hold, Queue
+from queues.models import Federation, Hold, Pool, Queue
 from queues.services.access import Actor
-from queues.services.queues import definitions, hints
+from queues.services.queues import definitions, hints, pools
 from queues.services.queues.queue_file import Block, FileError
 from queues.services.setup.changes import Change
 from queues.services.setup.section import Entry, Run, Section, Values
 
-_STATUS = ("version", "hold", "used", "wanted", "pending", "counts")
+_STATUS = ("version", "hold", "used", "wanted", "pending", "counts", "used_by_pool", "wanted_by_pool")
 
 
 def _not_held(row: Any) -> Any:
@@ -20,10 +20,39 @@ def _not_held(row: Any) -> Any:
     return row
 
 
+class Pools(Section):
+    key, noun, example = "pools", "pool", "{name: h100, selector: gpu=h100}"
+    shape, most = pools.PoolInput, pools.MAX_POOLS
+    read_only = ("version",)
+
+    def rows(self, actor: Actor) -> Iterable[Pool]:
+        return Pool.objects.all()
+
+    def blank(self) -> Pool:
+        return Pool()
+
+    def save(self, run: Run, values: Values, row: Pool | None) -> None:
+        if row:
+            pools.update(actor=run.actor, name=row.name, values=values)
+        else:
+            pools.create(actor=run.actor, values=values)
+
+    def delete(self, run: Run, row: Pool) -> None:
+        pools.delete(actor=run.actor, name=row.name)
+
+
 class Queues(Section):
     key, noun, example = "queues", "queue", "name: research"
     shape, most = definitions.QueueInput, definitions.MAX_QUEUES
-    read_only = (*_STATUS, "running", "held_above", "effective_guarantee", "borrowed", "lent")
+    read_only = (
+        *_STATUS,
+        "running",
+        "held_above",
+        "effective_guarantee",
+        "effective_pools",
+        "borrowed",
+        "lent",
+    )
     kept = ("held",)
 
     def rows(self, actor: Actor) -> list[Queue]:
