@@ -25,7 +25,7 @@ def command(runner, live_server):
     return runner
 
 
-pytestmark = pytest.mark.django_db(transaction=True, serialized_rollback=True)
+pytestmark = pytest.mark.django_db(transaction=True)
 
 
 def test_a_pipeline_checks_applies_and_exports(command):

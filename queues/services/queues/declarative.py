@@ -12,6 +12,7 @@ from queues.core.names import DEFAULT_QUEUE
 from queues.models import Queue
 from queues.services.access import Actor
 from queues.services.edits import editing
+from queues.services.forecast.edit_preview import EditPreview
 from queues.services.queues import definitions, rerouting, tree_checks
 from queues.services.queues.queue_file import FileError
 from queues.services.setup import document
@@ -47,6 +48,7 @@ def apply(
         section.prepare(run, entries)
     listed = {values["name"] for _, values in file.get(QUEUES, [])}
     with editing():
+        preview = EditPreview(actor)
         before = rerouting.stored_router()
         changes = [change for section, entries in file.items() for change in section.match(run, entries)]
         if prune:
@@ -63,6 +65,7 @@ def apply(
                 ),
             ]
         )
+        tell(preview.stops().sentences(MAX_PROBLEMS))
         transaction.set_rollback(dry_run or not (changes or moved))
     return changes
 
