@@ -158,7 +158,7 @@ def test_the_federation_and_the_guarantees_are_checked_together():
     apply(file(8, 8))
     assert apply(file(4, 4))[0] == ["change the federation", "change a"]
     [problem] = problems(file(2, 4))
-    assert problem.startswith("line 2: the federation: capacity: The guarantee of a (4)")
+    assert problem.startswith("line 2: the federation: capacity: cpu: the guarantee of a (4)")
 
 
 def test_a_hold_and_a_pause_stay_unless_the_file_speaks_of_them():
