@@ -54,6 +54,11 @@ def applied(raw, **options):
     return notes
 
 
+def test_a_dry_run_through_the_api_names_it_too(starved, admin):
+    reply = admin.post("/api/v1/setup/?dry_run=true", FILE, "application/yaml")
+    assert reply.json()["notes"] == applied(FILE, dry_run=True) != []
+
+
 def test_a_dry_run_names_the_work_that_the_file_then_stops(worker, starved):
     said = ["Stops 1 running workload.", "team/d-job is stopped (2 cpu) for other/owner-job."]
 

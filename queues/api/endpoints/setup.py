@@ -82,7 +82,7 @@ class Setup(Endpoint):
         move_to = fields.clean_one(fields.Note(), request.query_params.get("move_to"), "move_to") or None
         if move_to and not switches["prune"]:
             raise serializers.ValidationError({"move_to": ["It goes with prune."]})
-        raw = request.data.get("file", b"")
+        raw = dict(request.data).get("file", b"")
         notes: list[str] = []
         try:
             changes = declarative.apply(

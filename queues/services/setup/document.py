@@ -10,7 +10,7 @@ from queues.services.setup.section import MAX_PROBLEMS, Entry, Section, located
 
 FEDERATION, QUEUES = quota.TheFederation(), quota.Queues()
 # In the order in which they are applied, so that each can name what those before it create.
-SECTIONS = (
+SECTIONS: tuple[Section, ...] = (
     quota.Pools(),
     FEDERATION,
     QUEUES,

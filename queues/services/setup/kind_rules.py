@@ -46,6 +46,6 @@ def _size_rule(value: Any, key: str = "") -> Any:
         return {name: _size_rule(each, key if key == "count" else name) for name, each in value.items()}
     if isinstance(value, list):
         return [_size_rule(each, key) for each in value]
-    if key == "count" and isinstance(value, str) and re.fullmatch(r"[+-]?[0-9]{1,18}", value):
-        return int(value)
+    if key == "count" and isinstance(value, str) and re.fullmatch(r"[+-]?[0-9]{1,18}(\.0*)?", value):
+        return int(value.partition(".")[0])
     return as_switch(value) if key in ("per_node", "optional") else value

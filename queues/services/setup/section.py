@@ -82,8 +82,11 @@ class Section(ABC):
 
     @cached_property
     def fields(self) -> dict[str, Field[Any, Any, Any, Any]]:
-        """A write-only field asks for an action, and so has no place in a file."""
-        return {str(name): each for name, each in self.shape().fields.items() if not each.write_only}
+        """The identity first. A write-only field asks for an action, and so has no place in a file."""
+        found = self.shape().fields
+        return {
+            name: found[name] for name in map(str, [*self.identity, *found]) if not found[name].write_only
+        }
 
     def title(self, values: Mapping[str, Any]) -> str:
         """What names an entry, in a refusal and among the changes."""
