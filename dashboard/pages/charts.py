@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from django.utils.html import format_html_join
 
-from dashboard.templatetags.console import duration, number
+from dashboard.templatetags.console import duration, local, number
 from queues.core.quota import quantities, resources
 from queues.core.quota.resources import Resources
 from queues.models.samples import Sample
@@ -70,7 +70,7 @@ class Charts:
         runs = _runs(points, gap=3.5 * width)
         paths = ["L".join(f"{x} {y}" for x, y in run) for run in runs]
         strips = (
-            (f"{max(x - width / 2, 0):.1f}", f"{width:.1f}", words(value), f"{sample.at:%a %H:%M} UTC")
+            (f"{max(x - width / 2, 0):.1f}", f"{width:.1f}", words(value), local(sample.at, "%a %H:%M %Z"))
             for (x, _), (sample, value) in zip(points, values, strict=True)
         )
         return Chart(

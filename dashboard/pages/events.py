@@ -1,6 +1,6 @@
 """The audit trail."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 
 import django_filters
 from django import forms
@@ -8,8 +8,9 @@ from django.conf import settings
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.utils import timezone
 
-from dashboard.pages import rows
+from dashboard.pages import rows, zones
 from dashboard.pages.acting import queue_names
 from dashboard.pages.frame import STAMP, page
 from dashboard.pages.paging import paged
@@ -25,8 +26,8 @@ FIELDS = {
     "action": ("Action", "any"),
     "queue": ("Queue", "any"),
     "workload": ("Workload", "part of its name"),
-    "after": ("From (UTC)", "2030-01-31 18:00"),
-    "before": ("To (UTC)", ""),
+    "after": ("From ({zone})", "2030-01-31 18:00"),
+    "before": ("To ({zone})", ""),
 }
 # Choices come from this many of the newest events, and as many by people, so a long history costs no more.
 SAMPLE = 1000
@@ -34,11 +35,12 @@ SAMPLE = 1000
 
 def _exists_in_utc(given: datetime) -> None:
     """A zone can push a time past the year 9999, or before the year 1, where no database can compare it."""
-    fields.clean_one(fields.Moment(), given)
+    with timezone.override(UTC):
+        fields.clean_one(fields.Moment(), given)
 
 
 class Filter(EventFilter):
-    # The form says that its times are UTC, so unlike the API it takes one with no zone.
+    # The form names the zone of its times, so unlike the API it takes one with no zone.
     after = django_filters.IsoDateTimeFilter("at", lookup_expr="gte", validators=[_exists_in_utc])
     before = django_filters.IsoDateTimeFilter("at", lookup_expr="lt", validators=[_exists_in_utc])
     people = django_filters.BooleanFilter(method="by_people", widget=forms.CheckboxInput)
@@ -55,16 +57,18 @@ class Filter(EventFilter):
 @page
 def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
     filters = Filter(request.GET, actor.events())
+    with timezone.override(zones.current()):
+        found = rows.filtered(filters)
     choices = {} if STAMP in request.headers else _choices(actor)
     for name, (label, example) in FIELDS.items():
         field = filters.form.fields[name]
-        field.label = label
+        field.label = label.format(zone=zones.current())
         field.widget.attrs |= {"placeholder": example, "list": name in choices and f"{name}-choices"}
     context = {
         "filters": filters,
         "fields": [filters.form[name] for name in FIELDS],
         "choices": choices,
-        "page": paged(request, rows.filtered(filters)),
+        "page": paged(request, found),
         "days": settings.KQ.history_days,
     }
     return render(request, "events.html", context)

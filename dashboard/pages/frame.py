@@ -15,7 +15,7 @@ from django.shortcuts import render
 from django.utils.cache import add_never_cache_headers
 from django.utils.crypto import salted_hmac
 
-from dashboard.pages import polling
+from dashboard.pages import polling, zones
 from queues.models import Event, Federation, FederationStatus, Lease
 from queues.models.forecast import Forecaster
 from queues.services.access import Actor, actor_for
@@ -61,7 +61,7 @@ def frame_of(request: HttpRequest) -> Frame:
 
 def context(request: HttpRequest) -> dict[str, Any]:
     """The context processor behind base.html."""
-    found = {"banner": settings.BANNER, "is_poll": STAMP in request.headers}
+    found = {"banner": settings.BANNER, "is_poll": STAMP in request.headers, "zone": zones.current()}
     if hasattr(request, "user") and request.user.is_authenticated:
         frame = frame_of(request)
         return found | {"frame": frame, "actor": frame.actor}
@@ -87,7 +87,8 @@ def page(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBas
         if stamp and stamp == request.headers[STAMP]:
             response: HttpResponseBase = HttpResponse(status=204)
         else:
-            response = _explained(request, lambda: view(request, frame.actor, **arguments))
+            with zones.of_reader(request):
+                response = _explained(request, lambda: view(request, frame.actor, **arguments))
         if stamp:
             response[STAMP] = stamp
             response[polling.PAUSE] = f"{_timetable.pause_after(time.monotonic() - began):.1f}"

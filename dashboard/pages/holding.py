@@ -1,6 +1,7 @@
 """Holding and resuming a workload, a queue, a policy, a cluster or the federation, and the list of holds."""
 
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 from django import forms
 from django.contrib import messages
@@ -10,6 +11,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.http import url_has_allowed_host_and_scheme
 
+from dashboard.pages import zones
 from dashboard.pages.forms import errors_on, posted, render_form, text
 from dashboard.pages.frame import page
 from dashboard.pages.paging import paged
@@ -24,10 +26,12 @@ from queues.services.queries import visible
 
 class HoldForm(forms.Form):
     why = text("Why", "Shown to those whose work waits.", spellcheck="true")
-    until = text(
-        "Ends", "After a time such as 2h, or at one such as 2030-01-31 18:00 (UTC). Empty for no end.",
-        placeholder="never, or such as 2h",
-    )  # fmt: skip
+    until = text("Ends", placeholder="never, or such as 2h")
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        about = f"After a time such as 2h, or at one such as 2030-01-31 18:00 ({zones.current()}). Empty for no end."
+        self.fields["until"].help_text = about
 
     def clean_until(self) -> datetime | None:
         given: str = self.cleaned_data["until"]
@@ -38,7 +42,8 @@ class HoldForm(forms.Form):
             return timezone.now() + timedelta(seconds=seconds)
         try:
             moment = datetime.fromisoformat(given.removesuffix("UTC").strip())
-            return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+            zone = moment.tzinfo or (UTC if given.endswith("UTC") else zones.current())
+            return moment.replace(tzinfo=zone).astimezone(UTC)
         except (ValueError, OverflowError) as error:
             expected = "Give a length such as 45m or 2h, or a time such as 2030-01-31 18:00."
             raise forms.ValidationError(expected) from error
@@ -47,6 +52,13 @@ class HoldForm(forms.Form):
 class ReplacingForm(HoldForm):
     # The version of the hold that the page showed. No other hold is replaced.
     seen = forms.IntegerField(widget=forms.HiddenInput, required=False)
+
+
+def _as_typed(moment: datetime) -> str:
+    """As the form reads it. An hour that a clock change repeats needs its offset the second time."""
+    shown = zones.local(moment)
+    is_plain = shown.tzinfo == zones.current() and not shown.fold
+    return f"{shown:%Y-%m-%d %H:%M:%S}".removesuffix(":00") + ("" if is_plain else f"{shown:%z}")
 
 
 def hold_page(
@@ -62,7 +74,7 @@ def hold_page(
             messages.warning(request, f"Its work still waits, as {above[0]} is held and is above it.")
         return redirect(back)
     held = Hold.objects.filter(scope=scope, target=target).first()
-    until = held and held.until and f"{held.until:%Y-%m-%d %H:%M:%S}".removesuffix(":00")
+    until = held and held.until and _as_typed(held.until)
     form = ReplacingForm(posted(request), initial={"why": held.why, "until": until} if held else {})
     if form.is_valid():
         with errors_on(form), editing():
@@ -75,7 +87,7 @@ def hold_page(
     form.data = {**dict(form.data.items()), "seen": form.initial["seen"]}
     context = {
         "title": f"Change the hold on {subject}" if held else f"Hold {subject}",
-        "about": f"It is held {held.wording}"
+        "about": zones.with_local_ends(f"It is held {held.wording}")
         if held
         else "A hold stops new work and scale-ups. What runs is left alone.",
         "submit": "Replace the hold" if held else "Hold",

@@ -16,14 +16,14 @@ from django.urls import reverse
 from dashboard.pages import rows
 from dashboard.pages.acting import ActionForm, can_act, move_targets, queue_names
 from dashboard.pages.frame import frame_of, page
-from dashboard.pages.paging import paged
+from dashboard.pages.paging import paged, paged_in_parts
 from queues.api.framework.filters import WorkloadFilter
 from queues.core.admission.reasons import HELD_SCALE_UP, Flag, Reason, State
 from queues.core.quota import resources
 from queues.models import Workload
 from queues.models.observed import FAILED_START, FAILED_TO_START, RUNNING, SCALE_UP_HELD
 from queues.services.access import Actor
-from queues.services.queries import visible
+from queues.services.queries import attention_order, visible
 from queues.services.queries.quota_view import QuotaView
 
 COPIED = ("namespace", "binding", "kind", "name", "queue", "priority", "state", "reason", "flags", "replicas")
@@ -52,11 +52,12 @@ def address_of(code: str) -> str:
 @page
 def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
     filters = Filter(request.GET, actor.workloads())
-    found = paged(request, rows.filtered(filters))
-    totals, table = (
-        visible.federation_totals(actor, frame_of(request).status),
-        rows.of_workloads(actor, found.rows),
-    )
+    totals, matching = visible.federation_totals(actor, frame_of(request).status), rows.filtered(filters)
+    if request.GET.get("ordering"):
+        found = paged(request, matching)
+    else:
+        found = paged_in_parts(request, attention_order.parts(matching, totals.counts))
+    table = rows.of_workloads(actor, found.rows)
     given = {name: value for name, value in request.GET.items() if value and name in filters.filters}
     context = {
         "filters": filters,

@@ -11,6 +11,7 @@ from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
+from dashboard.pages import zones
 from queues.core.admission import messages
 from queues.core.admission.phrases import PHRASES
 from queues.core.admission.reasons import Flag, Outcome, Reason, State
@@ -119,7 +120,7 @@ def age(moment: datetime | None) -> str:
         '<time data-age="{}" datetime="{}" title="{}">{}</time>',
         int(seconds),
         moment.isoformat(timespec="seconds"),
-        utc(moment),
+        local(moment),
         duration(seconds),
     )
 
@@ -175,12 +176,25 @@ def when(eta: Eta) -> str:
     )
     spread = f"{duration(early)} to {duration(late)}" if duration(early) != duration(late) else ""
     words = f"in {duration(likely)}" if likely >= 2 else "now"
-    return format_html('<span title="{}">{}</span> <small>{}</small>', eta.basis, words, spread)
+    title = f"{local(eta.likely, '%a %Y-%m-%d %H:%M %Z')}. {eta.basis}"
+    return format_html('<span title="{}">{}</span> <small>{}</small>', title, words, spread)
 
 
 @register.filter
 def utc(moment: datetime) -> str:
     return f"{moment:%Y-%m-%d %H:%M:%S} UTC"
+
+
+@register.filter
+def local(moment: datetime, pattern: str = "%Y-%m-%d %H:%M:%S %Z") -> str:
+    """In the reader's zone."""
+    return zones.local(moment).strftime(pattern)
+
+
+@register.filter
+def local_ends(text: object) -> str:
+    """For text that may say when a hold ends."""
+    return zones.with_local_ends(str(text))
 
 
 @register.filter

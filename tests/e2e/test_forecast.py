@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from queues.karmada import paths
 from tests.e2e.stack import eventually
 
 RUNTIME = "karmada-queues/expected-runtime"
@@ -88,3 +89,17 @@ def test_a_forecast_rests_on_stated_run_times_and_then_on_like_jobs(with_beat, s
     tenant.finish(first)
 
     assert forecast_of(third, "how long jobs like those ahead of it have run")["likely"]
+
+
+def test_a_waiting_workload_has_its_place_and_expected_start_in_an_event(with_beat, stack, tenant):
+    def places():
+        events = tenant.client.items(paths.collection("v1", "events", tenant.name))
+        return [each for each in events if each["reason"] == "InLine"]
+
+    stack.queue("research", capacity={"cpu": "1"}, namespaces=[tenant.name])
+    tenant.runs(tenant.job("first", annotations={RUNTIME: "1h"}))
+    second = tenant.job("second")
+
+    [event] = eventually(places, 30)
+    assert event["message"].startswith("Place 1 in the queue research; expected to start at ")
+    assert event["involvedObject"]["uid"] == tenant.client.get(tenant.path_of(second))["metadata"]["uid"]

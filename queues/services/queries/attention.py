@@ -100,6 +100,11 @@ _BY_CODE = {
 }
 
 
+def codes(*, urgent: bool) -> list[str]:
+    """The reasons, flags and other codes for which a workload needs attention."""
+    return [code for code, (is_urgent, *_) in _BY_CODE.items() if is_urgent == urgent]
+
+
 def items(
     actor: Actor, quota: QuotaView, *, counts: Mapping[str, int], status: FederationStatus, lease: Lease
 ) -> list[Item]:

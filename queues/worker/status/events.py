@@ -1,10 +1,12 @@
-"""Kubernetes Events on workloads, so that `kubectl describe` tells why one waits."""
+"""Kubernetes Events on workloads, so that `kubectl describe` tells why one waits, and until when."""
 
 import logging
 import threading
 from collections import OrderedDict
 from datetime import UTC, datetime
 from typing import NamedTuple
+
+from django.db import Error, connection
 
 from queues.config import Config
 from queues.core import names
@@ -17,6 +19,7 @@ from queues.karmada import paths
 from queues.karmada.client import ApiError, Client, Json
 from queues.worker.state.info import WorkloadInfo
 from queues.worker.state.workloads import WorkloadCache
+from queues.worker.status.places import LOOK_SECONDS, Places
 from queues.worker.status.rows import Row
 
 log = logging.getLogger(__name__)
@@ -31,15 +34,20 @@ class PendingEvent(NamedTuple):
     reason: str
     message: str
     at: float
+    delay: float = DELAY
 
 
 class EventRecorder:
-    """Sends at a fixed rate. A workload keeps only its newest Event, and past a limit the oldest are dropped."""
+    """Sends at a fixed rate. A workload keeps only its newest Event, and past a limit the oldest are dropped.
+
+    Places in line take only the turns that no other Event wants.
+    """
 
     def __init__(self, client: Client, workloads: WorkloadCache, config: Config) -> None:
         self._client, self._workloads = client, workloads
         self._per_second = 0 if config.observe_only else config.events_per_second
         self._waiting: OrderedDict[str, PendingEvent] = OrderedDict()
+        self._places = Places()
         self._changed = threading.Condition()
         self._closed = threading.Event()
         if self._per_second:
@@ -87,13 +95,14 @@ class EventRecorder:
     def _send_all(self) -> None:
         failing = False
         while not self._closed.is_set():
-            with self._changed:
-                self._changed.wait_for(lambda: self._waiting or self._closed.is_set())
-                event = self._waiting.popitem(last=False)[1] if self._waiting else None
-            if event is None or self._closed.wait(
-                min(max(event.at + DELAY - self._workloads.clock.now(), 0), DELAY)
+            if not (event := self._next_change() or self._next_place()):
+                with self._changed:
+                    self._changed.wait_for(lambda: self._waiting or self._closed.is_set(), LOOK_SECONDS)
+                continue
+            if self._closed.wait(
+                min(max(event.at + event.delay - self._workloads.clock.now(), 0), event.delay)
             ):
-                return
+                break
             try:
                 self._client.create(
                     paths.collection("v1", "events", event.about.namespace or "default"), _manifest(event)
@@ -104,6 +113,23 @@ class EventRecorder:
                     log.warning("Could not write an Event for %s: %s", event.about.name, error)
                 failing = True
             self._closed.wait(1 / self._per_second)
+        connection.close()
+
+    def _next_change(self) -> PendingEvent | None:
+        with self._changed:
+            return self._waiting.popitem(last=False)[1] if self._waiting else None
+
+    def _next_place(self) -> PendingEvent | None:
+        in_line, now = self._workloads.scheduler.jobs, self._workloads.clock.now()
+        try:
+            while in_line and (notice := self._places.take(now)):
+                # The stored forecast lags behind the scheduler.
+                if notice.key in in_line:
+                    return PendingEvent(notice.about, "InLine", notice.message, now, delay=0)
+        except Error as error:
+            log.warning("Could not read the places in line: %s", error)
+            connection.close()
+        return None
 
 
 def _manifest(event: PendingEvent) -> Json:
