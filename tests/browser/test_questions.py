@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.browser.visitor import follow
+from tests.browser.visitor import follow, sign_in
 
 
 def test_a_tenant_learns_why_a_job_waits_and_when_it_will_run(research, page):
@@ -79,3 +79,10 @@ def test_services_sleep_and_wake_in_bulk_with_a_result_for_each(new_tenant, page
     page.get_by_label("Action", exact=True).select_option("wake")
     page.get_by_role("button", name="Apply").click()
     tenant.runs(service, replicas=2)
+
+
+def test_times_are_in_the_browsers_zone_from_the_first_page(browser, stack, research):
+    with browser.new_context(base_url=stack.url, timezone_id="Asia/Tokyo") as context:
+        page = context.new_page()
+        sign_in(page)
+        expect(page.locator("time[data-age]").first).to_have_attribute("title", re.compile(" JST$"))

@@ -104,7 +104,8 @@ class Places:
             # Work that there is room for is about to be told of its release.
             if place is None or eta.code == Basis.NOW:
                 continue
-            told = Told((row.uid, row.queue, row.since), place, eta.likely and eta.likely.timestamp(), now)
+            likely = eta.likely.timestamp() if eta.likely else None
+            told = Told((row.uid, row.queue, row.since), place, likely, now)
             if key not in self._told or told.matters_after(self._told[key]):
                 namespace = "" if row.namespace == CLUSTER_SCOPE else row.namespace
                 about = Ref(row.api_version, row.kind, namespace, row.name, row.uid)
