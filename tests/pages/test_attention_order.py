@@ -23,7 +23,7 @@ def test_the_list_opens_on_what_needs_attention_until_it_is_sorted(admin):
     counts = dict.fromkeys(("Unmetered", "HeldScaleUp", "NeverFits", "EditHeld", "NotStarted"), 1)
     rows.federation_status(counts=counts, synced_at=timezone.now() + timedelta(hours=1))
 
-    assert listed(admin) == ["too-large", "no-pod", "grows", "waits", "runs", "zero", "ended-last", "ended-first"]
+    assert " ".join(listed(admin)) == "too-large no-pod grows waits runs zero ended-last ended-first"
     assert listed(admin, "state=running") == ["no-pod", "runs"]
     assert listed(admin, "ordering=since") == list(oldest_first)
 
