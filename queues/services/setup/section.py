@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from django.core.exceptions import ValidationError
-from rest_framework.fields import Field
+from rest_framework.fields import Field, IntegerField
 
 from queues.core.names import printable
 from queues.core.quota.hierarchy import Setting
@@ -151,7 +151,10 @@ class Section(ABC):
         return self._written(form.validated_data)
 
     def typed(self, name: str, value: Any) -> Any:
-        """A file's values are all text, which every field but a switch can read."""
+        """A file's values are all text, which most fields read as it is."""
+        if isinstance(self.fields.get(name), IntegerField) and isinstance(value, str):
+            # Some tools write every number with a point.
+            return value.removesuffix(".0")
         return as_switch(value) if isinstance(self.fields.get(name), fields.Switch) else value
 
     def identify(self, values: Values) -> object:

@@ -70,7 +70,7 @@ def test_an_export_rebuilds_the_set_up(dump):
         EVERYTHING.replace("fair-share", "Fair-Share").replace("scope: queue", "scope: QUEUE"),
         EVERYTHING.replace("true", "Yes").replace("Europe/Berlin", "europe/berlin"),
         EVERYTHING.replace("2.50", "'2.5'").replace("2030-01-01", "2030-01-01T01:00+01:00"),
-        EVERYTHING.replace("30m", "1800")
+        EVERYTHING.replace("30m", "1800.0")
         .replace("workers, 1]", "workers, 1.0]")
         .replace("[Succeeded, Failed]", "Succeeded, Failed"),
         json.dumps({"$schema": "queues.schema.json", **yaml.safe_load(EVERYTHING)}, default=str),
