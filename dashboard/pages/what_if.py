@@ -10,13 +10,22 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from dashboard.pages.acting import queue_names
-from dashboard.pages.editing import FederationForm, QueueForm, as_typed, to_save
+from dashboard.pages.editing import PREEMPTIBLE, FederationForm, QueueForm, as_typed, to_save
 from dashboard.pages.forms import errors_on, render_form, text
 from dashboard.pages.frame import page
 from queues.models import Federation
 from queues.services.access import Actor
 from queues.services.forecast.what_if import Answer, what_if
 from queues.services.forecast.what_if_question import no_such_queue
+
+
+def _choice(label: str, choices: dict[Any, str]) -> forms.CharField:
+    return forms.CharField(label=label, required=False, widget=forms.Select(choices=choices.items()))
+
+
+def _switch(label: str, unset: str) -> forms.NullBooleanField:
+    choices = [("", unset), ("true", "yes"), ("false", "no")]
+    return forms.NullBooleanField(label=label, widget=forms.Select(choices=choices))
 
 
 class QueueQuestion(forms.Form):
@@ -27,10 +36,16 @@ class QueueQuestion(forms.Form):
         rows=4,
         placeholder="as it is",
     )
+    guarantee = text("Guarantee", "What it can always get.", rows=2, placeholder="as it is")
+    parent = text("Parent", list="queue-names", placeholder="as it is")
     priority = text("Priority", placeholder="as it is")
+    preemptible = _choice("Preemptible", {"": "as it is", **PREEMPTIBLE})
+    min_runtime_seconds = text("Minimum run time", placeholder="as it is")
+    preempt_lower_priority = _switch("Preempt lower priority", "as it is")
+    elastic = _switch("Elastic services", "as it is")
 
     def clean(self) -> dict[str, Any]:
-        return {name: value for name, value in self.cleaned_data.items() if value}
+        return {name: value for name, value in self.cleaned_data.items() if value not in ("", None)}
 
 
 class WorkloadQuestion(forms.Form):
@@ -40,6 +55,9 @@ class WorkloadQuestion(forms.Form):
     replicas = text("Replicas", placeholder="1")
     priority = text("Priority", placeholder="0")
     expected_runtime = text("Expected run time", placeholder="such as 1h30m")
+    min_replicas = text("Fewest replicas", "If it can run with fewer than it asks for.", placeholder="all")
+    preemptible = _switch("Preemptible", "as its queue says")
+    service = forms.BooleanField(label="It is a service, and does not end", required=False)
 
 
 Question = Callable[[dict[str, Any]], dict[str, Any]]

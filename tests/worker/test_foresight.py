@@ -3,14 +3,18 @@
 from types import SimpleNamespace
 
 import pytest
+from django.contrib.auth.models import User
 
-from queues.models import Queue
+from queues.models import Queue, Workload
+from queues.services.forecast import forecaster
+from queues.services.forecast.outlook import outlooks
 from queues.services.queues import declarative
 from tests import rows
+from tests.api.support import client_for
 from tests.pages.reading import words
 from tests.services.support import ADMIN
 from tests.worker.stepped_worker import add_queue, row, shown
-from tests.worker.test_preemption import ELASTIC, fill, run, settle, victims
+from tests.worker.test_preemption import ELASTIC, edit, fill, run, settle, victims
 
 FILE = b"""
 queues:
@@ -23,7 +27,7 @@ queues:
 @pytest.fixture(autouse=True)
 def _one_clock(worker, monkeypatch):
     clock = SimpleNamespace(time=worker.clock.now, monotonic=worker.clock.now)
-    for module in ("stops", "what_if"):
+    for module in ("stops", "what_if", "outlook"):
         monkeypatch.setattr(f"queues.services.forecast.{module}.time", clock)
 
 
@@ -119,3 +123,135 @@ def test_a_form_saves_a_change_that_stops_work_only_with_consent(worker, starved
     assert "Stops 1 running workload" in words(saved)
     settle(worker)
     assert victims() == ["d"]
+
+
+def ask(question, **access):
+    user = rows.user(f"asker{User.objects.count()}", **(access or {"role": "admin"}))
+    return client_for(user).post("what-if/", question)
+
+
+def job(replicas, namespace="other", **given):
+    return {"workloads": [{"namespace": namespace, "replicas": replicas, "requests": {"cpu": 1}, **given}]}
+
+
+def test_the_api_names_the_work_before_and_as_it_is_saved(worker, starved):
+    change = {"name": "other", "guarantee": {"cpu": 4}}
+
+    answer = ask({"queues": [change]}).json()
+
+    assert answer["summary"] == "Releases 1 waiting job now. Stops 1 running workload."
+    assert [(each["workload"], each["frees"]["cpu"], each["for_workload"]) for each in answer["stops"]] == [
+        ("team/d-job", "2", "other/owner-job")
+    ]
+    saved = client_for(rows.user(role="admin")).patch("queues/other/", change)
+    assert "team/d-job is stopped" in saved["Warning"]
+
+
+@pytest.mark.parametrize(
+    ("replicas", "standing", "stopped"),
+    [(2, "entitled", ["d"]), (3, "entitled", ["d", "c"]), (5, "borrower", [])],
+)
+def test_a_tenant_learns_whether_a_job_would_be_entitled(worker, dept, replicas, standing, stopped):
+    edit("other", guarantee={"cpu": 4})
+    fill(worker)
+
+    (entry,) = ask(job(replicas)).json()["asked"]
+
+    assert (entry["standing"], entry["victims"]) == (standing, [f"team/{name}-job" for name in stopped])
+    run(worker, "real", replicas, namespace="other")
+    assert (sorted(victims()), row("real").reason) == (sorted(stopped), entry["reason"])
+
+
+def test_victims_are_named_only_to_those_who_may_see_them(worker, dept):
+    edit("other", guarantee={"cpu": 4})
+    fill(worker)
+    limited = {"role": "viewer", "queues": ["other"], "limited": True}
+
+    entitled, waiting = ask(job(2), **limited), ask(job(5), **limited)
+
+    (entry,) = entitled.json()["asked"]
+    assert (entry["standing"], entry["preempts"], entitled.json()["stops_hidden"]) == ("entitled", True, True)
+    assert "team" not in entitled.content.decode() + waiting.content.decode()
+    assert waiting.json()["asked"][0]["message"] == "needs 5 cpu; dept is full"
+    too_much = ask({"queues": [{"name": "other", "guarantee": {"cpu": 9}}]}, **limited)
+    assert (too_much.status_code, b"dept" in too_much.content) == (400, False)
+    assert ask({"queues": [{"name": "other", "parent": "team"}]}, **limited).status_code == 403
+
+
+def test_a_new_workload_may_be_elastic_or_a_service(worker, dept, admin):
+    edit("other", guarantee={"cpu": 4})
+    settle(worker)
+
+    (elastic,) = ask(job(12, "team", min_replicas=2)).json()["asked"]
+    (service,) = ask(job(6, "team", service=True)).json()["asked"]
+    (fixed,) = ask(job(6, "team", preemptible=False)).json()["asked"]
+
+    assert (elastic["pods_released"], elastic["pods_wanted"], elastic["standing"]) == (8, 12, "borrower")
+    assert (service["reason"], service["preemptible"], fixed["reason"]) == (
+        "CannotBorrow",
+        False,
+        "CannotBorrow",
+    )
+    page = words(admin.get("/what-if/?namespace=team&requests=cpu:1&replicas=12&min_replicas=2&preemptible="))
+    assert "It would start now with 8 of its 12 replicas" in page
+    assert "may be preempted" in page
+
+
+@pytest.mark.parametrize(
+    ("question", "cause"),
+    [
+        ({"queues": [{"name": "dept", "parent": "team"}]}, "[0].parent: That makes a cycle"),
+        ({"queues": [{"name": "team", "guarantee": {"cpu": 9}}]}, "more than the capacity of dept (8)"),
+        ({"queues": [{"name": "team", "parent": "nowhere"}]}, "There is no queue named nowhere"),
+        ({"queues": [{"name": "team", "capacity": {"cpu@h100": 1}}]}, "[0].capacity: cpu@h100"),
+        (job(1, queue="dept"), "dept is a parent, and holds no work"),
+    ],
+)
+def test_a_what_if_refuses_what_could_not_be_saved(dept, question, cause):
+    answer = ask(question)
+    assert answer.status_code == 400
+    assert cause in answer.content.decode()
+
+
+def test_a_preemption_under_way_is_not_put_down_to_the_question(worker, members, starved):
+    members.silent.add("d")
+    edit("other", guarantee={"cpu": 4})
+    settle(worker)
+    assert shown("owner") == ("Preempting", 0)
+
+    answer = ask({"queues": [{"name": "team", "priority": 5}]}).json()
+
+    assert (answer["newly_released_count"], answer["stops"]) == (0, [])
+
+
+def forecast_of(name):
+    forecaster.refresh()
+    return outlooks(ADMIN, Workload.objects.all())[row(name).key]
+
+
+def test_a_victim_stands_in_line_ahead_of_later_work(worker, starved):
+    run(worker, "later", 2)
+    edit("other", guarantee={"cpu": 4})
+    settle(worker)
+
+    assert shown("d") == ("Preempted", 0)
+    assert [forecast_of(name).position for name in ("d", "later")] == [1, 2]
+
+
+def test_a_job_is_forecast_for_the_end_of_its_victims_minimum_run_time(worker, starved):
+    edit("team", min_runtime_seconds="1h")
+    edit("other", guarantee={"cpu": 4})
+    settle(worker)
+
+    eta = forecast_of("owner").eta
+
+    assert eta.code == "min-runtime"
+    assert eta.likely.timestamp() == pytest.approx(row("a").placed_at.timestamp() + 3600, abs=2)
+
+
+def test_work_that_will_get_no_more_room_says_so(worker, dept):
+    edit("other", guarantee={"cpu": 4})
+    run(worker, "sweep", 12, labels=ELASTIC, spec={"completions": 40})
+    run(worker, "web", 6, kind="Deployment")
+
+    assert [forecast_of(name).eta.code for name in ("sweep", "web")] == ["no-more", "promised"]

@@ -8,9 +8,11 @@ from rest_framework.response import Response
 from queues.api.endpoints.clusters import ClusterSerializer
 from queues.api.endpoints.holding import Holdable
 from queues.api.framework import shapes
+from queues.api.framework.base import warned
 from queues.api.framework.shapes import HoldSerializer, Quantities, Shape, looked_up
 from queues.core.admission.reasons import State
 from queues.models import Cluster, Federation, Hold, Lease
+from queues.services.forecast.edit_preview import foreseen
 from queues.services.queries import visible
 from queues.services.queries.quota_view import QuotaView
 from queues.services.queues import definitions
@@ -88,4 +90,6 @@ class TheFederation(Holdable):
         """Change the fields given, and keep the others."""
         values = self.body(FederationSerializer)
         version = values.pop("version", None)
-        return self.show(definitions.update_federation(actor=self.actor, values=values, version=version))
+        with foreseen(self.actor, may_stop=True) as stops:
+            federation = definitions.update_federation(actor=self.actor, values=values, version=version)
+        return warned(self.show(federation), stops)

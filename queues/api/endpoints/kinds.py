@@ -7,7 +7,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from queues.api.framework import shapes
-from queues.api.framework.base import Listing
+from queues.api.framework.base import Listing, warned
 from queues.api.framework.shapes import Shape, SizePartSerializer, looked_up
 from queues.core.sizing.reading import SIZED_KINDS
 from queues.models import KindRule
@@ -98,7 +98,7 @@ class Kinds(Listing):
         rule = self.get_object()
         changes = kind_preview.preview_deletion(actor=self.actor, rule=rule)
         kinds.delete(actor=self.actor, kind=rule.kind)
-        return _warned(Response(status=204), changes)
+        return warned(Response(status=204), changes.warnings)
 
     def _values(self, kind: str, shape: type[KindSerializer] = KindSerializer) -> dict[str, Any]:
         values = {"kind": kind, **self.body(shape)}
@@ -109,11 +109,4 @@ class Kinds(Listing):
     def _save(self, values: dict[str, Any], *, new: bool = False) -> Response:
         changes = kind_preview.preview(actor=self.actor, values=values)
         rule = kinds.save(actor=self.actor, values=values, new=new)
-        return _warned(self.show(rule, 201 if new else 200), changes)
-
-
-def _warned(response: Response, changes: kind_preview.Preview) -> Response:
-    """The warnings go in a header, in the form that Kubernetes' own API uses."""
-    if changes.warnings:
-        response["Warning"] = ", ".join(f'299 - "{text}"' for text in changes.warnings)
-    return response
+        return warned(self.show(rule, 201 if new else 200), changes.warnings)

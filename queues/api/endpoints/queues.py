@@ -9,11 +9,12 @@ from rest_framework.response import Response
 
 from queues.api.endpoints.holding import Holdable
 from queues.api.framework import shapes
-from queues.api.framework.base import Listing
+from queues.api.framework.base import Listing, warned
 from queues.api.framework.filters import QueueFilter
 from queues.api.framework.shapes import HoldSerializer, Quantities, looked_up
 from queues.core.admission.reasons import State
 from queues.models import Hold, Queue, QueueStatus
+from queues.services.forecast.edit_preview import foreseen
 from queues.services.queries.quota_view import QuotaView
 from queues.services.queues import definitions
 
@@ -82,14 +83,18 @@ class Queues(Listing, Holdable):
         """Create a queue. Only `name` is needed."""
         values = self.body(QueueSerializer)
         values.pop("version", None)
-        return self.show(definitions.create(actor=self.actor, values=values), 201)
+        with foreseen(self.actor, may_stop=True) as stops:
+            queue = definitions.create(actor=self.actor, values=values)
+        return warned(self.show(queue, 201), stops)
 
     def update(self, request: Request, name: str) -> Response:
-        """Change the fields given, and keep the others."""
+        """Change the fields given, and keep the others. A what-if first names any work that this would stop."""
         self.get_object()
         values = self.body(QueueSerializer)
         version = values.pop("version", None)
-        return self.show(definitions.update(actor=self.actor, name=name, values=values, version=version))
+        with foreseen(self.actor, may_stop=True) as stops:
+            queue = definitions.update(actor=self.actor, name=name, values=values, version=version)
+        return warned(self.show(queue), stops)
 
     @extend_schema(
         parameters=[
@@ -107,5 +112,6 @@ class Queues(Listing, Holdable):
             for key in ("move_namespaces", "move_hold")
             if key in given
         }
-        definitions.delete(actor=self.actor, name=name, move_to=given.get("move_to"), **follow)
-        return Response(status=204)
+        with foreseen(self.actor, may_stop=True) as stops:
+            definitions.delete(actor=self.actor, name=name, move_to=given.get("move_to"), **follow)
+        return warned(Response(status=204), stops)

@@ -19,6 +19,13 @@ class LengthRequired(APIException):
     default_detail = "Send the body with a Content-Length, not in chunks."
 
 
+def warned(response: Response, warnings: Sequence[str]) -> Response:
+    """The warnings go in a header, in the form that Kubernetes' own API uses."""
+    if warnings:
+        response["Warning"] = ", ".join(f'299 - "{text}"' for text in warnings)
+    return response
+
+
 class Endpoint(GenericViewSet[Any]):
     """A subclass defines `get_queryset`, limited to what the actor may see, and `context_for` if it needs one."""
 

@@ -35,6 +35,8 @@ class Basis(StrEnum):
     # A prospect with one of the following bases has no times.
     UNKNOWN_RUNTIME = "unknown-runtime"
     NO_END = "no-end"
+    PROMISED = "promised"
+    NO_MORE = "no-more"
     TOO_FAR = "too-far"
     NOT_IN_LINE = "not-in-line"
     NO_CLUSTER = "no-cluster"
@@ -80,6 +82,14 @@ def forecast(replay: Replay, stop: Stop = never) -> Forecast:
     for key, prospect in _kept_out(replay.scheduler, replay.now):
         if key in waiting:
             prospects.setdefault(key, prospect)
+    for job in replay.scene.inputs.jobs if complete else ():
+        # An elastic job may end before it grows, and is then in the scheduler no more.
+        if (
+            job.traits.replica
+            and job.key in replay.scene.inputs.charges
+            and job.key not in replay.scheduler.jobs
+        ):
+            prospects.setdefault(job.key, Prospect(Basis.NO_MORE))
     return Forecast(prospects, complete)
 
 
@@ -106,6 +116,8 @@ _WORDING = {
         f"Run times come from the annotation {names.EXPECTED_RUNTIME}, or from like jobs that have ended."
     ),
     Basis.NO_END: "No forecast: the room that it needs is held by work with no end, such as {holder}.",
+    Basis.PROMISED: "No forecast: it cannot be preempted, and the room that it needs is promised to other queues.",
+    Basis.NO_MORE: "No forecast: it runs with fewer replicas than it asks for, and is not expected to get more.",
     Basis.TOO_FAR: "No forecast: the work ahead of it would take more than ten years.",
     Basis.NOT_IN_LINE: "No forecast: it is not in line, so no job's end would release it.",
     Basis.RETRY: "It rejoins the line when its pause ends.",
@@ -176,7 +188,10 @@ class _Ranges:
 
 
 def _kept_out(scheduler: Scheduler, now: float) -> Iterator[tuple[str, Prospect]]:
-    """For each job that services keep out, name the other service that uses most of what it lacks."""
+    """For each job that services keep out, name the other service that uses most of what it lacks.
+
+    Promises and capacities keep jobs out for good too.
+    """
     scheduler.refresh(now)
     # The two largest, because a workload whose growth waits may itself be the first.
     largest: dict[tuple[QuotaScope, str], list[tuple[int, str]]] = defaultdict(list)
@@ -195,3 +210,7 @@ def _kept_out(scheduler: Scheduler, now: float) -> Iterator[tuple[str, Prospect]
                 for key in (place[2] for place in group.places):
                     holder = next((other for _, other in largest[lack] if other != key), "")
                     yield key, Prospect(Basis.NO_END, holder=holder)
+            elif group.excluded == Reason.CANNOT_BORROW:
+                yield from ((place[2], Prospect(Basis.PROMISED)) for place in group.places)
+            elif group.excluded == Reason.NEVER_FITS and group.is_elastic_growth:
+                yield from ((place[2], Prospect(Basis.NO_MORE)) for place in group.places)

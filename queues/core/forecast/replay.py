@@ -11,6 +11,7 @@ from typing import NamedTuple
 from queues.core.forecast.runtimes import Runtime, Source
 from queues.core.quota import resources
 from queues.core.quota.resources import NOTHING, Resources
+from queues.core.quota.tree import Standing
 from queues.core.scheduler.inputs import SchedulerInputs
 from queues.core.scheduler.jobs import Job
 from queues.core.scheduler.preemption import Preemption, Preemptor
@@ -77,6 +78,8 @@ class Replay:
         # An elastic or a preempted job has a step for each of its releases.
         self.steps: list[Step] = []
         self.evictions: list[Eviction] = []
+        # By key: each job's right to its room, when it was first released or had work stopped for it.
+        self.standings: dict[str, Standing] = {}
         # By queue name, the key of its first job of unknown run time. "" gives the first in any queue.
         self.unknowns: dict[str, str] = {}
         self._draw, self._unknown_seconds = draw, unknown
@@ -109,10 +112,12 @@ class Replay:
     def settle(self, stop: Stop) -> bool:
         """Release all that fits now, with victims that stop at once. Returns False if `stop` cut it short."""
         while not stop():
-            if release := self.scheduler.release(self.now):
-                self.steps.append(Step(release.job, self.now, self._sources, self._unknown))
-                if not (release.job.service or release.job.key in self._running):
-                    self._start(release.job.key, self.now)
+            if job := self.scheduler.propose(self.now):
+                self._note_standing(job, job.wants)
+                self.scheduler.admit(job, self.now)
+                self.steps.append(Step(job, self.now, self._sources, self._unknown))
+                if not (job.service or job.key in self._running):
+                    self._start(job.key, self.now)
             elif preemption := self._preemptor.propose(self.now):
                 self._preempt(preemption)
             else:
@@ -148,8 +153,14 @@ class Replay:
                 return True
         return False
 
+    def _note_standing(self, job: Job, wants: Resources) -> None:
+        # A claim is already counted as used, so the tree cannot tell any more.
+        if not job.claim:
+            self.standings.setdefault(job.key, self.scheduler.quota.scope(job.queue).standing(wants))
+
     def _preempt(self, preemption: Preemption) -> None:
         if job := self.scheduler.jobs.get(preemption.key):
+            self._note_standing(job, preemption.claim)
             self.scheduler.put(replace(job, claim=preemption.claim or None))
         for victim in preemption.victims:
             self.evictions.append(Eviction(*victim, preemption.key, self.now))

@@ -30,6 +30,7 @@ POSITION = Case(
 _BASES: dict[str, Basis] = {
     **dict.fromkeys((*IN_LINE, Reason.BLOCKED_BY_SERVICES), Basis.NOT_YET),
     Reason.RELEASING: Basis.NOW,
+    Reason.CANNOT_BORROW: Basis.PROMISED,
     Reason.BACKOFF: Basis.RETRY,
     Reason.NO_CLUSTER: Basis.NO_CLUSTER,
     Reason.TIME_LIMIT: Basis.OUT_OF_TIME,
@@ -75,6 +76,8 @@ def outlooks(actor: Actor, workloads: Iterable[Workload]) -> dict[str, Outlook]:
     for key, workload in pending.items():
         if row := rows.get(key):
             prospect = Prospect._make(getattr(row, name) for name in Prospect._fields)
+            if workload.reason not in IN_LINE:
+                prospect = prospect._replace(position=None, queue_position=None)
             found[key] = outlook_of(actor, prospect, row.made, sees_holder=row.holder in holders)
         else:
             found[key] = outlook_of(actor, without_prospect(workload.reason), None, sees_holder=False)
@@ -121,9 +124,10 @@ def _applies(row: stored.Prospect, workload: Workload) -> bool:
     # A workload keeps its `since` as it goes into Backoff and out, so the position tells which this was made for.
     if workload.reason == Reason.BACKOFF:
         return row.position is None
-    if row.basis == Basis.NO_END:
+    if row.basis in (Basis.NO_END, Basis.PROMISED, Basis.NO_MORE):
         return workload.reason in (*IN_LINE, Reason.BLOCKED_BY_SERVICES, Reason.CANNOT_BORROW)
-    return workload.reason in IN_LINE and row.position is not None
+    # A job that services keep out is released in a replay only if it can preempt them.
+    return workload.reason in (*IN_LINE, Reason.BLOCKED_BY_SERVICES) and row.position is not None
 
 
 def without_prospect(reason: str) -> Prospect:

@@ -2,6 +2,7 @@
 
 import gc
 import time
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -12,17 +13,27 @@ from queues.core.admission.messages import Facts
 from queues.core.admission.reasons import Reason
 from queues.core.forecast.prospects import Prospect, forecast
 from queues.core.forecast.replay import Replay, Scene, Stop
+from queues.core.quota.queues import Queue
+from queues.core.quota.tree import Standing
+from queues.core.scheduler import asks
 from queues.core.scheduler.inputs import SchedulerInputs
 from queues.services import fields
 from queues.services.access import Actor
-from queues.services.forecast import what_if_question
+from queues.services.forecast import stops, what_if_question
 from queues.services.forecast.outlook import Eta, outlook_of, without_prospect
 from queues.services.forecast.snapshot import Snapshot
+from queues.services.forecast.stops import Stops
 from queues.services.forecast.what_if_question import QuestionInput
 
 MAX_LISTED = 100
-# The time limit of one replay. A question needs one to three replays.
+# The time limit of one replay. A question needs up to three, and two more where work can be preempted.
 SECONDS = 0.7
+_NO_QUEUE = Queue("")
+_STANDINGS = {
+    Standing.ENTITLED: "entitled",
+    Standing.ENTITLED_ABOVE: "entitled-above",
+    Standing.BORROWER: "borrower",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +48,17 @@ class Entry:
     position: int | None
     queue_position: int | None
     eta: Eta
+    # Its right to the room: a value of `_STANDINGS`. Empty if no guarantee bears on what it wants.
+    standing: str
+    # Whether it could be stopped or shrunk for other work, once it runs.
+    preemptible: bool
+    # Elastic work may get fewer pods now than it wants, and wait for the rest.
+    pods_wanted: int
+    pods_released: int
+    # The keys of the workloads that would give it room now, of those that the actor may see.
+    victims: list[str]
+    # Whether any would, seen or not.
+    preempts: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +70,8 @@ class Answer:
     outcome: str
     # What the change does besides releasing work.
     effects: list[str]
+    # The running work that it would stop or shrink, and that would otherwise run on.
+    stops: Stops
     released_count: int
     # These two compare with a replay that changes nothing. That releases no job once the leader has caught up.
     newly_released_count: int
@@ -66,7 +90,7 @@ class Answer:
 
     @property
     def summary(self) -> str:
-        return " ".join([*self.warnings, self.outcome])
+        return " ".join([*self.warnings, self.outcome, self.stops.headline]).strip()
 
 
 def what_if(
@@ -88,15 +112,15 @@ def what_if(
 
 
 def _answer(actor: Actor, question: what_if_question.Question, narrow: bool) -> Answer:
-    snapshot, now = Snapshot(), time.time()
-    unchanged = SchedulerInputs([]) if snapshot.is_settled else snapshot.inputs()
+    stored, now = Snapshot(), time.time()
+    snapshot, unchanged = stored.copy(), Scene(SchedulerInputs([])) if stored.is_settled else stored.present()
     asked, changed, warnings, effects = what_if_question.apply(actor, question, snapshot)
-    today, replay = Replay(Scene(unchanged), now), Replay(snapshot.scene(), now)
+    today, replay = Replay(unchanged, now), Replay(snapshot.scene(), now)
     counted = today.settle(_in_time())
     counted &= replay.settle(stop := _in_time())
     reader = _Reader(actor, snapshot, replay)
-    anyway = {step.job.key for step in today.steps if reader.sees(step.job.key)}
-    released = [step.job.key for step in replay.steps if reader.sees(step.job.key)]
+    anyway = {step.job.key for step in today.first_steps() if reader.sees(step.job.key)}
+    released = [step.job.key for step in replay.first_steps() if reader.sees(step.job.key)]
     prospects, finished = forecast(replay, stop)
     if counted and not finished:
         named = changed | {snapshot.rows[key].queue for key in asked}
@@ -109,10 +133,12 @@ def _answer(actor: Actor, question: what_if_question.Question, narrow: bool) -> 
     gained, lost = len(set(released) - anyway), len(anyway.difference(released))
     timed = waiting and all(key in prospects and prospects[key].likely for key in waiting)
     last = max(waiting, key=lambda key: prospects[key].likely or 0) if timed else None
+    stopped = stops.between(actor, stored, snapshot, SECONDS)
     return Answer(
         warnings=warnings,
         outcome=_outcome(gained, lost, still, counted=counted, finished=finished),
         effects=effects,
+        stops=stopped,
         more_released=released[MAX_LISTED:],
         released_count=len(released),
         newly_released_count=gained,
@@ -122,15 +148,17 @@ def _answer(actor: Actor, question: what_if_question.Question, narrow: bool) -> 
         waiting=[reader.entry(key, prospects) for key in waiting[:MAX_LISTED]],
         asked=[reader.entry(key, prospects) for key in asked],
         last_release=reader.entry(last, prospects).eta.likely if last else None,
-        complete=counted and finished,
+        complete=counted and finished and stopped.complete,
     )
 
 
 def _alone(replay: Replay, queues: Collection[str]) -> dict[str, Prospect]:
-    """Forecast only these queues. Their times are right if no federation capacity ties them to the rest."""
+    """Forecast only these queues' trees. Their times are right if no federation capacity ties them to the rest."""
     whole = replay.scene.inputs
     if whole.federation.capacity or not queues:
         return {}
+    tops = {replay.scheduler.quota.scope(name).top() for name in queues}
+    queues = {scope.name for top in tops for scope in top.subtree()}
     part = replace(
         whole,
         queues=[queue for queue in whole.queues if queue.name in queues],
@@ -139,9 +167,9 @@ def _alone(replay: Replay, queues: Collection[str]) -> dict[str, Prospect]:
     )
     stop = _in_time()
     retries = [retry for retry in replay.scene.retries if retry[1].queue in queues]
-    found = forecast(
-        Replay(replace(replay.scene, inputs=part, retries=retries), replay.began), stop
-    ).prospects
+    preempted = [key for key in replay.scene.preempted if key in part.charges]
+    scene = replace(replay.scene, inputs=part, retries=retries, preempted=preempted)
+    found = forecast(Replay(scene, replay.began), stop).prospects
     return {key: prospect._replace(position=None) for key, prospect in found.items()}
 
 
@@ -152,9 +180,18 @@ class _Reader:
         self._actor, self._rows, self._now = actor, snapshot.rows, replay.began
         scheduler = replay.scheduler
         scheduler.explain(replay.now)
-        self._pending_reasons = {key: scheduler.pending_reason(key) for key in scheduler.jobs}
+        waited = replay.scene.waiting()
+        self._jobs = {key: job for key, job in scheduler.jobs.items() if key in waited}
+        self._pending_reasons = {key: scheduler.pending_reason(key) for key in self._jobs}
         self.reasons = {key: pending_reason.reason for key, pending_reason in self._pending_reasons.items()}
-        self._quota = scheduler.quota.copy()
+        self._quota, self._standings = scheduler.quota.copy(), dict(replay.standings)
+        self._queues = {name: state.queue for name, state in scheduler.queues.items()}
+        self._pods_released: Counter[str] = Counter()
+        for step in replay.steps:
+            self._pods_released[step.job.key] += step.job.wants.get("pods", 0)
+        self._victims: dict[str, list[str]] = defaultdict(list)
+        for eviction in replay.evictions:
+            self._victims[eviction.beneficiary].append(eviction.key)
         self._federation = self._quota.root.without_use() if actor.limited else self._quota.root
 
     def sees(self, key: str) -> bool:
@@ -162,12 +199,14 @@ class _Reader:
 
     def entry(self, key: str, prospects: Mapping[str, Prospect]) -> Entry:
         row = self._rows[key]
-        reason, message = "", ""
+        scope, terms = self._quota.scope(row.queue), self._queues.get(row.queue, _NO_QUEUE).terms(row.traits)
+        reason, message, standing = "", "", self._standings.get(key)
         if pending_reason := self._pending_reasons.get(key):
+            ask = asks.least(self._jobs[key], terms)
+            standing = scope.standing(ask.wants) if standing is None else standing
             saver = pending_reason.detail if self.sees(pending_reason.detail) else ""
-            facts = Facts(
-                self._quota.scope(row.queue), self._federation, row.namespace, row.wants, row.demand, saver
-            )
+            hidden = [each.name for each in scope.path() if not self._actor.sees(each.name)]
+            facts = Facts(scope, self._federation, row.namespace, ask.wants, ask.demand, saver, hidden=hidden)
             reason, message = str(pending_reason.reason), messages.word(pending_reason.reason, facts)
         elif key not in prospects or row.reason == Reason.BACKOFF:
             reason, message = str(row.reason), "it waits for something other than room"
@@ -182,6 +221,14 @@ class _Reader:
             found.position,
             found.queue_position,
             found.eta,
+            standing=_STANDINGS[standing]
+            if standing is not None and scope.contested & row.demand.keys()
+            else "",
+            preemptible=terms.yields,
+            pods_wanted=row.wants.get("pods", 0),
+            pods_released=self._pods_released[key],
+            victims=[each for each in self._victims.get(key, ()) if self.sees(each)],
+            preempts=key in self._victims,
         )
 
 
@@ -206,7 +253,7 @@ def _outcome(gained: int, lost: int, still: str, *, counted: bool, finished: boo
         )
     sentences = [f"Releases {_jobs(gained)} now." if gained else "Releases nothing more now."]
     if lost:
-        sentences.append(f"Stops {_jobs(lost)} that would have gone.")
+        sentences.append(f"Keeps back {_jobs(lost)} that would have gone.")
     if still:
         sentences.append(still)
     if not finished:

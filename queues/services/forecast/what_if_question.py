@@ -1,7 +1,7 @@
 """A what-if's question: checking it, and making its changes to a snapshot."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from difflib import get_close_matches
 from typing import Any, NamedTuple
 
@@ -13,12 +13,15 @@ from rest_framework import serializers
 from queues.core.admission.reasons import Reason, State
 from queues.core.admission.routing import REFUSALS, Router
 from queues.core.names import key_of
-from queues.core.quota import resources
+from queues.core.quota import hierarchy, resources
+from queues.core.quota.hierarchy import Setting
+from queues.core.quota.preemptibility import Traits
 from queues.models import Federation, Hold, Namespace, Policy, Queue, Workload
 from queues.services import fields
 from queues.services.access import Actor
-from queues.services.forecast.snapshot import SCHEDULER_REASONS, Row, Snapshot
-from queues.services.queues import hints, rerouting
+from queues.services.forecast.snapshot import NEW, SCHEDULER_REASONS, Row, Snapshot
+from queues.services.queues import hints, rerouting, tree_checks
+from queues.services.queues import pools as pool_definitions
 from queues.services.queues.definitions import FederationInput, QueueChange
 from queues.services.queues.deletion import Deletion, DeletionSerializer
 from queues.services.queues.rerouting import Work
@@ -39,6 +42,11 @@ class NewWorkloadSerializer(fields.Input):
     requests = fields.Requests(default=dict, help_text="For each replica.")
     priority = fields.Whole(default=None, allow_null=True)
     expected_runtime = fields.Duration(default=None, allow_null=True, help_text="Such as 90s or 1h30m.")
+    service = fields.Switch(default=False, help_text="It does not end by itself, as a Deployment does not.")
+    preemptible = fields.Switch(default=None, allow_null=True, help_text="As its queue says, unless given.")
+    min_replicas = fields.Whole(
+        1, default=None, allow_null=True, help_text="It is elastic, and can run with this few."
+    )
 
 
 def many(shape: type[fields.Input], help_text: str) -> Any:
@@ -87,27 +95,35 @@ def authorise(actor: Actor, question: Question) -> None:
     )
     if actor.limited and (others or question["federation"] or "deletion" in question):
         raise PermissionDenied("You can ask only about your own queues, and not about their namespaces.")
+    parents = Queue.parents() if actor.limited else {}
+    for each in question["queues"]:
+        if (parent := each.get("parent")) and not actor.sees(parent) and parent != parents.get(each["name"]):
+            raise PermissionDenied("You can ask only about a parent that is one of your own queues.")
 
 
 def apply(actor: Actor, question: Question, snapshot: Snapshot) -> Applied:
     """Make the question's changes to the snapshot."""
+    _check_pools(question)
     before, warnings = snapshot.settings.router(), list(_doubts(actor, question, snapshot))
     effects: list[str] = []
     named = {values["name"] for values in question["queues"]}
     taking = {values["name"] for values in question["queues"] if values.pop("move_running", False)}
     deletion = Deletion(**question["deletion"]) if "deletion" in question else None
-    _change(snapshot, snapshot.federation, "", question["federation"])
+    changed = _change(snapshot, snapshot.federation, "", question["federation"])
     for values in question["queues"]:
         name = values["name"]
-        _change(snapshot, snapshot.queues.setdefault(name, Queue(name=name)), name, values)
+        changed |= _change(snapshot, snapshot.queues.setdefault(name, Queue(name=name)), name, values)
     if deletion:
         _delete(snapshot, deletion)
         named |= {deletion.heir.name} if deletion.heir else set()
         effects += deletion.effects()
     router = snapshot.settings.router()
-    if deletion or taking or routes_anew(before, router):
-        work = [_after(deletion, each) for each in rerouting.unfinished() if each.key in snapshot.rows]
-        moved = rerouting.strays(work, before, router, taking)
+    reroutes = deletion or taking or routes_anew(before, router)
+    found = rerouting.unfinished() if reroutes else []
+    work = [_after(deletion, each) for each in found if each.key in snapshot.rows]
+    moved = rerouting.strays(work, before, router, taking)
+    _check_tree(actor, question, snapshot, changed, moved)
+    if reroutes:
         left = {} if deletion or actor.limited else rerouting.strays(work, before, router, named - taking)
         effects += rerouting.describe(moved, moved=True) + rerouting.describe(left, moved=False)
         effects += route_again(
@@ -171,12 +187,48 @@ def routes_anew(before: Router, after: Router) -> bool:
     )
 
 
-def _change(snapshot: Snapshot, row: Queue | Federation, pool: str, values: Mapping[str, Any]) -> None:
+def _change(
+    snapshot: Snapshot, row: Queue | Federation, target: str, values: Mapping[str, Any]
+) -> set[Setting]:
+    changed = set()
     for name, value in values.items():
         if name == "held":
-            (snapshot.held.add if value else snapshot.held.discard)(pool)
-        else:
+            (snapshot.held.add if value else snapshot.held.discard)(target)
+        elif getattr(row, name, None) != value:
             setattr(row, name, value)
+            changed.add((target, name))
+    return changed
+
+
+def _check_tree(
+    actor: Actor, question: Question, snapshot: Snapshot, changed: set[Setting], moved: Collection[Work]
+) -> None:
+    """Refuse what could not be saved, as no worker would ever meet it."""
+    if not any(field in tree_checks.FIELDS for _, field in changed):
+        return
+    leaving = {each.key for each in moved}
+    staying = Counter(row.queue for row in snapshot.rows.values() if row.charged and row.key not in leaving)
+    queues = map(tree_checks.as_written, snapshot.queues.values())
+    for problem in hierarchy.problems(queues, snapshot.federation.limits, staying):
+        if blamed := next((each for each in problem.settings if each in changed), None):
+            hidden = any(queue and not actor.sees(queue) for queue, _ in problem.settings)
+            text = "That does not fit with other queues' settings, which an admin can see."
+            raise _refusal(question, blamed[0], {blamed[1]: [text if hidden else problem.text]})
+
+
+def _check_pools(question: Question) -> None:
+    for values in (question["federation"], *question["queues"]):
+        try:
+            pool_definitions.refuse_unknown_pools(values)
+        except ValidationError as error:
+            raise _refusal(question, values.get("name", ""), error.message_dict) from error
+
+
+def _refusal(question: Question, queue: str, causes: Mapping[str, list[str]]) -> ValidationError:
+    """Of a queue's fields, or with no `queue` of the federation's."""
+    if not queue:
+        return fields.refusal({"federation": causes})
+    return fields.refusal({"queues": {[each["name"] for each in question["queues"]].index(queue): causes}})
 
 
 def route_again(actor: Actor, snapshot: Snapshot, router: Router, work: Iterable[Work]) -> list[str]:
@@ -228,13 +280,15 @@ def _new_row(actor: Actor, router: Router, index: int, values: Mapping[str, Any]
             else "Name one of your queues."
         )
         raise fields.refusal({"workloads": {index: {"queue": [problem]}}})
+    if queue in router.parents:
+        raise fields.refusal({"workloads": {index: {"queue": [hierarchy.takes_no_work(queue)]}}})
     if refusal:
         problem = f"The namespace {namespace} may not use the queue {queue}."
         raise fields.refusal({"workloads": {index: {"namespace": [problem]}}})
-    wants = resources.scaled({**resources.read(values["requests"]), "pods": 1}, values["replicas"] or 1)
+    replica = {**resources.read(values["requests"]), "pods": 1}
+    wants = resources.scaled(replica, values["replicas"] or 1)
     return Row(
-        # No binding's name has a colon.
-        key=key_of(namespace, f"new:{index + 1:0{len(str(MOST))}}"),
+        key=key_of(namespace, f"{NEW}{index + 1:0{len(str(MOST))}}"),
         namespace=namespace,
         kind="",
         name="",
@@ -245,7 +299,7 @@ def _new_row(actor: Actor, router: Router, index: int, values: Mapping[str, Any]
         priority=router.priority(queue, values["priority"] or 0),
         state=State.PENDING,
         reason=Reason.AWAITING_TURN,
-        service=False,
+        service=values["service"],
         since=timezone.now(),
         released_at=None,
         expected_runtime=values["expected_runtime"],
@@ -258,4 +312,5 @@ def _new_row(actor: Actor, router: Router, index: int, values: Mapping[str, Any]
         demand=wants,
         charged={},
         wants=wants,
+        traits=Traits(not values["service"], True, values["preemptible"], replica, values["min_replicas"]),
     )
