@@ -19,7 +19,7 @@ from queues.core.quota.resources import Resources
 from queues.models import Cluster, Hold, Lease, Queue, QueueStatus, Workload
 from queues.models.observed import FAILED_TO_START
 from queues.models.operations import Heartbeat
-from queues.services.access import Actor, actor_for
+from queues.services.access import Actor, actor_for_token
 from queues.services.history import event_counts
 from queues.services.queries.quota_view import QuotaView
 from queues.services.zero import sleepers
@@ -52,7 +52,7 @@ def _actor(request: HttpRequest) -> Actor | None:
         found = BearerToken().authenticate(request)
     except AuthenticationFailed:
         return None
-    return actor_for(found[0]) if found else None
+    return actor_for_token(found[1]) if found else None
 
 
 class Scrape:

@@ -11,10 +11,12 @@ from django.contrib.auth.forms import PasswordChangeForm
 from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.utils import timezone
 
 from dashboard.pages.forms import errors_on, posted, render_form, text
 from dashboard.pages.frame import page
 from dashboard.pages.paging import paged
+from queues.models import Role
 from queues.services import accounts
 from queues.services.access import Actor
 from queues.services.edits import record
@@ -28,6 +30,12 @@ NEW_TOKEN_SECONDS = 60
 class TokenForm(forms.Form):
     name = text("What it is for", placeholder="deploy pipeline")
     days = text("Days until it expires", "Empty for never.", inputmode="numeric")
+    role = forms.ChoiceField(
+        label="Limit it to a role", required=False, choices=[("", "Whatever mine is"), *Role.choices[:-1]]
+    )
+    queues = text(
+        "Limit it to queues", "Names, separated by commas. It sees no others. Empty for all of yours."
+    )
 
 
 @page
@@ -49,7 +57,11 @@ def tokens(request: HttpRequest, actor: Actor) -> HttpResponse:
             return response
     new = request.get_signed_cookie(NEW_TOKEN, default="", salt=actor.name, max_age=NEW_TOKEN_SECONDS)
     listed = paged(request, accounts.tokens_of(user))
-    shown = render_form(request, "accounts/tokens.html", form, secret=new, page=listed)
+    lapse = accounts.lapse_after(accounts.groups_confirmed(user))
+    lapsed = lapse and lapse <= timezone.now()
+    shown = render_form(
+        request, "accounts/tokens.html", form, secret=new, page=listed, lapse=lapse, lapsed=lapsed
+    )
     shown.delete_cookie(NEW_TOKEN, path=request.path)
     return shown
 

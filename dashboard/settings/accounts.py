@@ -39,6 +39,8 @@ SOCIALACCOUNT_LOGIN_ON_GET = True
 
 OIDC_GROUPS_CLAIM = _env.text("KQ_OIDC_GROUPS_CLAIM", "groups")
 OIDC_ROLES = groups.parse(_env.text("KQ_OIDC_ROLES"))
+# How long after a sign-in through the provider that account's API tokens work. 0 is for ever.
+OIDC_TOKEN_DAYS = _env.number("KQ_OIDC_TOKEN_DAYS", default=30, low=0, high=3650)
 
 if _issuer := _env.text("KQ_OIDC_ISSUER"):
     if not _issuer.startswith(("https://", "http://")):

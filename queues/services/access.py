@@ -1,6 +1,6 @@
 """Who may see and do what: the one rule behind the pages and the API."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from django.contrib.auth.models import AbstractBaseUser, AnonymousUser, User
 from django.core.exceptions import PermissionDenied
@@ -8,6 +8,9 @@ from django.db.models import BooleanField, ExpressionWrapper, F, Q, QuerySet
 
 from queues.core.quota import hierarchy
 from queues.models import Access, Event, Queue, Role, Workload
+from queues.models.tokens import Token
+
+RANKS: dict[str, int] = {Role.VIEWER: 0, Role.MANAGER: 1, Role.ADMIN: 2}
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,3 +72,17 @@ def actor_for(user: AbstractBaseUser | AnonymousUser) -> Actor:
     if any(has_children for *_, has_children in rows):
         named = hierarchy.covered(Queue.parents(), named)
     return Actor(user.username, role, named, limited and role != Role.ADMIN)
+
+
+def actor_for_token(token: Token) -> Actor:
+    """Its account as it is now, within the token's own limits."""
+    owner = actor_for(token.user)
+    most = token.role or Role.ADMIN
+    role = min(owner.role, most, Role.MANAGER if token.queues else most, key=RANKS.__getitem__)
+    if token.queues:
+        allowed = owner.manages if role == Role.MANAGER else owner.sees
+        named = filter(allowed, hierarchy.covered(Queue.parents(), token.queues))
+        return Actor(owner.name, role, frozenset(named), limited=True)
+    if owner.is_admin and role == Role.MANAGER:
+        return Actor(owner.name, role, frozenset(Queue.objects.values_list("name", flat=True)))
+    return replace(owner, role=role)

@@ -27,8 +27,11 @@ class Api(Client):
         return [row[field] for row in self.read(path, **query)["results"]]
 
 
-def client_for(user):
-    token = accounts.create_token(user=user, name="test")
+def client_for(user, **limits):
+    return client_with(accounts.create_token(user=user, name="test", **limits))
+
+
+def client_with(token):
     return Api(headers={"Authorization": f"Bearer {token}"}, enforce_csrf_checks=True)
 
 

@@ -1,8 +1,13 @@
 """Against a real OpenID Connect provider on loopback."""
 
+from datetime import timedelta
+
 import pytest
 import requests
+from allauth.socialaccount.models import SocialAccount
 from django.contrib.auth.models import User
+from django.urls import reverse
+from django.utils import timezone
 from oidc_provider_mock import run_server_in_thread
 
 from dashboard.accounts import groups
@@ -10,6 +15,7 @@ from queues.core.errors import UserError
 from queues.sandbox.controlplane import free_port
 from queues.services.access import Actor, actor_for
 from tests import rows
+from tests.api.support import client_for, detail
 from tests.pages.reading import source, words
 
 ROLES = "platform=admin; cn=leads,ou=ml=manager:research; ml=viewer:research, later; staff=viewer"
@@ -76,6 +82,26 @@ def test_a_role_follows_the_groups_at_each_sign_in(client, sign_on):
     client.logout()
     assert sign_on([]).status_code == 403
     assert actor_for(User.objects.get()) == Actor("someone", limited=True)
+
+
+def test_tokens_lapse_until_the_groups_are_confirmed_again(client, sign_on, settings):
+    sign_on(["staff"])
+    api, local = client_for(User.objects.get()), client_for(rows.user("pipeline"))
+    SocialAccount.objects.update(last_login=timezone.now() - timedelta(days=29))
+    assert api.get("queues/").status_code == 200
+    assert "Your tokens work until" in words(client.get(reverse("tokens")))
+
+    SocialAccount.objects.update(last_login=timezone.now() - timedelta(days=30))
+    assert "Sign in to the pages" in detail(api.get("queues/"), 401)
+    assert (api.get("/metrics").status_code, local.get("queues/").status_code) == (401, 200)
+    assert "Your tokens have lapsed" in words(client.get(reverse("tokens")))
+    settings.OIDC_TOKEN_DAYS = 0
+    assert api.get("queues/").status_code == 200
+
+    settings.OIDC_TOKEN_DAYS = 30
+    assert api.get("queues/").status_code == 401
+    sign_on(["ml"])
+    assert api.column("queues/") == ["research"]
 
 
 def test_an_identity_never_takes_over_a_local_account_of_its_name_or_address(sign_on):

@@ -53,6 +53,7 @@ settings:
   oidcScopes: []
   oidcGroupsClaim: ""
   oidcRoles: ""
+  oidcTokenDays: 30
   idleCheckSeconds: 15
   # Paths, which extraVolumes of the worker and of web can supply.
   prometheusTokenFile: ""

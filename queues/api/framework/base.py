@@ -10,8 +10,9 @@ from rest_framework.response import Response
 from rest_framework.serializers import Serializer
 from rest_framework.viewsets import GenericViewSet
 
+from queues.models.tokens import Token
 from queues.services import fields
-from queues.services.access import Actor, actor_for
+from queues.services.access import Actor, actor_for, actor_for_token
 
 
 class LengthRequired(APIException):
@@ -38,7 +39,10 @@ class Endpoint(GenericViewSet[Any]):
     @cached_property
     def actor(self) -> Actor:
         # The OpenAPI schema is generated from views that have no request, and so no user.
-        return Actor("") if getattr(self, "swagger_fake_view", False) else actor_for(self.request.user)
+        if getattr(self, "swagger_fake_view", False):
+            return Actor("")
+        token = self.request.auth
+        return actor_for_token(token) if isinstance(token, Token) else actor_for(self.request.user)
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
