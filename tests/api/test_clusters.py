@@ -30,7 +30,7 @@ def test_a_cluster_shows_its_room_its_taints_and_what_each_queue_has_placed(api,
     assert api.read("clusters/member1/") == {
         "name": "member1", "ready": True, "terminating": False, "allocatable": {"cpu": "8"},
         "usable": {"cpu": "8"}, "why_not_counted": "", "labels": {"region": "eu"}, "taints": [], "hold": None,
-        "placed": {"cpu": "2", "pods": "3"},
+        "placed": {"cpu": "2", "pods": "3"}, "pool": "", "matching_pools": [],
         "placed_by_queue": {"batch": {"cpu": "500m", "pods": "2"}, "research": {"cpu": "1500m", "pods": "1"}},
     }  # fmt: skip
     assert api.column("clusters/", "taints") == [[{"key": "repair", "value": "", "effect": "NoSchedule"}], []]

@@ -13,7 +13,7 @@ def test_namespaces_show_present_and_peak_use(api):
     assert api.column("namespaces/") == ["other", "team"]
     assert api.read("namespaces/team/") == {
         "name": "team", "managed": True, "passes_scale_ups": False, "used": {"cpu": "2"}, "wanted": {},
-        "peak": {"cpu": "9"}, "counts": {"running": 2},
+        "peak": {"cpu": "9"}, "counts": {"running": 2}, "used_by_pool": {},
     }  # fmt: skip
 
 

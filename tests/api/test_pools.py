@@ -64,7 +64,7 @@ def test_totals_keep_plain_names_and_have_the_rest_by_pool(api, path):
 
 def test_a_pool_is_named_after_an_at_sign_only_in_limits(api):
     Cluster.objects.filter(name="east").update(placed={"ml": {"cpu": 1500, "cpu@h100": 1500}})
-    for path in ("workloads/", "namespaces/", "clusters/", "federation/", "pools/"):
+    for path in ("workloads/team/train-job/", "namespaces/", "clusters/", "federation/", "pools/"):
         assert "@" not in json.dumps(api.read(path)), path
     api.patch("federation/", {"follow_clusters": True})
     assert api.read("federation/")["effective_capacity"][f"{GPU}@h100"] == "16"

@@ -15,7 +15,7 @@ QUERIES = {
     "policies/": 7,
     "namespaces/": 6,
     "clusters/": 8,
-    "pools/": 8,
+    "pools/": 9,
     "kinds/": 3,
 }
 

@@ -27,7 +27,7 @@ def test_the_same_pages_do_show_other_queues_to_a_user_who_is_not_limited(sign_i
     world.populate()
     client = sign_in("viewer")
     silent = [page for page in world.PAGES if "secret" not in source(client.get(page))]
-    assert silent == ["/workloads/mine/idle-deployment/", "/zero/kinds/"]
+    assert silent == ["/workloads/mine/idle-deployment/", "/zero/kinds/", "/pools/"]
     assert all(word in source(client.get("/")) for word in ("7,373", ">7373", " 4242"))
 
 

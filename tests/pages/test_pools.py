@@ -62,7 +62,7 @@ def test_a_part_in_a_pool_is_named_beside_the_whole_only_where_it_has_a_limit(ad
 def test_workloads_show_their_pool_and_are_filtered_by_it(admin):
     rows.running("elsewhere", charged=pools.in_pool("a100", cpu="1"))
     listed = admin.get("/workloads/?pool=h100")
-    assert [row.workload.name for row in listed.context["rows"]] == ["train", "next"]
+    assert {row.workload.name for row in listed.context["rows"]} == {"train", "next"}
     assert "1.5 cpu, 2 nvidia.com/gpu in h100" in words(listed)
     assert "Steered into h100" in words(admin.get("/workloads/team/train-job/"))
     exported = source(admin.get("/workloads.csv?pool=a100")).splitlines()

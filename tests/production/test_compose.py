@@ -116,9 +116,12 @@ def prometheus(compose, tmp_path):
 
 def test_prometheus_fills_every_panel_and_alerts_on_a_held_scale_up_alone(compose, plane, prometheus):
     compose.api("PATCH", "queues/default/", {"capacity": {"cpu": "2"}})
-    compose.api("PATCH", "federation/", {"capacity": {"cpu": "9"}})
-    compose.api("POST", "queues/", {"name": "dept", "capacity": {"cpu": "2"}})
-    compose.api("POST", "queues/", {"name": "team", "parent": "dept", "guarantee": {"cpu": "1"}})
+    members.join(plane.client, "member1", allocatable={"cpu": "64", "pods": "110"})
+    compose.api("POST", "pools/", {"name": "all", "selector": "!gpu"})
+    compose.api("PATCH", "federation/", {"capacity": {"cpu": "9", "cpu@all": "9"}})
+    compose.api("POST", "queues/", {"name": "dept", "capacity": {"cpu": "2", "cpu@all": "2"}})
+    in_pool = {"capacity": {"cpu@all": "2"}, "guarantee": {"cpu": "1", "cpu@all": "1"}}
+    compose.api("POST", "queues/", {"name": "team", "parent": "dept", **in_pool})
     deployments = paths.collection("apps/v1", "deployments", "default")
     for name in ("shop", "blog"):
         plane.client.create(deployments, manifests.deployment(name, 1, CPU))

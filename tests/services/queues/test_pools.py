@@ -1,7 +1,13 @@
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from threading import Event
+
 import pytest
 from django.core.exceptions import PermissionDenied, ValidationError
+from django.db import connection
 
 from queues.models import Federation, Pool, Queue
+from queues.services.edits import editing
 from queues.services.errors import Conflict, Stale
 from queues.services.queues import declarative, definitions, hints, pools
 from tests import rows
@@ -86,6 +92,32 @@ def test_a_pool_that_a_queue_names_cannot_be_deleted(gpus, values):
     definitions.update(actor=ADMIN, name="research", values={field: ""})
     pools.delete(actor=ADMIN, name="h100")
     assert Pool.names() == ["a100"]
+
+
+@pytest.mark.django_db(transaction=True)
+@pytest.mark.parametrize("deletion_first", [True, False])
+def test_of_a_deletion_and_a_queue_that_race_the_second_is_refused(gpus, monkeypatch, deletion_first):
+    edits = [lambda: create(pools=["h100"]), lambda: pools.delete(actor=ADMIN, name="h100")]
+    first, second = edits[::-1] if deletion_first else edits
+    at_the_lock = Event()
+
+    def announced():
+        at_the_lock.set()
+        return editing()
+
+    def on_its_own_connection():
+        with closing(connection):
+            second()
+
+    with ThreadPoolExecutor(1) as thread:
+        # The second does all that it does before taking the lock while the first is not yet committed.
+        with editing():
+            first()
+            monkeypatch.setattr(definitions if deletion_first else pools, "editing", announced)
+            late = thread.submit(on_its_own_connection)
+            assert at_the_lock.wait(30)
+        assert isinstance(late.exception(), ValidationError if deletion_first else Conflict)
+    assert ("h100" in Pool.names()) == Queue.objects.filter(name="research").exists() != deletion_first
 
 
 def test_a_pool_that_the_federation_names_cannot_be_deleted(gpus):
