@@ -29,8 +29,8 @@ class ClusterRow(NamedTuple):
     matching: list[str]
 
 
-def _rows(actor: Actor, clusters: list[Cluster], columns: list[str], pools: PoolMap) -> list[ClusterRow]:
-    held = holds.on(Hold.Scope.CLUSTER, [each.name for each in clusters])
+def _rows(actor: Actor, clusters: list[Cluster], columns: list[str]) -> list[ClusterRow]:
+    held, pools = holds.on(Hold.Scope.CLUSTER, [each.name for each in clusters]), PoolMap()
     return [
         _row(each, held.get(each.name), visible.placed_on(actor, each), columns, pools) for each in clusters
     ]
@@ -59,16 +59,15 @@ def _columns(clusters: list[Cluster]) -> list[str]:
 @page
 def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
     found = paged(request, Cluster.objects.all())
-    columns, pools = _columns(found.rows), PoolMap()
-    table = _rows(actor, found.rows, columns, pools)
-    context = {"page": found, "rows": table, "columns": columns, "has_pools": bool(pools.pools)}
+    columns = _columns(found.rows)
+    context = {"page": found, "rows": _rows(actor, found.rows, columns), "columns": columns}
     return render(request, "clusters/list.html", context)
 
 
 @page
 def detail(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     clusters = [Cluster.objects.get(name=name)]
-    [row] = _rows(actor, clusters, usual := _columns(clusters), PoolMap())
+    [row] = _rows(actor, clusters, usual := _columns(clusters))
     columns = resources.in_order({*usual, *row.placed})
     queues: list[Any] = row.queues
     context = {**row._asdict(), "page": paged(request, queues), "columns": columns}

@@ -58,7 +58,9 @@ def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
         unclaimed = actor.is_admin and namespace.name != CLUSTER_SCOPE and not router.listing(namespace.name)
         proposed = sized(namespace.peak) if unclaimed else {}
         table.append(Row(namespace, totals[namespace.name], queue if actor.sees(queue) else "", proposed))
-    columns = rows.resource_columns((), (amount for each in totals.values() for amount in (each.used, each.peak)))
+    columns = rows.resource_columns(
+        (), (amount for each in totals.values() for amount in (each.used, each.peak))
+    )
     context = {
         "filters": filters,
         "page": found,
