@@ -7,6 +7,7 @@ from typing import Any
 import orjson
 
 from queues.core import names
+from queues.core.objects import marks, steering
 from queues.core.objects.binding import is_suspended, total_replicas
 from queues.core.quota import resources
 from queues.core.quota.resources import Resources
@@ -65,8 +66,24 @@ def hold_raise(new: Json, old: Json | None) -> Patch:
 
 
 def hold_placement(new: Json, old: Json | None) -> Patch:
-    changed = _spec(new).get("placement") != _spec(old).get("placement")
+    """Steering it round more clusters is no change."""
+    (own, steered), (own_before, steered_before) = _placement(new), _placement(old)
+    changed = own != own_before or not steered.avoids >= steered_before.avoids
     return _suspend(new) if changed and not _is_release(new, old) else []
+
+
+def keep_steering(new: Json, old: Json | None) -> Patch:
+    """Karmada's detector writes the policy's placement at each edit. Steer it again, in that same update.
+
+    Not if the policy's placement has changed: with the old steering it might match no cluster, and lose its pods.
+    """
+    (own, steered), text = _placement(new), _annotations(new).get(names.STEERED)
+    if text is None or steered != steering.UNSTEERED or own != _placement(old)[0]:
+        return []
+    placed = (cluster["name"] for cluster in _spec(new).get("clusters") or ())
+    avoids = frozenset(marks.read_steered(text).avoids).difference(placed)
+    value = steering.steered(own, steering.Steering(avoids))
+    return [{"op": "add", "path": "/spec/placement", "value": value}] if avoids else []
 
 
 def keep_at_zero(new: Json, old: Json | None) -> Patch:
@@ -87,6 +104,7 @@ RULES: Mapping[str, Callable[[Json, Json | None], Patch]] = {
     names.GATE_EDIT: hold_edit,
     names.GATE_RAISE: hold_raise,
     names.GATE_PLACEMENT: hold_placement,
+    names.GATE_STEERING: keep_steering,
     names.GATE_KEEP: keep_at_zero,
 }
 
@@ -116,6 +134,15 @@ def _annotations(binding: Json | None) -> Json:
 
 def _spec(binding: Json | None) -> Json:
     return {} if binding is None else binding.get("spec") or {}
+
+
+def _placement(binding: Json | None) -> tuple[Json, steering.Steering]:
+    """The policy's own, and what we have added."""
+    own, added = steering.split(_spec(binding).get("placement") or {})
+    # Taking our steering out also takes out an empty affinity, which means the same as none.
+    return {
+        key: value for key, value in orjson.loads(own).items() if value or key != "clusterAffinity"
+    }, added
 
 
 def _replicas(binding: Json | None) -> int:

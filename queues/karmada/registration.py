@@ -17,9 +17,9 @@ OWN_NAMESPACE = "karmada-queues/own-namespace"
 GATED_KINDS = "karmada-queues/kinds"
 EDITED_KINDS = "karmada-queues/edited-kinds"
 
-CREATIONS, KINDS, SCALE_UPS, EDITS, RAISES, PLACEMENTS, KEEP = (
+CREATIONS, KINDS, SCALE_UPS, EDITS, RAISES, PLACEMENTS, STEERING, KEEP = (
     f"{name}.gate.karmada-queues.dev"
-    for name in ("creations", "kinds", "scale-ups", "edits", "raises", "placements", "keep")
+    for name in ("creations", "kinds", "scale-ups", "edits", "raises", "placements", "steering", "keep")
 )
 # For the webhooks that also see scale-downs and image changes, which must never depend on the gate.
 FAIL_OPEN = {"failurePolicy": "Ignore", "timeoutSeconds": 3}
@@ -83,10 +83,12 @@ def _edit_rules(setup: GateSetup) -> list[tuple[str, str, str]]:
         " && object.spec.?replicas.orValue(0) > 0"
         f" || size(object.spec.?components.orValue([])) > 0 || {_kind_in(setup.kinds)}"
     )
+    # Where there are pools, any work that moves may move into one that is full.
+    rationed = f"{copied} || {_annotated(names.STEERED)}"
     return [
         (EDITS, names.GATE_EDIT, f"({edited} || {reset}) && !({_held('object')})"),
         (RAISES, names.GATE_RAISE, f"({resized}) && {live}"),
-        (PLACEMENTS, names.GATE_PLACEMENT, f"{_changed('placement')} && ({copied}) && {live}"),
+        (PLACEMENTS, names.GATE_PLACEMENT, f"{_changed('placement')} && ({rationed}) && {live}"),
     ]
 
 
@@ -110,6 +112,9 @@ def build(setup: GateSetup, address: Address) -> Json:
         if setup.kinds:
             uncounted = f"{PLACED} && {new} == 0 && {_kind_in(setup.kinds)}"
             hooks.append(on_create(KINDS, names.GATE_EVERYTHING, uncounted))
+    # It comes before the hooks that would take a reset for a change of policy.
+    reset = f"{_annotated(names.STEERED)} && {_changed('placement')}"
+    hooks.append(_scoped(STEERING, address, names.GATE_STEERING, "UPDATE", reset, setup.scope) | FAIL_OPEN)
     if setup.scale_ups:
         hooks.append(on_growth(SCALE_UPS, names.GATE_GROWTH, f"{new} > {old}"))
     if setup.holds_edits:

@@ -22,6 +22,8 @@ def through_gate(new, old, *, is_up):
         )
         was_held = names.EDIT_HELD in annotations and names.EDIT_HELD_CLUSTER in str(before.get("suspension"))
         copied = kind in GATE.kinds or (spec.get("replicas") and "replicaScheduling" not in spec["placement"])
+        copied = copied or names.STEERED in annotations
+        rules += [review.keep_steering] * (spec["placement"] != before["placement"])
         rules += [review.hold_edit] * bool((edited and live) or was_held)
         rules += [review.hold_raise] * bool(live) + [review.hold_placement] * bool(live and copied)
     for rule in rules:

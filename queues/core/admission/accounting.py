@@ -1,12 +1,13 @@
 """What a binding is charged, and what more it wants."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from queues.core.admission import pool_shares
 from queues.core.admission.footprint import Footprint, Per
 from queues.core.objects.binding import Binding, Target
 from queues.core.objects.clusters import Members, Reach
-from queues.core.quota import resources
+from queues.core.quota import pools, resources
 from queues.core.quota.resources import NOTHING, Resources
 from queues.core.sizing.size import Size
 
@@ -25,7 +26,7 @@ class Meter(NamedTuple):
     binding: Binding
     footprint: Footprint
     members: Members | None
-    # Held clusters, which it is or would be steered round.
+    # The clusters that it is or would be steered round.
     avoids: frozenset[str] = frozenset()
 
     def copies(self) -> int:
@@ -47,39 +48,87 @@ class Meter(NamedTuple):
         return binding.replicas > 1 and most != 1
 
     def demand(self) -> Resources:
-        binding, footprint, copies = self.binding, self.footprint, self.copies()
-        if footprint.per is Per.NODE:
-            return resources.scaled(footprint.unit, self._nodes(copies))
-        # A job that has ended on one of its clusters will not run there again.
-        ended = [] if binding.ended else [target for target in binding.targets if target.ended]
-        if footprint.per is Per.CLUSTER:
-            return resources.scaled(footprint.unit, max(copies - len(ended), 0))
-        count = binding.replicas * copies
-        count -= sum(binding.replicas if binding.duplicated else target.replicas for target in ended)
-        if footprint.completions is not None:
-            done = 0 if binding.ended else sum(target.succeeded for target in binding.targets)
-            count = min(count, footprint.completions * copies - done)
-        return resources.scaled(footprint.unit, max(count, 0))
+        """In each pool, the most that may be there once it is placed."""
+        copies = self.copies()
+        count = self._count(copies)
+        if not (self.members and self.members.pool_names):
+            return resources.scaled(self.footprint.unit, count)
+        return pools.counted(self.footprint.unit, count, self._most_by_pool(self.members, count, copies))
 
     def placed(self) -> Resources:
-        return resources.scaled(self.footprint.unit, sum(map(self._count_on, self.binding.targets)))
+        return self._on(self.binding.targets)
 
     def evicted(self) -> Resources:
         """Karmada leaves an evicted workload's pods running for as long as its eviction task lasts."""
-        return resources.scaled(self.footprint.unit, sum(map(self._count_on, self.binding.evictions)))
+        return self._on(self.binding.evictions)
 
     def added_by(self, overridden: Mapping[str, Size]) -> Resources:
         """How much more the clusters run because override policies gave them these sizes."""
         return resources.total(
-            resources.excess(
-                size.total(nodes=count, succeeded=target.succeeded),
-                resources.scaled(self.footprint.unit, count),
+            pools.in_pool(
+                resources.excess(
+                    size.total(nodes=count, succeeded=target.succeeded),
+                    resources.scaled(self.footprint.unit, count),
+                ),
+                self.members.pool_of(target.cluster) if self.members else pools.NO_POOL,
             )
             for target in self.binding.targets
             if (size := overridden.get(target.cluster))
             and not (target.ended or (size.suspended and not target.active))
             for count in [self._count_on(target)]
         )
+
+    def _count(self, copies: int) -> int:
+        """How many of its footprint's units it asks for."""
+        binding, footprint = self.binding, self.footprint
+        if footprint.per is Per.NODE:
+            return self._nodes(copies)
+        # A job that has ended on one of its clusters will not run there again.
+        ended = [] if binding.ended else [target for target in binding.targets if target.ended]
+        if footprint.per is Per.CLUSTER:
+            return max(copies - len(ended), 0)
+        count = binding.replicas * copies
+        count -= sum(binding.replicas if binding.duplicated else target.replicas for target in ended)
+        if footprint.completions is not None:
+            done = 0 if binding.ended else sum(target.succeeded for target in binding.targets)
+            count = min(count, footprint.completions * copies - done)
+        return max(count, 0)
+
+    def _on(self, targets: Sequence[Target]) -> Resources:
+        if not (targets and self.members and self.members.pool_names):
+            return resources.scaled(self.footprint.unit, sum(map(self._count_on, targets)))
+        counts = {target.cluster: self._count_on(target) for target in targets}
+        return pools.counted(
+            self.footprint.unit, sum(counts.values()), pool_shares.by_pool(counts, self.members)
+        )
+
+    def _most_by_pool(self, members: Members, count: int, copies: int) -> pool_shares.Counts:
+        binding, divided = self.binding, self.footprint.per is Per.REPLICA and not self.binding.duplicated
+        reach = self._could_reach() if divided else self._reach()
+        # Karmada looks at its clusters again only if the placement has changed.
+        keeps = [
+            target
+            for target in binding.targets
+            if target.cluster not in members.lost
+            and (binding.placement_applied or not reach or target.cluster in reach.clusters)
+        ]
+        if divided:
+            staying = {t.cluster: self._replicas_on(t) for t in keeps if not t.ended}
+            if not reach or not binding.parts:
+                return pool_shares.by_pool(staying, members)
+            return pool_shares.divided(binding, members, reach, count, staying)
+        staying = {t.cluster: 0 if t.ended and not binding.ended else self._copy_on(t) for t in keeps}
+        if not reach:
+            return pool_shares.by_pool(staying, members)
+        return pool_shares.copied(
+            members, reach, copies - len(keeps), staying, lambda name: self._copy_on(Target(name))
+        )
+
+    def _copy_on(self, target: Target) -> int:
+        """The units that a whole copy of it is on that cluster."""
+        if self.footprint.per is Per.REPLICA:
+            return self._replicas_on(target._replace(replicas=self.binding.replicas))
+        return 1 if self.footprint.per is Per.CLUSTER else self._nodes_of(target)
 
     def _count_on(self, target: Target) -> int:
         if target.ended:
@@ -117,9 +166,11 @@ class Meter(NamedTuple):
         binding = self.binding
         stays = binding.targets and binding.placement_applied and not binding.evictions
         stays = stays and self.avoids >= binding.steering.avoids
-        if not (self.members and binding.placement) or (
-            stays and (binding.edit_held or not binding.replicas)
-        ):
+        return None if stays and (binding.edit_held or not binding.replicas) else self._could_reach()
+
+    def _could_reach(self) -> Reach | None:
+        binding = self.binding
+        if not (self.members and binding.placement):
             return None
         return self.members.reach(
             binding.placement,

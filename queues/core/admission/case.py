@@ -1,5 +1,7 @@
 """The facts about one binding that its evaluation rests on: its size, its queue and its run."""
 
+from copy import copy
+
 from queues.core.admission import measuring
 from queues.core.admission.context import EvaluationContext, Namespace, Override
 from queues.core.admission.footprint import Per
@@ -8,7 +10,9 @@ from queues.core.admission.record import AdmissionRecord
 from queues.core.objects.binding import Binding
 from queues.core.objects.kinds import Evidence
 from queues.core.objects.template import Template
+from queues.core.quota.pools import NO_POOL, Barrier
 from queues.core.quota.preemptibility import FIXED, RIGID
+from queues.core.scheduler.jobs import Option
 from queues.core.stopping import confirmation, runs, traits
 from queues.core.stopping.methods import Candidate, Choice
 from queues.core.stopping.stopper import Stopper
@@ -75,6 +79,14 @@ class Case:
         self.at_zero = bool(evidence) and not (has_pods or self.unmetered or self.unreadable)
         self.lost = context.lost
         self.queue, self.unroutable = self._route()
+        # The pool that a release steers it into, and the clusters that pools then keep it off.
+        self.pool, self.barred = NO_POOL, self.outside(context.router.pools_of(self.queue))
+        # Where else it could be released, and where not.
+        self.options: tuple[Option, ...] = ()
+        self.barriers: dict[str, Barrier] = {}
+        if self.barred and binding.suspended and not binding.may_grow_unasked:
+            self.measure = self.measure.avoiding(self.barred)
+            self.account = self.measure.account
         self.run = runs.advance(record, binding, self.measure, context, stop_done=stop_done)
         self.candidate = Candidate(binding, template, self.footprint, self.run, context)
         queue = context.router.queues.get(self.queue)
@@ -89,6 +101,19 @@ class Case:
         self.sleeps_by_hold = self.override.sleep_replicas is not None and not (
             self.binding.ended or binding.deleting
         )
+
+    def outside(self, pools: tuple[str, ...] | None) -> frozenset[str]:
+        """The clusters in none of these pools. None stands for any cluster."""
+        members = self.context.members
+        return members.outside(pools) if members and pools is not None else frozenset()
+
+    def steered_into(self, pool: str) -> "Case":
+        narrowed = copy(self)
+        narrowed.pool, narrowed.barred = pool, self.outside((pool,))
+        if not self.binding.may_grow_unasked:
+            narrowed.measure = self.measure.avoiding(narrowed.barred)
+            narrowed.account = narrowed.measure.account
+        return narrowed
 
     def _route(self) -> tuple[str, PendingReason | None]:
         binding, router, template = self.binding, self.context.router, self.template

@@ -8,6 +8,7 @@ from queues.core.admission.scope import Scope
 from queues.core.objects.clusters import Members
 from queues.core.objects.kinds import Kinds
 from queues.core.quota import resources
+from queues.core.quota.pools import Pool, plain
 from queues.core.quota.queues import Federation
 from queues.core.quota.resources import NOTHING, Resources
 from queues.core.sizing.size import Size
@@ -56,7 +57,7 @@ class Override(NamedTuple):
         if since is None or not same_moment(self.release_wait, since):
             return False
         unserved = since > (released_at or 0) or same_moment(self.release_after, released_at)
-        return unserved and not resources.excess(wants, self.release_wants)
+        return unserved and not resources.excess(plain(wants), self.release_wants)
 
 
 def same_moment(one: float | None, other: float | None) -> bool:
@@ -79,6 +80,7 @@ class EvaluationContext:
     follows_clusters: bool = False
     # None until a Cluster list has been read.
     members: Members | None = None
+    pools: tuple[Pool, ...] = ()
     kinds: Kinds = field(default_factory=Kinds)
     namespaces: dict[str, Namespace] = field(default_factory=dict)
     priority_classes: dict[str, int] = field(default_factory=dict)

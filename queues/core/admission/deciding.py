@@ -1,6 +1,6 @@
 """Choosing what to do with a binding next. The order of the tests is the order in which the rules prevail."""
 
-from queues.core.admission import elastic, partial, patches, placing
+from queues.core.admission import elastic, partial, patches, placing, pooling
 from queues.core.admission.case import Case
 from queues.core.admission.decision import LEAVE, LET_GO, PARK, Action, Decision, adjust, wait
 from queues.core.admission.footprint import Per
@@ -8,8 +8,11 @@ from queues.core.admission.reasons import Flag, PendingReason, Reason
 from queues.core.objects.binding import Binding
 from queues.core.objects.marks import StopCause, StopMethod
 from queues.core.objects.steering import UNSTEERED
+from queues.core.scheduler.jobs import Option
 from queues.core.stopping import stop_patches
 from queues.core.stopping.stopper import ASLEEP
+
+_RELEASES = (Action.QUEUE, Action.QUEUE_FIRST, Action.RELEASE)
 
 
 def decide(case: Case) -> Decision:
@@ -20,16 +23,46 @@ def decide(case: Case) -> Decision:
         return step
     if case.measure.unguarded and not (binding.edit_held or binding.ended):
         return adjust(patches.GUARD)
-    decision = _decide_suspended(case) if binding.suspended else _decide_unsuspended(case)
-    if decision.action not in (Action.QUEUE, Action.QUEUE_FIRST, Action.RELEASE):
+    if not binding.suspended:
+        return _decide_unsuspended(case)
+    return _decide_among_pools(case) if case.context.pools else _completed(case, _decide_suspended(case))
+
+
+def _decide_among_pools(case: Case) -> Decision:
+    """Decide for each pool that it may be steered into. The scheduler chooses among those where it can queue."""
+    choices = pooling.choices(case, _plan(case).stays_on if case.binding.targets else None)
+    cases = [case.steered_into(pool) for pool in choices] or [case]
+    tried = [(each, _completed(each, _decide_suspended(each))) for each in cases]
+    viable = [(each, decision) for each, decision in tried if decision.action in _RELEASES]
+    unplaceable = {
+        each.pool: why.detail
+        for each, decision in tried
+        if (why := decision.pending_reason) and why.reason is Reason.NO_CLUSTER
+    }
+    if len(unplaceable) == len(tried) > 1:
+        return wait(Reason.NO_CLUSTER, "; ".join(f"in {pool}, {why}" for pool, why in unplaceable.items()))
+    first, decision = min(viable or tried, key=lambda each: each[0].pool in unplaceable)
+    case.account, case.whole, case.pool = first.account, first.whole, first.pool
+    if len(viable) > 1 and case.account.wants:
+        case.options = tuple(Option(each.pool, each.account.wants, each.account.demand) for each, _ in viable)
+    if viable and case.account.wants:
+        case.barriers = pooling.barriers(case, choices)
+    return decision
+
+
+def _completed(case: Case, decision: Decision) -> Decision:
+    """A release with its whole patch, for which the account is then right in each pool."""
+    if decision.action not in _RELEASES:
         return decision
-    patch = decision.patch
+    binding, patch = case.binding, decision.patch
     if patch is patches.RELEASE:
         patch = patches.release(binding, case.lost)
         if case.footprint.paused and binding.holds_edits:
             patch = patch._replace(annotations={**patch.annotations, **patches.GUARD.annotations})
     if patch.suspended is False and case.evidence:
-        patch = placing.steered(patch, case.measure.asked, case.context)
+        patch = placing.steered(patch, case.measure.asked, case.context, case.pool, case.barred)
+    if case.context.pools and case.account.wants:
+        case.account = pooling.account(case, patch)
     return decision if patch is decision.patch else decision._replace(patch=patch)
 
 
@@ -49,9 +82,15 @@ def _decide_unsuspended(case: Case) -> Decision:
     since = case.run.unplaced_since
     if since and _can_withhold(case) and case.stopper.has_passed(since + case.context.placement_timeout):
         return adjust(patches.withhold(binding))
-    if case.measure.service and binding.observed and placing.regains_copies(case.measure.asked, case.context):
+    if (
+        case.measure.service
+        and binding.observed
+        and placing.regains_copies(case.measure.asked, case.context, case.barred)
+    ):
         # Once it is suspended, the new copies queue like any growth.
         return adjust(patches.PARK)
+    if steering := pooling.keep_steered(case):
+        return steering
     if binding.unschedulable is not None:
         return Decision(Action.NONE, PendingReason(Reason.UNSCHEDULABLE, binding.unschedulable))
     return LEAVE
@@ -101,6 +140,9 @@ def _decide_wanting(case: Case) -> Decision:
     idle = case.measure.running.footprint.paused or case.footprint.rerun or binding.stopped
     if binding.schedulable and not idle and (part := partial.failover(case.measure, case.record, case.lost)):
         case.account = part.account
+        if binding.steered and binding.steered.pool and case.pool != binding.steered.pool:
+            # Its pool has no cluster left, and the room that it had there is no room in another.
+            return _decide_growth(case, part.patch)
         return Decision(Action.RELEASE, exception=Flag.FAILOVER, patch=part.patch)
     part = partial.resume(case.measure.asked, case.lost)
     if part and _plan(case).stays_on is None:
@@ -133,10 +175,12 @@ def _stays_parked(case: Case) -> bool:
 
 def _decide_free(case: Case) -> Decision:
     """What costs nothing waits only if it is new and someone holds it."""
-    if not case.binding.is_new:
-        return LET_GO
     if _is_forced(case):
         return LET_GO
+    if not case.binding.is_new:
+        moves = case.barred and case.account.placed and not case.binding.placement_applied
+        obstacle = _plan(case, grows=True).obstacle if moves else ""
+        return wait(Reason.NO_CLUSTER, obstacle) if obstacle else LET_GO
     if case.template.error:
         return wait(Reason.READ_FAILED, case.template.error)
     if case.context.federation.held:
@@ -157,7 +201,7 @@ def _decide_growth(case: Case, resumption: patches.Patch | None = None) -> Decis
         patch = patches.release(binding, case.lost)._replace(clusters=plan.stays_on)
     if _is_forced(case):
         return Decision(Action.RELEASE, exception=Flag.FORCED, patch=patch)
-    if context.members is None and (context.follows_clusters or _depends_on_clusters(case)):
+    if context.members is None and (context.follows_clusters or context.pools or _depends_on_clusters(case)):
         return wait(Reason.CLUSTERS_UNKNOWN)
     if held := _hold(case):
         return held
@@ -190,7 +234,9 @@ def _plan(case: Case, *, grows: bool = False) -> placing.Plan:
     service = case.measure.service
     idle = case.binding.targets and not case.account.placed
     movable = bool(idle) and case.candidate.is_movable(service=service)
-    return placing.plan(case.measure.asked, case.context, movable=movable, service=service, grows=grows)
+    return placing.plan(
+        case.measure.asked, case.context, case.barred, movable=movable, service=service, grows=grows
+    )
 
 
 def _depends_on_clusters(case: Case) -> bool:

@@ -1,9 +1,11 @@
 """Where one binding stands, and what should be done with it next."""
 
 import sys
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import NamedTuple
 
-from queues.core.admission import patches
+from queues.core.admission import patches, pooling
 from queues.core.admission.accounting import Account
 from queues.core.admission.case import UNSEEN_NAMESPACE, Case, evidence_for
 from queues.core.admission.context import EvaluationContext
@@ -15,8 +17,9 @@ from queues.core.admission.record import AdmissionRecord
 from queues.core.objects.binding import Binding
 from queues.core.objects.kinds import Evidence
 from queues.core.objects.template import Template
-from queues.core.quota import resources
+from queues.core.quota import pools, resources
 from queues.core.quota.preemptibility import RIGID, Traits
+from queues.core.scheduler.jobs import Option
 from queues.core.stopping.run import NO_RUN, Run
 from queues.core.stopping.traits import UNEXPOSED, Exposure
 
@@ -44,6 +47,9 @@ class Evaluation(NamedTuple):
     exposure: Exposure = UNEXPOSED
     # It could not take a part of what it wants just now, even if it is elastic.
     whole: bool = False
+    # If it could be steered into several pools: what it would need in each. `account` is for the first.
+    options: tuple[Option, ...] = ()
+    barriers: Mapping[str, pools.Barrier] = MappingProxyType({})
     # When to evaluate it again, even if nothing changes.
     recheck_at: float | None = None
 
@@ -97,6 +103,8 @@ def _evaluation(case: Case) -> Evaluation:
         stop_obstacle="" if case.choice.method else sys.intern(case.choice.obstacle),
         exposure=exposure,
         whole=case.whole,
+        options=case.options,
+        barriers=case.barriers or IGNORED.barriers,
         recheck_at=min(
             filter(None, (case.measure.recheck_at, case.run.retry_at, *case.stopper.alarms)), default=None
         ),
@@ -143,7 +151,7 @@ def _flag(case: Case, state: State | None) -> None:
     charged, record = case.account.charged, case.record
     explained = resources.total([record.granted, case.measure.added, case.measure.running.evicted()])
     outgrew = not record.reservation and (
-        (record.granted and resources.excess(charged, explained))
+        (record.granted and resources.excess(pools.plain(charged), explained))
         or resumed_unasked(record, case.footprint, case.account, case.binding)
     )
     case.flags.extend(
@@ -153,6 +161,7 @@ def _flag(case: Case, state: State | None) -> None:
             (record.exception, charged),
             (Flag.SCALE_UP_PASSED if case.passes_growth else Flag.OUTGREW, outgrew),
             (Flag.EDIT_HELD, case.binding.edit_held and state == State.PENDING),
+            (Flag.OUTSIDE_POOLS, case.barred and pooling.is_outside(case)),
             (Flag.OVERRIDDEN, case.measure.added),
             (Flag.EVICTING, case.binding.evictions and charged),
             (Flag.ESTIMATED, case.template.size and case.template.size.estimate),

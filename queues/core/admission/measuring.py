@@ -29,6 +29,19 @@ class Measure(NamedTuple):
     unguarded: bool
     # When the account changes with nothing else happening.
     recheck_at: float | None
+    # Its new count does not reach the members while its scheduling is suspended.
+    holdable: bool
+
+    def avoiding(self, clusters: frozenset[str]) -> "Measure":
+        """If it were also steered round these."""
+        avoids = self.asked.avoids | clusters.difference(
+            target.cluster for target in self.asked.binding.targets
+        )
+        if avoids == self.asked.avoids:
+            return self
+        asked, running = self.asked._replace(avoids=avoids), self.running._replace(avoids=avoids)
+        account = accounting.account(asked, running, added=self.added, holdable=self.holdable)
+        return self._replace(asked=asked, running=running, account=account)
 
     @property
     def raises_requests(self) -> bool:
@@ -71,14 +84,13 @@ def measure(
     elif binding.stopped and binding.stopped.method is StopMethod.SUSPEND:
         running = running._replace(paused=running.paused or template.suspended_by_us or binding.edit_held)
     avoids = binding.steering.avoids
-    if binding.suspended and (avoids or context.held_clusters):
+    if binding.suspended and not binding.may_grow_unasked and (avoids or context.held_clusters):
         avoids = frozenset(context.held_clusters).difference(target.cluster for target in binding.targets)
     meters = Meter(binding, asked, context.members, avoids), Meter(binding, running, context.members, avoids)
     added = meters[1].added_by(sizes) if (sizes := context.overridden.get(binding.key)) else NOTHING
-    account = accounting.account(
-        *meters, added=added, holdable=bool(size) or kinds.can_hold_growth(binding.kind)
-    )
-    return Measure(*meters, account, added, service, unguarded, recheck_at)
+    holdable = bool(size) or kinds.can_hold_growth(binding.kind)
+    account = accounting.account(*meters, added=added, holdable=holdable)
+    return Measure(*meters, account, added, service, unguarded, recheck_at, holdable)
 
 
 def _before_stop(binding: Binding, mark: StopMark) -> Binding:

@@ -1,15 +1,23 @@
 """Reasons and flags in words, with today's figures."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping, Sequence
+from types import MappingProxyType
 from typing import NamedTuple
 
 from queues.core import names
 from queues.core.admission.reasons import Flag, Reason
 from queues.core.objects.kinds import remedy_for_unmetered
-from queues.core.quota import resources
+from queues.core.quota import pools, resources
 from queues.core.quota.quantities import to_words
 from queues.core.quota.resources import NOTHING, Resources
 from queues.core.quota.tree import QuotaScope
+
+MOST_POOLS_NAMED = 3
+_OUT_OF_LINE = (Reason.NEVER_FITS, Reason.BLOCKED_BY_SERVICES)
+_BARRIERS = {
+    pools.Barrier.POLICY: "your policy does not reach it",
+    pools.Barrier.STAYS: "work stays in the pool where it began",
+}
 
 
 class Facts(NamedTuple):
@@ -23,6 +31,9 @@ class Facts(NamedTuple):
     occupant: str = ""
     # The ancestors of its queue whose use the reader may not know.
     hidden: Collection[str] = ()
+    # What it wants in each pool that it could go to, if there are several, and why it cannot go to the others.
+    options: Sequence[Resources] = ()
+    barriers: Mapping[str, str] = MappingProxyType({})
 
 
 def amounts(amount: Resources) -> str:
@@ -41,7 +52,11 @@ def duration(seconds: float) -> str:
 
 
 def word(reason: str, facts: Facts) -> str:
-    return _WORDING[Reason(reason)](facts) if reason else ""
+    if not reason:
+        return ""
+    no_room = reason in (Reason.QUEUE_FULL, Reason.FEDERATION_FULL)
+    text = (no_room and _pools_full(facts)) or _WORDING[Reason(reason)](facts)
+    return "; ".join([text, *(_room_elsewhere(facts) if no_room or reason in _OUT_OF_LINE else ())])
 
 
 def word_flag(flag: str, kind: str) -> str:
@@ -78,6 +93,37 @@ def _full(facts: Facts, scope: QuotaScope) -> str:
     if short := resources.short_of(facts.wants, free):
         return f"{_needs(facts.wants, short)}; {scope.name} has {_figures(short, free, scope.capacity)} free"
     return f"needs {amounts(facts.wants)}; {scope.name} was full when last looked at"
+
+
+def _pools_full(facts: Facts) -> str:
+    """Empty unless each pool that it could go to is itself what lacks room."""
+    full = [_pool_full(facts, wants) for wants in facts.options or [facts.wants]]
+    return f"needs {amounts(facts.wants)}; {'; '.join(full)}" if all(full) else ""
+
+
+def _pool_full(facts: Facts, wants: Resources) -> str:
+    said: dict[str, str] = {}
+    for scope in (*_queues(facts), facts.queue.top().parent or facts.federation):
+        free, limits = pools.by_pool(scope.free()), pools.by_pool(scope.capacity)
+        for pool, part in pools.by_pool(wants).items():
+            if pool in said or not (short := resources.short_of(part, free.get(pool, NOTHING))):
+                continue
+            state = "full" if resources.fits(part, limits[pool]) else "too small"
+            left = _figures(short, free[pool], limits[pool]) + f" {short[0]}" * (len(short) == 1)
+            is_hidden = scope.name in facts.hidden or not (scope.parent or scope is facts.federation)
+            said[pool] = f"{pool} is {state}" + (
+                "" if is_hidden else f" ({scope.name} has {left} free there)"
+            )
+    return "; ".join(said.values())
+
+
+def _room_elsewhere(facts: Facts) -> list[str]:
+    wants = pools.plain(facts.wants)
+    return [
+        f"{pool} has room, but {_BARRIERS[pools.Barrier(barrier)]}"
+        for pool, barrier in facts.barriers.items()
+        if wants and facts.queue.has_room(pools.in_pool(wants, pool))
+    ][:MOST_POOLS_NAMED]
 
 
 def _never_fits(facts: Facts) -> str:
@@ -176,6 +222,7 @@ FLAGS = {
     Flag.FAILOVER_BLOCKED: "It lost a cluster but is too large to release: shrink it or raise the capacity.",
     Flag.EDIT_HELD: "Its last edit needs more room, so the members go on with the version before it.",
     Flag.OVERRIDDEN: "An override policy changes its size, so it is charged what the members were sent.",
+    Flag.OUTSIDE_POOLS: "It runs on a cluster outside its queue's pools. It is charged, and is not stopped for that.",
     Flag.EVICTING: "It was evicted from a cluster where its pods go on running, and those are charged too.",
     Flag.ESTIMATED: "Its size is an estimate, so its pods may request more or less.",
     Flag.ROUTED_BY_NAMESPACE: "Its own choice of queue could not be read or used, so its namespace decided.",

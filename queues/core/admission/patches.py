@@ -49,6 +49,8 @@ def release(binding: Binding, lost: Collection[str] = ()) -> Patch:
     if clusters is None and binding.stopped:
         clusters = without(binding, lost)
     annotations = _unmarked(binding)
+    if binding.steered:
+        annotations = {**annotations, names.STEERED: None}
     if binding.shrunk:
         annotations = {**annotations, names.SHRUNK: None}
         present = [t for t in clusters or binding.targets if t.ended or t.cluster not in lost]

@@ -1,11 +1,13 @@
-"""Whether any cluster can take a workload that waits, and how its release keeps it off the held ones."""
+"""Whether any cluster can take a workload that waits, and how its release keeps it off those it may not use."""
 
 from typing import NamedTuple
 
+from queues.core import names
 from queues.core.admission import patches
 from queues.core.admission.accounting import Meter
 from queues.core.admission.context import EvaluationContext
 from queues.core.admission.footprint import Per
+from queues.core.objects import marks
 from queues.core.objects.binding import Binding, Target
 from queues.core.objects.clusters import Members, Placement
 from queues.core.objects.marks import StopCause
@@ -24,8 +26,19 @@ class Plan(NamedTuple):
 ANYWHERE = Plan()
 
 
-def plan(asked: Meter, context: EvaluationContext, *, movable: bool, service: bool, grows: bool) -> Plan:
-    """`movable`: it runs no pod, and would lose nothing by leaving its clusters. `grows`: Karmada is to place it."""
+def plan(
+    asked: Meter,
+    context: EvaluationContext,
+    barred: frozenset[str],
+    *,
+    movable: bool,
+    service: bool,
+    grows: bool,
+) -> Plan:
+    """`barred`: the clusters that pools keep it off. `grows`: Karmada is to place it.
+
+    `movable`: it runs no pod, and would lose nothing by leaving its clusters.
+    """
     binding, members, held = asked.binding, context.members, context.held_clusters
     if not (members and binding.placement):
         return ANYWHERE
@@ -55,19 +68,31 @@ def plan(asked: Meter, context: EvaluationContext, *, movable: bool, service: bo
     if not grows:
         return Plan(stays_on=stays_on)
     placed = [target.cluster for target in (present if stays_on is None else stays_on)]
-    return _fit(binding, binding.placement, members, placed, frozenset(held))._replace(stays_on=stays_on)
+    return _fit(binding, binding.placement, members, placed, frozenset(held), barred)._replace(
+        stays_on=stays_on
+    )
 
 
 def _fit(
-    binding: Binding, placement: Placement, members: Members, placed: list[str], held: frozenset[str]
+    binding: Binding,
+    placement: Placement,
+    members: Members,
+    placed: list[str],
+    held: frozenset[str],
+    outside: frozenset[str],
 ) -> Plan:
-    barred = (held | members.unready).difference(placed).union(t.cluster for t in binding.evictions)
+    barred = (held | outside | members.unready).difference(placed).union(t.cluster for t in binding.evictions)
     reach = members.reach(placement, api=binding.api, placed=placed, barred=barred)
     if all(members.why_closed(name, placement) for name in reach.clusters):
         matching = members.reach(placement, placed=members.by_name).clusters
+        if matching and matching <= outside:
+            reached = " and ".join(
+                sorted(pool or "clusters in no pool" for pool in members.by_pool(matching))
+            )
+            return Plan(f"its policy reaches only {reached}, which its queue may not use")
         closed = (
             f"{name} is {'held' if name in held else why}"
-            for name in sorted(matching)
+            for name in sorted(matching - outside)
             if (why := members.why_closed(name, placement)) or name in held
         )
         return Plan(
@@ -83,24 +108,36 @@ def _fit(
     return ANYWHERE
 
 
-def steered(patch: patches.Patch, asked: Meter, context: EvaluationContext) -> patches.Patch:
-    """The same release, sending nothing new to a held cluster."""
+def steered(
+    patch: patches.Patch, asked: Meter, context: EvaluationContext, pool: str, barred: frozenset[str]
+) -> patches.Patch:
+    """The same release, sending nothing new to a held cluster or to one that pools keep it off."""
     binding, members = asked.binding, context.members
-    if not (binding.placement and (context.held_clusters or binding.steering.avoids)):
+    if not (binding.placement and (context.held_clusters or context.pools or binding.is_altered)):
         return patch
     targets = binding.targets if patch.clusters is None else patch.clusters
     count = binding.replicas if patch.replicas is None else patch.replicas
     divided = asked.footprint.per is Per.REPLICA and not binding.duplicated
+    placed = [target.cluster for target in targets]
+    avoids = barred.union(context.held_clusters).difference(placed)
     if divided and sum(target.replicas for target in targets) >= count and binding.placement_applied:
         # Nothing is to be placed, and a change of placement could have Karmada move what runs.
-        return patch._replace(steering=Steering(binding.steering.avoids))
-    avoids = frozenset(context.held_clusters).difference(target.cluster for target in targets)
-    if members:
+        avoids = binding.steering.avoids
+    elif members:
         avoids &= members.reach(binding.placement, placed=members.by_name).clusters
+        if (
+            placed
+            and not members.reach(binding.placement, api=binding.api, placed=placed, barred=avoids).clusters
+        ):
+            # With no cluster to choose, Karmada would remove what runs.
+            avoids = frozenset()
+    if context.pools or binding.steered:
+        mark = marks.encode(marks.SteeredMark(pool, sorted(avoids))) if context.pools else None
+        patch = patch._replace(annotations={**patch.annotations, names.STEERED: mark})
     return patch._replace(steering=Steering(avoids))
 
 
-def regains_copies(asked: Meter, context: EvaluationContext) -> bool:
-    """Whether a service that is copied to each cluster was steered round one that is no longer held."""
-    still_held = asked.avoids.intersection(context.held_clusters)
-    return still_held != asked.avoids and asked._replace(avoids=still_held).copies() > asked.copies()
+def regains_copies(asked: Meter, context: EvaluationContext, barred: frozenset[str]) -> bool:
+    """Whether a service that is copied to each cluster was steered round one that it may now use."""
+    still = frozenset(name for name in asked.avoids if name in context.held_clusters or name in barred)
+    return still != asked.avoids and asked._replace(avoids=still).copies() > asked.copies()

@@ -58,6 +58,7 @@ class Flag(StrEnum):
     FAILOVER_BLOCKED = "FailoverBlocked"
     EDIT_HELD = "EditHeld"
     OVERRIDDEN = "Overridden"
+    OUTSIDE_POOLS = "OutsidePools"
     EVICTING = "Evicting"
     ESTIMATED = "Estimated"
     UNMETERED = "Unmetered"

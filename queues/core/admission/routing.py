@@ -37,6 +37,7 @@ class Router:
                     self._exact[pattern].append(queue.name)
         self._wildcards = sorted(wildcards, key=lambda entry: -sum(c not in "*?" for c in entry[0]))
         self._listing: dict[str, tuple[str, ...]] = {}
+        self._pools = {name: self._own_and_inherited_pools(name) for name in self.queues}
 
     def route(
         self,
@@ -67,6 +68,17 @@ class Router:
     def is_held(self, name: str) -> bool:
         """By its own hold, or an ancestor's."""
         return any(self.queues[each].held for each in self.lineage(name) if each in self.queues)
+
+    def pools_of(self, name: str) -> tuple[str, ...] | None:
+        """The pools that its work may use, in order of preference. None if it may use any cluster."""
+        return self._pools.get(name)
+
+    def _own_and_inherited_pools(self, name: str) -> tuple[str, ...] | None:
+        """The nearest list on its path, without the pools that a list further up leaves out."""
+        lists = [
+            queue.pools for each in self.lineage(name) if (queue := self.queues.get(each)) and queue.pools
+        ]
+        return tuple(pool for pool in lists[0] if all(pool in each for each in lists)) if lists else None
 
     def priority(self, queue: str, asked: int, overridden: int | None = None) -> int:
         """An operator's priority is not capped by the queue's `max_priority`."""

@@ -10,7 +10,7 @@ from queues.core.admission.reasons import Flag, State
 from queues.core.admission.record import AdmissionRecord
 from queues.core.objects.binding import Binding
 from queues.core.objects.marks import StopCause
-from queues.core.quota import resources
+from queues.core.quota import pools, resources
 from queues.core.quota.resources import NOTHING, Resources
 from queues.core.stopping.run import NO_RUN, Run
 
@@ -118,5 +118,5 @@ def may_still_be_placed_until(record: AdmissionRecord, binding: Binding, account
     if binding.stopped or (record.run.shrunk_at or 0) >= (binding.released_at or 0):
         # We stop or shrink only what the scheduler is done with.
         return None
-    unplaced = account.wants and resources.excess(record.granted, account.charged)
+    unplaced = account.wants and resources.excess(pools.plain(record.granted), account.charged)
     return binding.released_at + SCHEDULER_LAG if unplaced and binding.released_at else None

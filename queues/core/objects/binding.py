@@ -89,6 +89,7 @@ class Binding:
     multi_part: bool = False
     placement: Placement | None = None
     steering: Steering = UNSTEERED
+    steered: marks.SteeredMark | None = None
     targets: tuple[Target, ...] = ()
     # The scheduler has applied this very placement.
     placement_applied: bool = False
@@ -162,7 +163,7 @@ class Binding:
     def is_altered(self) -> bool:
         """We have changed more in it than its suspension, and a release must undo that."""
         marked = self.asleep or self.stopped or self.resuming or self.lowered_from or self.withheld
-        return bool(marked or self.shrunk) or self.steering != UNSTEERED
+        return bool(marked or self.shrunk or self.steered) or self.steering != UNSTEERED
 
     @property
     def may_grow_unasked(self) -> bool:
@@ -300,6 +301,7 @@ def _with_size(binding: Binding, raw: Json, kinds: Kinds) -> Binding:
         multi_part=bool(spec.get("components")),
         placement=placement,
         steering=steering,
+        steered=marks.read_steered(annotations[names.STEERED]) if names.STEERED in annotations else None,
         placement_applied=APPLIED in annotations and _applied(annotations[APPLIED]) == placement,
         targets=targets,
         evictions=evictions,

@@ -12,7 +12,8 @@ import orjson
 
 from queues.core.objects import selectors, steering
 from queues.core.objects.selectors import Selector
-from queues.core.quota import resources
+from queues.core.quota import pools, resources
+from queues.core.quota.pools import NO_POOL, Pool
 from queues.core.quota.quantities import QuantityError
 from queues.core.quota.resources import NOTHING, Resources
 
@@ -136,6 +137,8 @@ class Placement:
     needs: frozenset[str] = frozenset()
     # The scheduler refuses it if the clusters have too little room.
     checks_room: bool = False
+    # Its static weights. With none, and if it does not check room, the clusters weigh the same.
+    weights: tuple[tuple[Affinity, int], ...] = ()
     # As the policy has it, in JSON.
     source: bytes = field(default=b"{}", compare=False, repr=False)
 
@@ -190,8 +193,14 @@ def _placement(encoded: bytes) -> Placement:
     }
     limits = {} if _has_static_weights(scheduling or {}) else spreads
     duplicated = scheduling is None or scheduling.get("replicaSchedulingType") == "Duplicated"
+    weights = (
+        ()
+        if duplicated or limits is spreads
+        else scheduling.get("weightPreference", {}).get("staticWeightList")
+    )
     return Placement(
         duplicated=duplicated,
+        weights=tuple((_affinity(each["targetCluster"]), int(each["weight"])) for each in weights or ()),
         checks_room=not (duplicated or _has_static_weights(scheduling)),
         groups=tuple(
             tuple(_affinity(each) for each in (term, *(term.get("overflowAffinities") or ())))
@@ -245,8 +254,18 @@ class Members:
     and then no cluster counts as lost.
     """
 
-    def __init__(self, clusters: Iterable[Cluster], gone: Iterable[str] | None = None) -> None:
+    def __init__(
+        self, clusters: Iterable[Cluster], gone: Iterable[str] | None = None, defined: Collection[Pool] = ()
+    ) -> None:
         self.by_name = {cluster.name: cluster for cluster in clusters}
+        self.pool_names = sorted(pool.name for pool in defined)
+        self._pool_of = {
+            cluster.name: found[0]
+            for cluster in self.by_name.values()
+            if (found := pools.matching(defined, cluster.labels))
+        }
+        self._by_pool: dict[frozenset[str], dict[str, frozenset[str]]] = {}
+        self._outside: dict[tuple[str, ...], frozenset[str]] = {}
         leaving = [cluster.name for cluster in self.by_name.values() if cluster.terminating]
         self.lost = frozenset(() if gone is None else (*gone, *leaving))
         self.unready = frozenset(name for name, cluster in self.by_name.items() if not cluster.ready)
@@ -292,6 +311,48 @@ class Members:
                 most, nodes = max(most, chosen), max(nodes, sum(largest))
         return Reach(frozenset(clusters), most, nodes)
 
+    def pool_of(self, cluster: str) -> str:
+        return self._pool_of.get(cluster, NO_POOL)
+
+    def by_pool(self, clusters: frozenset[str]) -> Mapping[str, frozenset[str]]:
+        if clusters not in self._by_pool:
+            found = set(map(self.pool_of, clusters))
+            self._by_pool[clusters] = {
+                pool: frozenset(name for name in clusters if self.pool_of(name) == pool) for pool in found
+            }
+        return self._by_pool[clusters]
+
+    def outside(self, names: tuple[str, ...]) -> frozenset[str]:
+        """The clusters that are in none of these pools."""
+        if names not in self._outside:
+            self._outside[names] = frozenset(name for name in self.by_name if self.pool_of(name) not in names)
+        return self._outside[names]
+
+    def resources_in(self, pool: str) -> set[str]:
+        """The resources that the pool's usable clusters have."""
+        return self._resources_in.get(pool, set())
+
+    @cached_property
+    def _resources_in(self) -> dict[str, set[str]]:
+        return {
+            pool: {*filter(has.get, has), "pods"} for pool, has in pools.by_pool(self.allocatable()).items()
+        }
+
+    def weighted(self, placement: Placement, reach: Reach, replicas: int) -> dict[str, int]:
+        """The most replicas that each cluster could get by its weight."""
+        weights = {
+            name: max(
+                (weight for rule, weight in placement.weights if rule.matches(self.by_name[name])), default=0
+            )
+            for name in reach.clusters
+        }
+        if len(placement.groups) > 1 or len(placement.groups[0]) > 1:
+            # Karmada shares them out among only some of these clusters.
+            return dict.fromkeys(weights, replicas)
+        weights = weights if any(weights.values()) else dict.fromkeys(weights, 1)
+        total = sum(weights.values())
+        return {name: -(-replicas * weight // total) for name, weight in weights.items()}
+
     def why_closed(self, name: str, placement: Placement) -> str:
         """Completes "it is". Empty if the cluster takes new work with this placement, or is not known."""
         if (cluster := self.by_name.get(name)) is None:
@@ -332,5 +393,9 @@ class Members:
     def allocatable(self) -> Resources:
         """The room that new work can use. A resource that only unusable clusters have is zero, not unlimited."""
         offered = dict.fromkeys((name for c in self.by_name.values() for name in c.allocatable), 0)
-        usable = resources.total(cluster.usable() for cluster in self.by_name.values())
-        return {"cpu": 0, "memory": 0, "pods": 0, **offered, **usable}
+        offered = {"cpu": 0, "memory": 0, "pods": 0, **offered}
+        in_pools = {name: 0 for pool in self.pool_names for name in pools.named(offered, pool)}
+        usable = resources.total(
+            pools.in_pool(c.usable(), self.pool_of(c.name)) for c in self.by_name.values()
+        )
+        return {**offered, **in_pools, **usable}

@@ -1,7 +1,8 @@
 """The annotations in which we keep what is needed to undo a change to a binding, with no database."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from enum import StrEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 import orjson
@@ -76,7 +77,15 @@ class LoweredMark(NamedTuple):
     replicas: int
 
 
-def encode(mark: SleepMark | StopMark | ShrunkMark | LoweredMark) -> str:
+class SteeredMark(NamedTuple):
+    """Written with each release while there are pools. From it, the gate restores steering that Karmada resets."""
+
+    # The pool that it was steered into. Empty if it was at most steered round some.
+    pool: str
+    avoids: Sequence[str]
+
+
+def encode(mark: SleepMark | StopMark | ShrunkMark | LoweredMark | SteeredMark) -> str:
     return orjson.dumps(mark._asdict()).decode()
 
 
@@ -109,6 +118,12 @@ def read_shrunk(text: str) -> ShrunkMark:
 def read_lowered(text: str) -> LoweredMark:
     raw = orjson.loads(text)
     return LoweredMark(str(raw["version"]), int(raw["replicas"]))
+
+
+@lru_cache(maxsize=1024)
+def read_steered(text: str) -> SteeredMark:
+    raw = orjson.loads(text)
+    return SteeredMark(str(raw["pool"]), tuple(map(str, raw["avoids"])))
 
 
 def read_policy_suspension(text: str) -> dict[str, object]:

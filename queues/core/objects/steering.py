@@ -39,17 +39,14 @@ def split(placement: Mapping[str, Any]) -> tuple[bytes, Steering]:
     return orjson.dumps(own), found[-1]
 
 
+def steered(own: Mapping[str, Any], steering: Steering) -> Json:
+    """The policy's own placement with this steering."""
+    return {**own, **_steered_affinities(own, steering)}
+
+
 def merge_patch(own: bytes, steering: Steering) -> Json:
     """For `spec.placement`: leaves the policy's own placement with this steering, whatever steering it has now."""
-
-    def steer(affinity: Json) -> Json:
-        expressions = (affinity.get("labelSelector") or {}).get("matchExpressions") or []
-        ours = [OURS, *sorted(steering.avoids)] if steering.avoids else []
-        return _with(
-            affinity, [*affinity.get("exclude", ()), *ours], expressions + [NOWHERE] * steering.nowhere
-        )
-
-    patch = _each_affinity(orjson.loads(own), steer)
+    patch = _steered_affinities(orjson.loads(own), steering)
     if single := patch.get("clusterAffinity"):
         # A merge patch replaces a list, but keeps each key of an object that it does not set to null.
         selector = single.get("labelSelector")
@@ -58,6 +55,17 @@ def merge_patch(own: bytes, steering: Steering) -> Json:
             "labelSelector": selector and {"matchExpressions": None} | selector,
         }
     return {name: value or None for name, value in patch.items()}
+
+
+def _steered_affinities(own: Mapping[str, Any], steering: Steering) -> Json:
+    def steer(affinity: Json) -> Json:
+        expressions = (affinity.get("labelSelector") or {}).get("matchExpressions") or []
+        ours = [OURS, *sorted(steering.avoids)] if steering.avoids else []
+        return _with(
+            affinity, [*affinity.get("exclude", ()), *ours], expressions + [NOWHERE] * steering.nowhere
+        )
+
+    return _each_affinity(own, steer)
 
 
 def _each_affinity(placement: Mapping[str, Any], change: Callable[[Json], Json]) -> Json:

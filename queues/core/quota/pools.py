@@ -5,6 +5,8 @@ or a guarantee in a pool is one more resource to the quota tree.
 """
 
 from collections.abc import Iterable, Mapping
+from enum import StrEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 from queues.core.objects.selectors import Selector
@@ -19,6 +21,13 @@ NO_POOL = ""
 class Pool(NamedTuple):
     name: str
     selector: Selector
+
+
+class Barrier(StrEnum):
+    """Why a workload cannot go to a pool that its queue may use."""
+
+    POLICY = "policy"
+    STAYS = "stays"
 
 
 def matching(pools: Iterable[Pool], labels: Mapping[str, str]) -> list[str]:
@@ -58,3 +67,33 @@ def named(amount: Resources, pool: str) -> Resources:
 def in_pool(amount: Resources, pool: str) -> Resources:
     """What a plain amount counts as on a cluster of this pool."""
     return {**amount, **named(amount, pool)} if pool else amount
+
+
+def counted(unit: Resources, total: int, counts: Mapping[str, int]) -> Resources:
+    """`total` of a plain `unit`, with so many of them in each pool."""
+    return _counted(tuple(unit.items()), total, tuple(sorted(counts.items())))
+
+
+@lru_cache(maxsize=8192)
+def _counted(unit: tuple[tuple[str, int], ...], total: int, counts: tuple[tuple[str, int], ...]) -> Resources:
+    """Cached so that workloads of one size share one mapping."""
+    each = dict(unit)
+    parts = (named(resources.scaled(each, min(count, total)), pool) for pool, count in counts)
+    return resources.total([resources.scaled(each, total), *parts])
+
+
+def in_proportion(amount: Resources, pods: int) -> Resources:
+    """What would be left in each pool if work that has `amount` kept `pods` of its pods, on all clusters alike."""
+    left: dict[str, int] = {}
+    for pool, part in by_pool(amount).items():
+        kept = -(-part.get("pods", 0) * pods // amount["pods"])
+        left |= named(
+            {name: value * kept // part["pods"] for name, value in part.items()} if kept else {}, pool
+        )
+    return left
+
+
+def with_implied(guarantee: Resources, names: Iterable[str]) -> Resources:
+    """What is guaranteed in pools is also guaranteed in all, for each plain resource among `names`."""
+    in_pools = resources.total(by_pool(guarantee).values())
+    return resources.larger(guarantee, {name: in_pools[name] for name in names if name in in_pools})

@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import NamedTuple
 
-from queues.core.quota import resources
+from queues.core.quota import pools, resources
 from queues.core.quota.resources import NOTHING, Resources
 
 
@@ -21,7 +21,8 @@ class Traits(NamedTuple):
     stoppable: bool = False
     # Its own annotation, which overrides its queue.
     preemptible: bool | None = None
-    # One replica, on all the clusters that would run it. Empty if it cannot run with fewer than it asks for.
+    # One replica, on all the clusters that would run it, under plain names.
+    # Empty if it cannot run with fewer than it asks for.
     replica: Resources = NOTHING
     min_replicas: int | None = None
 
@@ -60,7 +61,7 @@ class Terms(NamedTuple):
     def whole_replicas(self, amount: Resources) -> int:
         """The same, but 0 if it is not elastic, or if the amount is not just so many replicas."""
         count = self.count(amount) if self.floor else 0
-        return count if count and resources.scaled(self.replica, count) == amount else 0
+        return count if count and resources.scaled(self.replica, count) == pools.plain(amount) else 0
 
     def spare(self, amount: Resources) -> int:
         """How many replicas it could be shrunk by."""
@@ -70,7 +71,14 @@ class Terms(NamedTuple):
         """The part of a charge that cannot be taken back."""
         if self.stops:
             return NOTHING
-        return resources.excess(amount, resources.scaled(self.replica, self.spare(amount)))
+        return self.less(amount, self.spare(amount))
+
+    def less(self, amount: Resources, replicas: int) -> Resources:
+        """What is left of a charge that gives up so many replicas."""
+        if not replicas:
+            return amount
+        left = resources.excess(pools.plain(amount), resources.scaled(self.replica, replicas))
+        return {**left, **pools.in_proportion(amount, left.get("pods", 0))}
 
 
 FIXED, STOPS = Terms(), Terms(stops=True)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from enum import IntEnum
 
 from queues.core.admission.reasons import Reason
-from queues.core.quota import resources
+from queues.core.quota import pools, resources
 from queues.core.quota.queues import Charge, Federation, Queue
 from queues.core.quota.resources import NOTHING, Resources
 
@@ -343,7 +343,9 @@ class QuotaTree:
         top_down = list(self.root.subtree())
         for scope in reversed(top_down):
             below = resources.total(child.guarantee for child in scope.children)
-            scope.guarantee = resources.larger(guarantees.get(scope.name, NOTHING), below)
+            scope.guarantee = resources.larger(
+                pools.with_implied(guarantees.get(scope.name, NOTHING), self.guaranteed), below
+            )
         asked, capacity = self.root.guarantee, self.root.capacity
         self.oversold = {name: asked[name] for name in resources.short_of(asked, capacity)}
         for scope in top_down:

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Callable
 from typing import NamedTuple
 
-from queues.core.quota import resources
+from queues.core.quota import pools, resources
 from queues.core.quota.preemptibility import Terms
 from queues.core.quota.resources import NOTHING, Resources
 from queues.core.scheduler.jobs import Job
@@ -17,6 +17,8 @@ class Ask(NamedTuple):
     terms: Terms
     # How many replicas it would take beyond `wants`.
     more: int = 0
+    # All that it wants, with those replicas.
+    full: Resources = NOTHING
 
     @property
     def fixed(self) -> Resources:
@@ -33,9 +35,12 @@ class Ask(NamedTuple):
     def plus(self, replicas: int) -> "Ask":
         if not replicas:
             return self
-        extra = resources.scaled(self.terms.replica, replicas)
-        wants, demand = resources.total([self.wants, extra]), resources.total([self.demand, extra])
-        return Ask(wants, demand, self.terms, self.more - replicas)
+        return self._short_by(self.more - replicas)
+
+    def _short_by(self, replicas: int) -> "Ask":
+        wants = _fewer(self.full, self.terms, replicas)
+        demand = resources.excess(resources.total([self.demand, wants]), self.wants)
+        return Ask(wants, demand, self.terms, replicas, self.full)
 
     def most(self, allows: Callable[["Ask"], object]) -> "Ask":
         """With as many more replicas as `allows` takes."""
@@ -49,9 +54,34 @@ class Ask(NamedTuple):
 
 
 def least(job: Job, terms: Terms) -> Ask:
-    if job.whole or not (wanted := terms.whole_replicas(job.wants)):
-        return Ask(job.wants, job.demand, terms)
-    running = terms.count(job.demand) - wanted
-    more = max(wanted - max(terms.floor - running, 1), 0)
-    spared = resources.scaled(terms.replica, more)
-    return Ask(resources.excess(job.wants, spared), resources.excess(job.demand, spared), terms, more)
+    """In the first of its pools."""
+    return _least(job.wants, job.demand, terms, whole=job.whole)
+
+
+def in_each_pool(job: Job, terms: Terms) -> list[Ask]:
+    """The least in each pool that it could go to, in order of preference."""
+    return [_least(o.wants, o.demand, terms, whole=job.whole) for o in job.options] or [least(job, terms)]
+
+
+def _least(wants: Resources, demand: Resources, terms: Terms, *, whole: bool) -> Ask:
+    ask = Ask(wants, demand, terms, full=wants)
+    if whole or not (wanted := terms.whole_replicas(wants)):
+        return ask
+    running = terms.count(demand) - wanted
+    return ask._short_by(max(wanted - max(terms.floor - running, 1), 0))
+
+
+def _fewer(wants: Resources, terms: Terms, replicas: int) -> Resources:
+    """The worst case in each pool, with so many replicas fewer."""
+    count, total = terms.count(wants), pools.plain(wants)
+    found = dict(left := resources.excess(total, resources.scaled(terms.replica, replicas)))
+    for pool, part in pools.by_pool(wants).items():
+        pods = part.get("pods", 0)
+        if pods > total["pods"]:
+            # What it already runs may move there too.
+            found |= pools.named(part, pool)
+        elif pods % count:
+            found |= pools.named({name: min(n, left.get(name, n)) for name, n in part.items()}, pool)
+        else:
+            found |= pools.named({name: n * (count - replicas) // count for name, n in part.items()}, pool)
+    return found

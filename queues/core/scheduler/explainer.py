@@ -48,7 +48,7 @@ class Explainer:
         state = self._queues[job.queue]
         if state.head_reason and state.head_reason[0] == job.key:
             return state.head_reason[1]
-        return state.group_of(job.key).pending_reason or AWAITING_TURN
+        return _best([(group, group.pending_reason or AWAITING_TURN) for group in state.groups_of(job.key)])
 
     def _explain(self, state: QueueState) -> Iterator[str]:
         for group in state.groups.values():
@@ -56,7 +56,10 @@ class Explainer:
             if group.pending_reason != before:
                 yield from (place[2] for place in group.places)
         was, first = state.head_reason, state.head and state.head.key
-        state.head_reason = (first, self._why(state, state.group_of(first), is_head=True)) if first else None
+        state.head_reason = None
+        if first:
+            whys = [(g, self._why(state, g, is_head=g.first == first)) for g in state.groups_of(first)]
+            state.head_reason = first, _best(whys)
         if was != state.head_reason:
             yield from (each[0] for each in (was, state.head_reason) if each)
 
@@ -74,3 +77,8 @@ class Explainer:
             if stop and stop.stops(state.precedence if is_head else None)
             else AWAITING_TURN
         )
+
+
+def _best(found: list[tuple[Group, PendingReason]]) -> PendingReason:
+    """Of a job's reasons in each pool: that it can go, or else why not in the first where it is in line."""
+    return min(found, key=lambda each: (each[1] != AWAITING_TURN, each[0].excluded is not None))[1]

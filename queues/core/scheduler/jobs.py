@@ -19,6 +19,14 @@ class Round(NamedTuple):
     served: frozenset[str] = frozenset()
 
 
+class Option(NamedTuple):
+    """What a job needs if it is steered into one pool."""
+
+    pool: str
+    wants: Resources
+    demand: Resources
+
+
 @dataclass(frozen=True, slots=True)
 class Job:
     """A workload that waits only for room and its turn. For a scale-up, `demand` is more than `wants`."""
@@ -36,3 +44,5 @@ class Job:
     whole: bool = False
     # The room that work is being stopped for on its behalf.
     claim: Resources | None = None
+    # If it could go to several pools: each, in order of preference. `wants` and `demand` are the first's.
+    options: tuple[Option, ...] = ()

@@ -55,6 +55,8 @@ class Preemptor:
 
     def _for_job(self, state: QueueState, group: Group) -> Preemption | None:
         job = self._scheduler.jobs[group.first]
+        if job.options and self._scheduler.fits_elsewhere(state, group):
+            return None
         if state.quota.has_room(group.wants):
             # A claim takes it past a head that waits for a resource which no guarantee would bring.
             passes = group.standing is Standing.ENTITLED and _head_lacks_the_unguaranteed(state)
@@ -67,7 +69,7 @@ class Preemptor:
                 return None
             return self._search(job.key, state.quota, ask.wants, outranks, held_back)
 
-        if not victims_for(least := self._scheduler.ask(job)):
+        if not victims_for(least := self._scheduler.asks(job)[group.choice]):
             return None
         ask = least.most(victims_for)
         return Preemption(job.key, job.queue, ask.wants, tuple(victims_for(ask) or ()))
@@ -141,5 +143,5 @@ class Preemptor:
 
 
 def _head_lacks_the_unguaranteed(state: QueueState) -> bool:
-    wants = state.group_of(state.head.key).wants if state.head else NOTHING
+    wants = state.lead.wants if state.lead else NOTHING
     return not state.quota.contested.issuperset(resources.short_of(wants, state.quota.available()))

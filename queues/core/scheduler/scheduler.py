@@ -17,13 +17,12 @@ from queues.core.quota import resources
 from queues.core.quota.queues import Charge, Federation, Queue
 from queues.core.quota.resources import NOTHING, Resources
 from queues.core.quota.tree import QuotaScope, QuotaTree, Standing
-from queues.core.scheduler import asks
-from queues.core.scheduler.asks import Ask
+from queues.core.scheduler.asks import Ask, in_each_pool
 from queues.core.scheduler.backfill import BackfillReservations, Obstacle
 from queues.core.scheduler.claims import Claim, Claims
 from queues.core.scheduler.explainer import Explainer
 from queues.core.scheduler.jobs import Job, Round, Turn
-from queues.core.scheduler.queue_state import UNASSURED, Need, Precedence, QueueState
+from queues.core.scheduler.queue_state import UNASSURED, Group, Need, Precedence, QueueState
 from queues.core.scheduler.ready_queues import Levels, ReadyQueues
 from queues.core.scheduler.rounds import Rounds
 
@@ -148,7 +147,7 @@ class Scheduler:
     def propose(self, now: float) -> Job | None:
         """The job that should be released next, or None if nothing can be. It stays in line until `admit`.
 
-        An elastic job comes back wanting only the replicas that it may have.
+        It comes back wanting room in one pool only and, if it is elastic, only the replicas that it may have.
         """
         self.refresh(now)
         for job, ask, quota in self.claims.in_order() if self.claims else ():
@@ -169,8 +168,8 @@ class Scheduler:
             self._rounds.serve(self.quota.scope(job.queue)) if in_rounds else self._rounds.start_anew()
         )
         self.remove(job.key)
-        if rest := asked is not job and resources.excess(asked.wants, job.wants):
-            self.put(replace(asked, wants=rest, since=now, turn=None, claim=None))
+        if asked is not job and (rest := _rest_of(asked, job)):
+            self.put(replace(rest, since=now, turn=None, claim=None))
         before = self.charges.get(job.key) or Charge(job.queue, NOTHING, started=now)
         amount = resources.total([before.amount, job.wants])
         self.charge(job.key, Charge(job.queue, amount, job.service, job.traits, job.priority, before.started))
@@ -189,8 +188,15 @@ class Scheduler:
             return PendingReason(Reason.PREEMPTING)
         return self._explainer.reason(self.jobs[key])
 
-    def ask(self, job: Job) -> Ask:
-        return asks.least(job, self._state(job.queue).queue.terms(job.traits))
+    def asks(self, job: Job) -> list[Ask]:
+        return in_each_pool(job, self._state(job.queue).queue.terms(job.traits))
+
+    def fits_elsewhere(self, state: QueueState, group: Group) -> bool:
+        """Whether the group's first job could be released now, into another of its pools."""
+        key = group.first
+        is_head = bool(state.head and state.head.key == key)
+        others = (each for each in state.groups_of(key) if each is not group)
+        return any(self._may_go(state, each, is_head=is_head and each.first == key) for each in others)
 
     def levels(self, state: QueueState) -> Levels:
         """A leaf's place in the queue order."""
@@ -231,15 +237,30 @@ class Scheduler:
             return None
         for name, standing in self._ready:
             state = self.queues[name]
-            for key, need in state.candidates if standing is Standing.BORROWER else state.candidates[:1]:
-                job, stop = self.jobs[key], obstacle(need)
+            for group, need in state.candidates if standing is Standing.BORROWER else state.candidates[:1]:
+                job, stop = self.jobs[group.first], obstacle(need)
                 if not (stop and stop.stops(state.precedence if job is state.head else None)):
-                    return self._as_much_as_fits(job, state, standing) if job.traits.replica else job
+                    return (
+                        self._fitted(job, state, group, standing)
+                        if job.options or job.traits.replica
+                        else job
+                    )
         return None
 
-    def _as_much_as_fits(self, job: Job, state: QueueState, standing: Standing) -> Job:
-        is_head = job is state.head
+    def _fitted(self, job: Job, state: QueueState, found: Group, standing: Standing) -> Job:
+        """`found` has room. A pool that the job prefers comes first, if it has room that is saved for nobody."""
+        preferred = state.groups_of(job.key)[: found.choice]
+        group = next((each for each in preferred if self._may_go(state, each, is_head=False)), found)
+        ask, is_head = self.asks(job)[group.choice], job is state.head and group is found
+        return _with_ask(job, self._as_much_as_fits(ask, state, standing, is_head=is_head))
 
+    def _may_go(self, state: QueueState, group: Group, *, is_head: bool) -> bool:
+        if group.excluded or state.obstacle(group.wants, is_head=is_head):
+            return False
+        stop = self.reservations.obstacle(state.need(group, is_head=is_head))
+        return not (stop and stop.stops(state.precedence if is_head else None))
+
+    def _as_much_as_fits(self, least: Ask, state: QueueState, standing: Standing, *, is_head: bool) -> Ask:
         def allows(ask: Ask) -> bool:
             own = state.quota.standing(ask.wants) if is_head else Standing.BORROWER
             # It came first as entitled work. To borrow as well, it must wait for its turn among the borrowers.
@@ -253,7 +274,7 @@ class Scheduler:
                 or state.quota.promised_away(ask.fixed)
             )
 
-        return _with_ask(job, self.ask(job).most(allows))
+        return least.most(allows)
 
     # Keeping each queue's state up to date.
 
@@ -288,7 +309,7 @@ class Scheduler:
         if state.candidates:
             needs = [need for _, need in state.candidates]
             # The jobs that are like an entitled head, but behind it, are told why they wait by this.
-            needs.append((*needs[0][:2], UNASSURED))
+            needs += [(*need[:2], UNASSURED) for need in needs if need[2]]
             self._ready.add(levels, state.standing if state.head_fits() else Standing.BORROWER, needs)
         due = min((at for at in (state.saving_from(), turn.since + patience) if at > now), default=math.inf)
         # An alarm that is early only causes another look, so one for each queue is enough.
@@ -358,13 +379,13 @@ class Scheduler:
             self._enlist(job)
 
     def _enlist(self, job: Job) -> None:
-        state, ask = self._state(job.queue), self.ask(job)
+        state, options = self._state(job.queue), self.asks(job)
         self._explainer.add(job.key)
-        if claimed := job.claim and ask.exactly(job.claim):
+        if claimed := job.claim and next(filter(None, (ask.exactly(job.claim) for ask in options)), None):
             self.claims.add(Claim(job, claimed, state.quota))
             self._touch(job.queue)
         else:
-            state.add(job, ask, self.orders.rank_job(state.queue.order, job))
+            state.add(job, options, self.orders.rank_job(state.queue.order, job))
             self._stale.add(job.queue)
 
     def _delist(self, job: Job) -> None:
@@ -388,3 +409,13 @@ class Scheduler:
 
 def _with_ask(job: Job, ask: Ask) -> Job:
     return job if ask.wants == job.wants else replace(job, wants=ask.wants, demand=ask.demand)
+
+
+def _rest_of(asked: Job, released: Job) -> Job | None:
+    """What an elastic job still wants, in the pool that it went to."""
+    _, wants, demand = next(
+        (each for each in asked.options if each.wants.keys() == released.wants.keys()),
+        (None, asked.wants, asked.demand),
+    )
+    rest = resources.excess(wants, released.wants)
+    return replace(asked, wants=rest, demand=demand, options=()) if rest else None

@@ -97,9 +97,11 @@ class VictimSearch:
             return None
         for offer in self._offers(leaf):
             frees = self._frees(offer)
-            helps = short.intersection(frees)
+            # Work in several pools may have to shed a few replicas before it frees any in this one.
+            could_free = frees and (frees if offer.whole else self._spare(offer))
+            helps = short.intersection(could_free)
             # What nobody is guaranteed, such as the memory beside a GPU, is taken only from work that borrows.
-            taken_back = helps & borrowed or (helps - leaf.contested and borrowed.intersection(frees))
+            taken_back = helps & borrowed or (helps - leaf.contested and borrowed.intersection(could_free))
             if helps and (taken_back or not side):
                 return _Taken(offer, leaf, frees, side)
         return None
@@ -128,9 +130,15 @@ class VictimSearch:
         (key, charge, terms), shed = offer.running, self._shed[offer.key]
         if key in self._stopped:
             return NOTHING
+        left = terms.less(charge.amount, shed)
         if offer.whole:
-            return resources.excess(charge.amount, resources.scaled(terms.replica, shed))
-        return terms.replica if shed < terms.spare(charge.amount) else NOTHING
+            return left
+        return resources.excess(left, terms.less(charge.amount, shed + 1)) if terms.spare(left) else NOTHING
+
+    def _spare(self, offer: _Offer) -> Resources:
+        """What shedding could still free."""
+        key, charge, terms = offer.running
+        return resources.excess(terms.less(charge.amount, self._shed[key]), terms.fixed(charge.amount))
 
     def _count(self, taken: _Taken, times: int) -> None:
         for scope in taken.leaf.path():
@@ -143,18 +151,21 @@ class VictimSearch:
     def _spare_the_unneeded(self) -> None:
         """Last taken first. A victim is also needed if only its going makes the job entitled to take another."""
         sides = Counter(each.side for each in self._taken)
+        # A workload sheds its replicas in one order, so one that is needed needs all before it.
+        needed: set[str] = set()
         for taken in reversed(self._taken):
-            if not taken.offer.whole and taken.offer.key in self._stopped:
+            if taken.offer.key in needed:
                 continue
             self._count(taken, -1)
             sides[taken.side] -= 1
             if self._lacking() or not all(self._is_entitled(side) for side in +sides if side):
                 self._count(taken, 1)
                 sides[taken.side] += 1
+                needed.add(taken.offer.key)
 
     def _victims(self) -> Iterator[Victim]:
         for key, charge, terms in {each.offer.key: each.offer.running for each in self._taken}.values():
             if key in self._stopped:
                 yield Victim(key, charge.amount)
             elif shed := self._shed[key]:
-                yield Victim(key, resources.scaled(terms.replica, shed), shed)
+                yield Victim(key, resources.excess(charge.amount, terms.less(charge.amount, shed)), shed)

@@ -8,6 +8,7 @@ from queues.core.admission.measuring import Measure
 from queues.core.admission.record import AdmissionRecord
 from queues.core.objects.binding import Binding
 from queues.core.objects.marks import StopCause, StopMark
+from queues.core.quota import pools
 from queues.core.stopping.run import NO_RUN, Run
 
 
@@ -124,7 +125,7 @@ def _follow_stop(
 def _retry_key(measure: Measure, context: EvaluationContext) -> int:
     placement, members = measure.asked.binding.placement, context.members
     facts = (
-        sorted(measure.account.demand.items()),
+        sorted(pools.plain(measure.account.demand).items()),
         sorted(context.held_clusters),
         placement and placement.source,
     )

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from queues.core.admission.footprint import Per
 from queues.core.admission.measuring import Measure
 from queues.core.objects.marks import StopMethod
-from queues.core.quota import resources
+from queues.core.quota import pools, resources
 from queues.core.quota.preemptibility import Traits
 from queues.core.quota.queues import Queue
 from queues.core.quota.resources import NOTHING, Resources
@@ -50,6 +50,6 @@ def kept(measure: Measure, keep: int) -> Resources:
     """What it is still charged once it has been stopped down to `keep` replicas."""
     binding = measure.running.binding
     copies = len(binding.targets) if binding.duplicated else 1
-    return resources.total(
-        [resources.scaled(measure.running.footprint.unit, keep * copies), measure.running.evicted()]
-    )
+    stays = resources.scaled(measure.running.footprint.unit, keep * copies)
+    in_pools = pools.in_proportion(measure.running.placed(), stays["pods"]) if stays else NOTHING
+    return resources.total([stays, in_pools, measure.running.evicted()])

@@ -7,7 +7,7 @@ from queues.core import names
 from queues.core.admission import patches
 from queues.core.admission.decision import Action
 from queues.core.admission.record import Phase, Reservation
-from queues.core.quota import resources
+from queues.core.quota import pools, resources
 from queues.karmada.client import ApiError
 from queues.worker.operations.executor import Operation, Outcome
 from queues.worker.state.info import WorkloadInfo
@@ -98,22 +98,24 @@ class Admissions:
     def _reserve_next(self, room: int) -> None:
         workloads, scheduler, limit = self._workloads, self._workloads.scheduler, len(self._to_send) + room
         for info in list(islice(workloads.needing(Action.RELEASE), room)):
-            self._reserve(info, None)
+            self._reserve(info, None, self._first_with_room(info))
         for info in list(workloads.needing(Action.QUEUE_FIRST)):
-            scope = scheduler.quota.scope(info.evaluation.queue)
-            if (
-                len(self._to_send) < limit
-                and not scope.hold_reason()
-                and scope.has_room(info.evaluation.account.wants)
-            ):
-                self._reserve(info, None)
+            held = scheduler.quota.scope(info.evaluation.queue).hold_reason()
+            if len(self._to_send) < limit and not held and (wants := self._first_with_room(info)) is not None:
+                self._reserve(info, None, wants)
         while len(self._to_send) < limit and (job := scheduler.propose(now := self._clock.now())):
             self._reserve(workloads[job.key], scheduler.admit(job, now).round, job.wants)
+
+    def _first_with_room(self, info: WorkloadInfo) -> resources.Resources | None:
+        """What it wants, in the first of its pools that has room for that."""
+        evaluation = info.evaluation
+        wanted = [option.wants for option in evaluation.options] or [evaluation.account.wants]
+        return next(filter(self._workloads.scheduler.quota.scope(evaluation.queue).has_room, wanted), None)
 
     def _reserve(
         self, info: WorkloadInfo, round: int | None, wants: resources.Resources | None = None
     ) -> None:
-        """Elastic work may be given less than it wants."""
+        """Elastic work may be given less than it wants, and any work room in a pool that is not its first choice."""
         evaluation = info.evaluation
         wants = wants or evaluation.account.wants
         reservation = Reservation(
@@ -186,7 +188,10 @@ class Admissions:
 
     def _is_still_due(self, info: WorkloadInfo, reservation: Reservation) -> bool:
         evaluation, action = info.evaluation, info.evaluation.decision.action
-        if (evaluation.queue, evaluation.account.wants) != (reservation.queue, reservation.wants):
+        wants = evaluation.account.wants
+        if (evaluation.queue, pools.plain(wants)) != (reservation.queue, pools.plain(reservation.wants)):
+            return False
+        if resources.excess(wants, reservation.wants):
             return False
         # If the release landed unseen and the workload grew by as much again, only the total shows it.
         if reservation.wants and resources.excess(evaluation.account.demand, reservation.amount):

@@ -6,6 +6,7 @@ from dataclasses import fields
 from queues import models
 from queues.core.admission.footprint import Per
 from queues.core.objects.clusters import Cluster, Members
+from queues.core.quota.pools import Pool
 from queues.karmada.reflector import Changed, Listed
 from queues.worker.state.workloads import WorkloadCache
 
@@ -44,6 +45,15 @@ class MemberClusters:
         if self._clusters is not None:
             self._set(self._clusters, None)
 
+    def use_pools(self, pools: tuple[Pool, ...]) -> None:
+        context = self._workloads.context
+        if pools == context.pools:
+            return
+        context.pools = pools
+        if self._clusters is not None:
+            context.members, self.unwritten = Members(self._clusters.values(), self._gone, pools), True
+        self._workloads.reconsider(lambda info: True)
+
     def check_unknown(self) -> None:
         if fresh := self._workloads.take_unknown_clusters() - self._suspects.keys() - (self._gone or set()):
             self._suspects.update(dict.fromkeys(fresh, self._workloads.clock.monotonic()))
@@ -53,13 +63,21 @@ class MemberClusters:
         if (clusters, gone) == (self._clusters, self._gone):
             return
         context = self._workloads.context
-        before, context.members = context.members, Members(clusters.values(), gone)
+        before, context.members = context.members, Members(clusters.values(), gone, context.pools)
         self._clusters, self._gone, self.unwritten = clusters, gone, True
         if before is None:
             self._workloads.reconsider(lambda info: True)
             return
         if _openings(before) != _openings(context.members):
             self._workloads.reconsider(lambda info: info.binding.suspended)
+        if moved := _moved(before, context.members):
+            self._workloads.reconsider(
+                lambda info: (
+                    info.binding.steered
+                    or not info.binding.scheduled
+                    or any(t.cluster in moved for t in (*info.binding.targets, *info.binding.evictions))
+                )
+            )
         if _placement_facts(before) != _placement_facts(context.members):
             self._workloads.reconsider(
                 lambda info: (
@@ -68,6 +86,12 @@ class MemberClusters:
                     or (info.binding.suspended and info.binding.targets)
                 )
             )
+
+
+def _moved(before: Members, after: Members) -> set[str]:
+    """If there are pools: the clusters that have joined, left, or gone to another pool."""
+    was, now = ({(name, each.pool_of(name)) for name in each.by_name} for each in (before, after))
+    return {name for name, _ in was ^ now} if after.pool_names else set()
 
 
 def _openings(members: Members) -> object:

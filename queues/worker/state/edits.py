@@ -8,7 +8,7 @@ from queues.core.admission.case import is_managed
 from queues.core.admission.decision import Action
 from queues.core.admission.routing import Router
 from queues.core.objects.clusters import Members
-from queues.models import Event, Federation, FederationStatus, Hold, KindRule, Override, Queue
+from queues.models import Event, Federation, FederationStatus, Hold, KindRule, Override, Pool, Queue
 from queues.services import holds
 from queues.services.access import WORKER
 from queues.worker.cache.informers import InformerCache
@@ -84,6 +84,7 @@ class Edits:
         self._settings, self._holds = Federation.load(), list(Hold.objects.all())
         held = self._held(Hold.Scope.QUEUE)
         self._route(Router(queue.as_core(held=queue.name in held) for queue in Queue.objects.all()))
+        self._sync.members.use_pools(tuple(pool.as_core() for pool in Pool.objects.all()))
         self._apply_decisions()
         known = self._workloads.context.kinds
         rules = {rule.kind: rule.as_core() for rule in KindRule.objects.all()}
@@ -108,6 +109,7 @@ class Edits:
                     queue.max_attempts,
                     queue.max_runtime_seconds,
                     queue.elastic,
+                    of.pools_of(queue.name),
                 )
                 for queue in of.queues.values()
             }

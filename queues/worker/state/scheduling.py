@@ -24,6 +24,7 @@ def job(info: WorkloadInfo) -> Job:
         traits=evaluation.traits,
         whole=evaluation.whole,
         claim=record.run.claim,
+        options=evaluation.options,
     )
 
 

@@ -307,7 +307,7 @@ class WorkloadCache:
 
 def _placed_by_karmadas_figure(binding: Binding, context: EvaluationContext) -> resources.Resources:
     """We do not read the workloads of namespaces that we do not manage."""
-    return accounting.Meter(binding, footprint.of(binding, None, context.kinds), None).placed()
+    return accounting.Meter(binding, footprint.of(binding, None, context.kinds), context.members).placed()
 
 
 def _with_last_charge(evaluation: Evaluation, info: WorkloadInfo) -> Evaluation:

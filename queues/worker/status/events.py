@@ -56,7 +56,9 @@ class EventRecorder:
         # The job that room is saved for, or was given to, may be another tenant's.
         names_another = row["reason"] in (Reason.ROOM_SAVED, Reason.PREEMPTED)
         detail = "" if names_another else row["detail"]
-        facts = Facts(queue, federation, row["namespace"], row["wants"], row["demand"], detail)
+        facts = Facts(queue, federation, row["namespace"], row["wants"], row["demand"], detail)._replace(
+            options=[option.wants for option in info.evaluation.options], barriers=info.evaluation.barriers
+        )
         self._add(
             info,
             row["reason"],

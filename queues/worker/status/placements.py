@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from queues.core.admission.accounting import Meter
 from queues.core.admission.context import EvaluationContext
-from queues.core.quota import resources
+from queues.core.quota import pools, resources
 from queues.core.quota.resources import Resources
 from queues.worker.state.info import WorkloadInfo
 
@@ -53,7 +53,7 @@ def by_cluster(info: WorkloadInfo, context: EvaluationContext) -> dict[str, Reso
 
     The charge is shared out, not metered again, so that the clusters add up to it while an edit is held too.
     """
-    binding, placed = info.binding, info.evaluation.account.placed
+    binding, placed = info.binding, pools.plain(info.evaluation.account.placed)
     targets = (*binding.targets, *binding.evictions)
     if len(targets) == 1:
         return {targets[0].cluster: placed}

@@ -64,6 +64,7 @@ def build(info: WorkloadInfo, workloads: WorkloadCache) -> Row:
         "expected_runtime": info.template.expected_runtime,
         "last_replicas": record.last_replicas,
         "never_placed": record.never_placed,
+        "pool": binding.steered.pool if binding.steered and (binding.targets or charge) else "",
         **_run(info, context),
         **_sharing(info, charge, workloads),
     }
@@ -107,7 +108,9 @@ def _sharing(info: WorkloadInfo, charge: Charge | None, workloads: WorkloadCache
     return {
         "traits": {name: value for name, value in traits._asdict().items() if value != getattr(RIGID, name)},
         "preempted_by": scheduling.preempted_by(info),
-        "scheduling": StoredScheduling.of(job, charge, info.record.run.first_waiting).as_json(),
+        "scheduling": StoredScheduling.of(
+            job, info.evaluation.barriers, charge, info.record.run.first_waiting
+        ).as_json(),
     }
 
 
