@@ -48,7 +48,9 @@ _WRONG = (
 )
 TONES: dict[str, str] = {
     **dict.fromkeys(_WRONG, "bad"),
-    **dict.fromkeys((Flag.EDIT_HELD, Flag.OUTGREW, Flag.OVERRIDDEN, Flag.EVICTING), "warn"),
+    **dict.fromkeys(
+        (Flag.EDIT_HELD, Flag.OUTGREW, Flag.OVERRIDDEN, Flag.EVICTING, Flag.OUTSIDE_POOLS), "warn"
+    ),
     State.PENDING: "warn",
     State.RELEASED: "info",
     State.RUNNING: "good",

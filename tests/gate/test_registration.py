@@ -11,6 +11,7 @@ import urllib3
 from queues import config
 from queues.core import names
 from queues.core.admission.context import GateSetup
+from queues.core.objects import steering
 from queues.karmada import installation, paths, registration
 from queues.karmada.client import ApiError
 from queues.karmada.registration import Address
@@ -281,3 +282,38 @@ def test_an_earlier_releases_registration_gates_no_kinds_even_after_a_rollback(a
     earlier = registration.build(GateSetup(), NOWHERE) | {"metadata": {"annotations": annotations}}
 
     assert registration.read(earlier) == GateSetup()
+
+
+STEERED = {names.STEERED: json.dumps({"pool": "h100", "avoids": ["one", "three"]})}
+UNSTEERED = {"placement": {"clusterAffinity": None}}
+
+
+def steered(gate, placement):
+    ours = {"clusterAffinity": {"exclude": [steering.OURS, "three"]}}
+    release = {"suspension": None, "clusters": [{"name": "one", "replicas": 4}], "placement": ours}
+    return gate.update(gate.create(**DEPLOYMENT, placement=placement), release, STEERED)
+
+
+@pytest.mark.parametrize("placement", [DIVIDED, DUPLICATED])
+def test_steering_outlasts_an_edit_but_never_excludes_a_cluster_that_it_is_on(gate, placement):
+    before = steered(gate, placement)
+
+    after = gate.update(before, EDIT | UNSTEERED)
+
+    assert (after["spec"]["placement"], hold(after)) == (before["spec"]["placement"], (None, None))
+
+
+def test_a_new_policy_is_held_and_is_not_given_the_old_steering(gate):
+    affinity = {"clusterNames": ["three"]}
+
+    after = gate.update(
+        steered(gate, DIVIDED), {"placement": {"clusterAffinity": affinity | {"exclude": None}}}
+    )
+
+    assert (after["spec"]["placement"]["clusterAffinity"], hold(after)) == (affinity, (SUSPENDED, None))
+
+
+def test_steering_goes_with_its_annotation(gate):
+    after = gate.update(steered(gate, DIVIDED), UNSTEERED, {names.STEERED: None})
+
+    assert after["spec"]["placement"] == DIVIDED

@@ -21,6 +21,8 @@ from tests import builders
 from tests.services.support import ADMIN
 from tests.worker.memory_karmada import pod_template
 from tests.worker.stepped_worker import add_queue, hold_cluster, override, requeue, row, shown
+from tests.worker.test_pools import add_pools
+from tests.worker.test_pools import cpus as cpus_by_pool
 from tests.worker.test_stopping import DIVIDED, ONE, VOLUMES, WITH_CLAIM
 
 CAPACITY = {"team": 5, "other": 4}
@@ -35,7 +37,12 @@ SHARING = {
     },
 }
 FEDERATION = 7
-SEEDS, STEPS = 16, 300
+RATIONS = {"cpu@h100": 4, "cpu@a100": 4}
+POOLS = {
+    "team": {"pools": ["h100", "a100"], "guarantee": {"cpu@h100": 2}},
+    "other": {"guarantee": {"cpu@h100": 1, "cpu@a100": 2}},
+}
+SEEDS, STEPS = 12, 300
 
 
 class History:
@@ -152,9 +159,12 @@ class History:
             for each in self.karmada.all(paths.BINDINGS)
         ):
             return
-        leaving = self.random.choice(self.karmada.all(paths.CLUSTERS))["metadata"]["name"]
+        leaving = self.random.choice(self.karmada.all(paths.CLUSTERS))["metadata"]
+        if leaving["labels"]:
+            # Karmada may replace what was lost in any pool that is not steered round, whatever room that has.
+            return
         self.karmada.put(paths.CLUSTERS, builders.cluster(f"member{self.karmada.version}"))
-        self.karmada.remove(paths.CLUSTERS, "", leaving)
+        self.karmada.remove(paths.CLUSTERS, "", leaving["name"])
 
     def change_requests(self):
         for name in self._pick(lambda name: self._kind(name) == "Deployment"):
@@ -223,6 +233,12 @@ class History:
         assert all(used[queue] <= CAPACITY[queue] for queue in used) and sum(used.values()) <= FEDERATION, (
             used
         )
+
+    def check_rations(self):
+        assert all(cpus <= RATIONS[f"cpu@{pool}"] for pool, cpus in cpus_by_pool(self.karmada).items())
+        for name in self.karmada.names():
+            if self.karmada.binding(name)["metadata"]["namespace"] == "team":
+                assert len(cpus_by_pool(self.karmada, name)) <= 1, name
 
     def check_volumes(self):
         assert not self.losses
@@ -304,20 +320,26 @@ def _late(apply):
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))
-@pytest.mark.parametrize("sharing", [False, True], ids=["flat", "sharing"])
-def test_pods_stay_within_capacity_and_all_is_accounted_for_at_rest(worker, members, sharing, seed):
-    if sharing:
+@pytest.mark.parametrize("setup", ["flat", "sharing", "pools"])
+def test_pods_stay_within_capacity_and_all_is_accounted_for_at_rest(worker, members, setup, seed):
+    shares, rations = setup != "flat", RATIONS if setup == "pools" else {}
+    if rations:
+        add_pools(worker.karmada)
+    if shares:
         add_queue("dept", namespaces=[])
     for name, cpu in CAPACITY.items():
-        add_queue(name, cpu, **LIMITS[name], **(SHARING[name] if sharing else {}))
-    definitions.update_federation(actor=ADMIN, values={"capacity": {"cpu": FEDERATION}})
-    history = History(worker, members, seed, elastic=sharing)
+        fields = (SHARING[name] if shares else {}) | (POOLS[name] if rations else {})
+        add_queue(name, cpu, **LIMITS[name], **fields)
+    definitions.update_federation(actor=ADMIN, values={"capacity": {"cpu": FEDERATION, **rations}})
+    history = History(worker, members, seed, elastic=shares)
     worker.settle()
 
     for _ in range(STEPS):
         history.step()
         history.check_capacities()
         history.check_volumes()
+        if rations:
+            history.check_rations()
 
     history.calm_down()
     history.check_capacities()

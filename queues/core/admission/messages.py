@@ -8,7 +8,7 @@ from queues.core import names
 from queues.core.admission.reasons import Flag, Reason
 from queues.core.objects.kinds import remedy_for_unmetered
 from queues.core.quota import pools, resources
-from queues.core.quota.quantities import to_words
+from queues.core.quota.quantities import resource_of, to_words
 from queues.core.quota.resources import NOTHING, Resources
 from queues.core.quota.tree import QuotaScope
 
@@ -37,8 +37,9 @@ class Facts(NamedTuple):
 
 
 def amounts(amount: Resources) -> str:
-    """Such as "2 cpu, 4Gi memory". Pods are left out unless there is nothing else."""
-    shown = [name for name in resources.in_order(amount) if name != "pods"] or list(amount)
+    """Such as "2 cpu, 4Gi memory". It leaves out a total's part in a pool, and pods unless there is nothing else."""
+    own = [name for name in resources.in_order(amount) if resource_of(name) not in amount.keys() - {name}]
+    shown = [name for name in own if resource_of(name) != "pods"] or own
     return ", ".join(f"{to_words(name, amount[name])} {name}" for name in shown) or "nothing"
 
 

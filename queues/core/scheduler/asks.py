@@ -53,14 +53,10 @@ class Ask(NamedTuple):
         return found if found.wants == wants else None
 
 
-def least(job: Job, terms: Terms) -> Ask:
-    """In the first of its pools."""
-    return _least(job.wants, job.demand, terms, whole=job.whole)
-
-
 def in_each_pool(job: Job, terms: Terms) -> list[Ask]:
     """The least in each pool that it could go to, in order of preference."""
-    return [_least(o.wants, o.demand, terms, whole=job.whole) for o in job.options] or [least(job, terms)]
+    sizes = [option[1:] for option in job.options] or [(job.wants, job.demand)]
+    return [_least(wants, demand, terms, whole=job.whole) for wants, demand in sizes]
 
 
 def _least(wants: Resources, demand: Resources, terms: Terms, *, whole: bool) -> Ask:

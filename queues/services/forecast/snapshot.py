@@ -257,10 +257,8 @@ def job_of(row: Row | Workload, since: float, turn: Turn | None = None) -> Job:
         if isinstance(row, Row)
         else (row.core_traits, StoredScheduling(**row.scheduling))
     )
-    sizes = row.wants, row.demand
-    return Job(
-        row.key, row.queue, *sizes, row.priority, since, row.service, turn, traits, stored.whole, stored.claim
-    )
+    kept = turn, traits, stored.whole, stored.claim, stored.job_options()
+    return Job(row.key, row.queue, row.wants, row.demand, row.priority, since, row.service, *kept)
 
 
 def _rows() -> Iterator[Row]:

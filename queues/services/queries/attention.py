@@ -91,6 +91,11 @@ _BY_CODE = {
         "What an override policy adds is charged, but never waits.",
     ),
     Flag.EVICTING: (False, "Evicted, and still running", "Charged until Karmada ends their eviction tasks."),
+    Flag.OUTSIDE_POOLS: (
+        False,
+        "Outside its queue's pools",
+        "It runs on until it ends, and is charged where it is.",
+    ),
     Flag.CHARGED_ELSEWHERE: (
         False,
         "Charged to another queue",

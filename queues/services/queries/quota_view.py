@@ -14,8 +14,7 @@ from queues.core.quota import resources
 from queues.core.quota.preemptibility import FIXED, Terms
 from queues.core.quota.resources import NOTHING, Resources
 from queues.core.quota.tree import QuotaScope, QuotaTree
-from queues.core.scheduler import asks
-from queues.core.scheduler.asks import Ask
+from queues.core.scheduler.asks import Ask, in_each_pool
 from queues.core.scheduler.jobs import Job
 from queues.core.scheduler.stored import StoredScheduling
 from queues.models import Federation, FederationStatus, Hold, Queue, QueueStatus, Workload
@@ -99,11 +98,24 @@ class QuotaView:
         """The resources that it holds and in which its queue is above its guarantee."""
         return resources.in_order(self.scope(workload.queue).borrowed().keys() & workload.charged.keys())
 
+    def asks(self, workload: Workload, *, whole: bool = False) -> list[Ask]:
+        """What the scheduler seeks room for in each pool: all that it wants or, if it is elastic, the least."""
+        stored = StoredScheduling(**workload.scheduling)
+        options = stored.job_options() if workload.wants else ()
+        sizes = workload.wants, workload.demand
+        job = Job(workload.key, workload.queue, *sizes, whole=whole or stored.whole, options=options)
+        return in_each_pool(job, self.terms(workload))
+
     def ask(self, workload: Workload, *, whole: bool = False) -> Ask:
-        """What the scheduler seeks room for: all that it wants or, if it is elastic, the least that is of use."""
-        whole = whole or StoredScheduling(**workload.scheduling).whole
-        job = Job(workload.key, workload.queue, workload.wants, workload.demand, whole=whole)
-        return asks.least(job, self.terms(workload))
+        """In the first pool that has room, or else in the first where it is in line."""
+        scope, found = self.scope(workload.queue), self.asks(workload, whole=whole)
+
+        def hindrance(ask: Ask) -> tuple[bool, bool]:
+            return bool(scope.why_not_in_line(ask.wants, ask.demand, ask.fixed)), not scope.has_room(
+                ask.wants
+            )
+
+        return min(found, key=hindrance) if len(found) > 1 else found[0]
 
     def why_not(self, workload: Workload, *, whole: bool = False) -> Reason | None:
         """Why it could not be released now, leaving aside the other jobs that wait."""
@@ -125,7 +137,8 @@ class QuotaView:
 
     def message(self, workload: Workload, *, whole: bool = False) -> str:
         """With `whole`, the figures of elastic work are for all that it wants."""
-        ask = self.ask(workload, whole=whole or workload.reason not in _OF_ROOM)
+        whole = whole or workload.reason not in _OF_ROOM
+        ask = self.ask(workload, whole=whole)
         detail, occupant = workload.detail, ""
         if workload.reason == Reason.ROOM_SAVED:
             detail, occupant = self._savers.get(detail, ("", ""))
@@ -140,6 +153,8 @@ class QuotaView:
             detail=detail,
             occupant=occupant,
             hidden=[name for name in self.ancestors(workload.queue) if not self._actor.sees(name)],
+            options=[each.wants for each in self.asks(workload, whole=whole)],
+            barriers=StoredScheduling(**workload.scheduling).barriers,
         )
         least = "; it is elastic, and can take no less" if ask.more else ""
         return messages.word(workload.reason, facts) + least

@@ -42,6 +42,7 @@ def room_left(actor: Actor, workload: Workload) -> tuple[QuotaView, int]:
     for key, request in sorted(standing(others.values()).items(), key=lambda item: item[1].revision):
         other = others[key]
         if request.force or (other.reason in IN_LINE and not quota.why_not(other, whole=True)):
-            quota.assume(other.queue, other.wants, quota.ask(other, whole=True).fixed)
+            ask = quota.ask(other, whole=True)
+            quota.assume(other.queue, ask.wants, ask.fixed)
             served += 1
     return quota, served

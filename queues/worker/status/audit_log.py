@@ -9,6 +9,7 @@ from queues.core.admission.phrases import PHRASES
 from queues.core.admission.reasons import Flag, Outcome, Reason, State
 from queues.core.admission.record import Reservation
 from queues.core.forecast.job_family import job_family
+from queues.core.quota import pools
 from queues.core.stopping.history import Happening
 from queues.models import Event, Run, bulk
 from queues.worker.state.info import WorkloadInfo
@@ -57,6 +58,8 @@ class AuditLog:
 
     def released(self, info: WorkloadInfo, reservation: Reservation) -> None:
         text = messages.amounts(reservation.wants)
+        if reached := pools.by_pool(reservation.wants):
+            text += f" in {', '.join(reached)}"
         if reservation.exception:
             text += f", whatever the capacity ({PHRASES[reservation.exception]})"
         # Stopped work keeps its first waiting time as its place in line, but it did not wait while it ran.
