@@ -258,7 +258,7 @@ def test_the_api_server_takes_the_longest_list_of_kinds(plane):
     setup = config.load({"KQ_GATE_KINDS": kinds}).gate
     body = registration.build(setup, NOWHERE) | {"metadata": {"name": "longest"}}
 
-    assert len(plane.client.create(paths.WEBHOOKS, body, dryRun="All")["webhooks"]) == 6
+    assert len(plane.client.create(paths.WEBHOOKS, body, dryRun="All")["webhooks"]) == 7
 
 
 @pytest.mark.parametrize(
@@ -271,10 +271,14 @@ def test_a_registration_reads_back_as_the_settings_that_made_it(settings):
     assert registration.read(registration.build(setup, NOWHERE)) == setup
 
 
-def test_turning_off_scale_ups_leaves_no_webhook_on_updates():
+def test_turning_off_scale_ups_leaves_no_webhook_that_holds_an_update():
     built = registration.build(config.load({"KQ_GATE_SCALE_UPS": "off"}).gate, NOWHERE)
 
-    assert [each["name"] for each in built["webhooks"]] == [registration.CREATIONS, registration.KINDS]
+    assert [each["name"] for each in built["webhooks"]] == [
+        registration.CREATIONS,
+        registration.KINDS,
+        registration.STEERING,
+    ]
 
 
 @pytest.mark.parametrize("annotations", [{}, registration.build(SETUP, NOWHERE)["metadata"]["annotations"]])

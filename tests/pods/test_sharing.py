@@ -141,8 +141,8 @@ def test_a_service_that_cannot_be_preempted_does_not_borrow_what_is_promised(ten
 def test_uninstall_gives_shrunk_and_preempted_work_all_that_it_asked_for(tenant, dept, stack):
     dept.team("a")
     dept.team("b", 6)
+    tenant.runs(dept.submit("a", job("wide", 6, completions=40), min_replicas=2), 6)
     tenant.runs(dept.submit("a", job("whole", 2)), 2)
-    tenant.runs(dept.submit("a", job("wide", 7, completions=40), min_replicas=2), 6)
     tenant.runs(dept.submit("b", job("owner", 6)), 6)
     tenant.runs("whole", 0)
     kept = tenant.runs("wide", 2)
@@ -151,5 +151,5 @@ def test_uninstall_gives_shrunk_and_preempted_work_all_that_it_asked_for(tenant,
     stack.command("uninstall")
 
     tenant.runs("whole", 2)
-    assert tenant.runs("wide", 7) > kept
+    assert tenant.runs("wide", 6) > kept
     assert names.SHRUNK not in tenant.binding("wide")["metadata"]["annotations"]

@@ -202,7 +202,7 @@ class _Reader:
         scope, terms = self._quota.scope(row.queue), self._queues.get(row.queue, _NO_QUEUE).terms(row.traits)
         reason, message, standing = "", "", self._standings.get(key)
         if pending_reason := self._pending_reasons.get(key):
-            ask = asks.least(self._jobs[key], terms)
+            ask = asks.in_each_pool(self._jobs[key], terms)[0]
             standing = scope.standing(ask.wants) if standing is None else standing
             saver = pending_reason.detail if self.sees(pending_reason.detail) else ""
             hidden = [each.name for each in scope.path() if not self._actor.sees(each.name)]
