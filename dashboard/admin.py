@@ -18,6 +18,7 @@ from dashboard.pages.forms import errors_on
 from dashboard.pages.frame import frame_of
 from queues.core.quota.preemptibility import Preemptible
 from queues.models import Federation, Hold, KindRule, Queue
+from queues.models.notifications import Destination
 from queues.models.tokens import Token
 from queues.services import holds
 from queues.services.access import Actor
@@ -205,6 +206,7 @@ class Holds(Editable):
         holds.resume(actor=actor, scope=row.scope, target=row.target)
 
 
+site.register(Destination, ReadOnly, exclude=("sealed_address",))
 site.register(Token, ReadOnly, exclude=("digest", "authtoken_ptr"))
 site.register(
     [model for model in apps.get_app_config("queues").get_models() if not site.is_registered(model)], ReadOnly

@@ -21,6 +21,7 @@ from queues.models.observed import FAILED_TO_START
 from queues.models.operations import Heartbeat
 from queues.services.access import Actor, actor_for
 from queues.services.history import event_counts
+from queues.services.notifications import destinations
 from queues.services.queries.quota_view import QuotaView
 from queues.services.zero import sleepers
 
@@ -73,6 +74,7 @@ class Scrape:
         yield from self._tree()
         yield from self._counts()
         yield from self._releases()
+        yield from self._notifications()
         yield self._clusters()
         if not self._actor.limited:
             yield from self._federation()
@@ -182,6 +184,21 @@ class Scrape:
             waits.add_metric([queue.name], buckets, found["seconds"])
             stops.add_metric([queue.name], found["preemptions"])
         return iter((releases, waits, stops))
+
+    def _notifications(self) -> Iterator[Metric]:
+        labels = ("queue", "destination")
+        rows = list(destinations.every(self._actor).defer("sealed_address", "gathered", "sending"))
+        for name, meaning in (
+            ("sent", "Messages that were delivered."),
+            ("failed", "Attempts to send a message that failed."),
+            ("dropped", "Notices that were given up after a day of failures."),
+        ):
+            counter = CounterMetricFamily(f"{PREFIX}notifications_{name}", meaning, labels=labels)
+            for row in rows:
+                counter.add_metric([row.queue, row.name], getattr(row, name))
+            yield counter
+        failing: Samples = {(row.queue, row.name): destinations.state(row) == "failing" for row in rows}
+        yield _gauge("destination_failing", "1 while the last attempt to send there failed.", labels, failing)
 
     def _clusters(self) -> Metric:
         held = set(Hold.objects.filter(scope=Hold.Scope.CLUSTER).values_list("target", flat=True))

@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack
 from pathlib import Path
 
-from dashboard.cli import demo_zeros, options
+from dashboard.cli import demo_destination, demo_zeros, options
 from dashboard.cli.django import migrated
 from dashboard.cli.run import require_free
 from dashboard.cli.serve import serving
@@ -80,6 +80,7 @@ def run(arguments: Namespace) -> None:
             f"\nCtrl-C stops everything and deletes the sandbox.",
             flush=True,
         )
+        stack.enter_context(demo_destination.terminal())
         stack.enter_context(demo_zeros.sleepers(folder / "prometheus"))
         supervisor.watch()
 

@@ -22,6 +22,7 @@ NEXT = 4
 _LISTS = {
     attention.OVER_CAPACITY: ("queues", "over"),
     attention.OVERDUE: ("queues", "overdue"),
+    attention.DESTINATION_PROBLEM: ("notifications", "problems"),
     attention.STRANDED: ("zero", "stranded"),
     attention.SCHEDULE_PROBLEM: ("schedules", "problems"),
     attention.IDLE_RULE_PROBLEM: ("idle-rules", "problems"),

@@ -4,6 +4,7 @@ from drf_spectacular.views import SpectacularJSONAPIView
 
 from queues.api.endpoints import inventory, reference, zero
 from queues.api.endpoints.clusters import Clusters
+from queues.api.endpoints.destinations import Destinations
 from queues.api.endpoints.federation import TheFederation
 from queues.api.endpoints.kinds import Kinds
 from queues.api.endpoints.policies import Policies
@@ -65,6 +66,8 @@ routes = [
     *_routes("schedules/<int:id>/", zero.Schedules, EDIT_AND_DELETE, "schedule"),
     *_routes("idle-rules/", zero.IdleRules, LIST_AND_ADD, "idle-rules"),
     *_routes("idle-rules/<int:id>/", zero.IdleRules, EDIT_AND_DELETE, "idle-rule"),
+    *_routes("destinations/", Destinations, LIST_AND_ADD, "destinations"),
+    *_routes("destinations/<int:id>/", Destinations, EDIT_AND_DELETE, "destination", "test"),
     *_routes("prometheus/", zero.ThePrometheus, EDIT, "prometheus"),
     path("schema/", SpectacularJSONAPIView.as_view(), name="schema"),
     path("docs/", reference.Docs.as_view(), name="docs"),

@@ -1,6 +1,6 @@
 """The database. People write `setup`, `decisions` and `access`; the leader writes `observed` and `leader`."""
 
-from queues.models import forecast, operations, samples, tokens, zero
+from queues.models import forecast, notifications, operations, samples, tokens, zero
 from queues.models.access import Access, Role
 from queues.models.decisions import Hold, Override
 from queues.models.history import Event, Run
@@ -28,6 +28,7 @@ __all__ = [
     "Run",
     "Workload",
     "forecast",
+    "notifications",
     "operations",
     "samples",
     "tokens",

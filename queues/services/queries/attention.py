@@ -19,12 +19,14 @@ from queues.core.quota.tree import QuotaScope
 from queues.models import FederationStatus, Lease, QueueStatus
 from queues.models.observed import FAILED_TO_START
 from queues.services.access import Actor
+from queues.services.notifications import destinations
 from queues.services.queries.quota_view import QuotaView
 from queues.services.queues.definitions import MAX_QUEUES
 from queues.services.zero import idle, schedules, stranded
 
 OVER_CAPACITY, OVERDUE = "OverCapacity", "Overdue"
 STRANDED, SCHEDULE_PROBLEM, IDLE_RULE_PROBLEM = "Stranded", "ScheduleProblem", "IdleRuleProblem"
+DESTINATION_PROBLEM = "DestinationProblem"
 NAMED_AT_MOST = 3
 # Work within its queue's guarantee should have its room well within this time.
 ENTITLED_WAIT = timedelta(minutes=10)
@@ -107,6 +109,9 @@ def items(
     found = [*_links(status, lease), *_capacities(actor, quota), *_guarantees(actor, quota), *_sleep(actor)]
     if not actor.limited:
         found += _federation(quota)
+    if number := destinations.failing(actor).count():
+        advice = "Their messages are kept, and tried again for a day."
+        found.append(Item(False, "Notifications that fail", advice, code=DESTINATION_PROBLEM, number=number))
     found += [
         Item(*words, code=code, number=counts[code]) for code, words in _BY_CODE.items() if counts.get(code)
     ]

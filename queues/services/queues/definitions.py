@@ -13,6 +13,7 @@ from queues.core import orders
 from queues.core.quota.hierarchy import Setting
 from queues.core.quota.preemptibility import Preemptible
 from queues.models import Federation, Hold, Override, Queue
+from queues.models.notifications import Destination
 from queues.services import fields, holds
 from queues.services.access import Actor
 from queues.services.edits import editing, record
@@ -189,6 +190,7 @@ def delete(*, actor: Actor, name: str, **options: object) -> list[str]:
         if hold := deletion.hold:
             holds.hold(actor=actor, scope=hold.scope, target=heir, why=hold.why, until=hold.until)
         Hold.objects.filter(scope=Hold.Scope.QUEUE, target=name).delete()
+        Destination.objects.filter(queue=name).delete()
         deletion.queue.delete()
         record(actor, "queue deleted", " ".join(effects), queue=name)
     return effects

@@ -14,6 +14,7 @@ from queues.core.admission.routing import Router
 from queues.core.names import DEFAULT_QUEUE
 from queues.core.quota import hierarchy
 from queues.models import Hold, Queue, Workload
+from queues.models.notifications import Destination
 from queues.services import fields
 from queues.services.errors import Conflict, HasWork
 from queues.services.queues import rerouting
@@ -69,6 +70,11 @@ class Deletion:
         self.hold = self._holds[name] if hold and move_to not in self._holds else None
 
     def effects(self) -> Iterator[str]:
+        yield from self._on_work()
+        if names := list(Destination.objects.filter(queue=self.queue.name).values_list("name", flat=True)):
+            yield f"Its destinations for notifications are deleted: {', '.join(names)}."
+
+    def _on_work(self) -> Iterator[str]:
         name, heir = self.queue.name, self.heir
         if self.uids:
             yield f"{heir} takes {rerouting.counted(len(self.uids))} and any charge."

@@ -118,6 +118,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The clusters have less {{ $labels.resource }} than is guaranteed, so each guarantee is scaled down.
+      - alert: KarmadaQueuesNotificationsFail
+        expr: max by (queue, destination) (karmada_queues_destination_failing) == 1
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: Notifications of {{ $labels.queue }} do not reach {{ $labels.destination }}. The Notifications page says why.
       - alert: KarmadaQueuesFederationHeld
         expr: max(karmada_queues_federation_held) == 1
         for: 30m
