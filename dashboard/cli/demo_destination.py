@@ -9,7 +9,7 @@ from typing import Any
 
 from queues.core.names import printable
 
-QUEUE = "research"
+QUEUE = "q1"
 
 
 class _Printer(BaseHTTPRequestHandler):

@@ -57,7 +57,12 @@ def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
     if queue:
         rows = rows.filter(queue__in=hierarchy.lineage(Queue.parents(), actor.queues().get(name=queue).name))
     found = paged(request, rows)
-    context = {"page": found, "queue": queue, "problems": problems, "rows": [_shown(row) for row in found.rows]}
+    context = {
+        "page": found,
+        "queue": queue,
+        "problems": problems,
+        "rows": [_shown(row) for row in found.rows],
+    }
     return render(request, "notifications/list.html", context)
 
 
@@ -82,9 +87,13 @@ def edit(request: HttpRequest, actor: Actor, number: int | None = None) -> HttpR
     initial = {name: getattr(shown, name) for name in destinations.SETTINGS}
     initial["long_wait_seconds"] = duration(shown.long_wait_seconds) if shown.long_wait_seconds else "0"
     form = DestinationForm(posted(request), initial=initial)
-    form.fields["queue"].widget = forms.Select(choices=[(n, n) for n in lineage.in_tree_order(actor.queues())])
+    form.fields["queue"].widget = forms.Select(
+        choices=[(n, n) for n in lineage.in_tree_order(actor.queues())]
+    )
     if row:
-        form.fields["address"].widget.attrs["placeholder"] = f"Leave empty to keep its address ({row.service})"
+        form.fields["address"].widget.attrs["placeholder"] = (
+            f"Leave empty to keep its address ({row.service})"
+        )
     return editor(
         request,
         form,

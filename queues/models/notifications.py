@@ -1,7 +1,6 @@
 """Where notifications go, and what has yet to be sent there."""
 
 from django.db import models
-from django.utils import timezone
 
 from queues.models.singleton import Singleton
 
@@ -51,7 +50,7 @@ class Condition(models.Model):
     """Something that lasts, such as a workload being stuck. It is remembered so that it is told only once."""
 
     key = models.CharField(max_length=400, primary_key=True)
-    since = models.DateTimeField(default=timezone.now)
+    since = models.DateTimeField()
     told = models.BooleanField(default=False)
     # Null while it lasts.
     ended = models.DateTimeField(null=True)

@@ -9,17 +9,23 @@ from rest_framework.response import Response
 
 from queues.api.framework import shapes
 from queues.api.framework.base import Listing
+from queues.api.framework.filters import MAX_TEXT
 from queues.api.framework.shapes import NoFields, Shape, looked_up
 from queues.models.notifications import Destination
 from queues.services.notifications import destinations
 
 
 class DestinationFilter(django_filters.FilterSet):
-    queue = django_filters.CharFilter(help_text="Those attached to this queue itself.")
+    queue = django_filters.CharFilter(max_length=MAX_TEXT, help_text="Those attached to this queue itself.")
 
 
 @shapes.example(
-    {"queue": "default", "name": "on call", "address": "https://hooks.example.com/queues", "events": ["failed"]}
+    {
+        "queue": "default",
+        "name": "on call",
+        "address": "https://hooks.example.com/queues",
+        "events": ["failed"],
+    }
 )
 class DestinationSerializer(destinations.DestinationInput):
     id = serializers.IntegerField(read_only=True)
@@ -28,11 +34,14 @@ class DestinationSerializer(destinations.DestinationInput):
         serializers.CharField(help_text=f"One of {', '.join(destinations.STATES)}."),
         lambda row, _: destinations.state(row),
     )
-    problem = serializers.CharField(read_only=True, help_text="Why the last attempt failed. Empty if it did not.")
+    problem = serializers.CharField(
+        read_only=True, help_text="Why the last attempt failed. Empty if it did not."
+    )
     failing_since = serializers.DateTimeField(read_only=True, allow_null=True)
     sent_at = serializers.DateTimeField(read_only=True, allow_null=True, help_text="The last delivery.")
     unsent = looked_up(
-        serializers.IntegerField(help_text="Notices that wait to be sent."), lambda row, _: destinations.unsent(row)
+        serializers.IntegerField(help_text="Notices that wait to be sent."),
+        lambda row, _: destinations.unsent(row),
     )
     due = serializers.DateTimeField(read_only=True, allow_null=True, help_text="When they are next tried.")
     sent = serializers.IntegerField(read_only=True, help_text="Messages delivered.")

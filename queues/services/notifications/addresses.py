@@ -65,7 +65,9 @@ def read(address: str) -> tuple[str, "NotifyBase"]:
 
     scheme = address.partition("://")[0].lower()
     if scheme not in (*SERVICES, "http", "https") or "://" not in address:
-        listed = ", ".join(f"{each}://" for each in {name: s for s, name in reversed(SERVICES.items())}.values())
+        listed = ", ".join(
+            f"{each}://" for each in {name: s for s, name in reversed(SERVICES.items())}.values()
+        )
         raise BadAddress(f"Give a webhook's https:// address, or one that starts with any of {listed}")
     try:
         parts = apprise.plugins.url_to_dict(address) if scheme in SERVICES else _pasted(address)
@@ -86,7 +88,9 @@ def read(address: str) -> tuple[str, "NotifyBase"]:
     )
     if not (parts and (sender := apprise.Apprise.instantiate(parts, asset))):
         service = SERVICES.get(scheme, "Webhook")
-        raise BadAddress(f"{service} cannot use this address: a host, token or recipient is missing or wrong.")
+        raise BadAddress(
+            f"{service} cannot use this address: a host, token or recipient is missing or wrong."
+        )
     return SERVICES[parts["schema"]], sender
 
 
@@ -100,7 +104,10 @@ def _pasted(address: str) -> dict[str, Any] | None:
     url = urlsplit(address)
     # The path and the query are the receiver's, so Apprise must neither tidy them nor take them for its options.
     found = url_to_dict(f"{url.scheme.replace('http', 'json')}://{url.netloc}") if url.port != 0 else None
-    return found and found | {"fullpath": url.path, "params": dict(parse_qsl(url.query, keep_blank_values=True))}
+    return found and found | {
+        "fullpath": url.path,
+        "params": dict(parse_qsl(url.query, keep_blank_values=True)),
+    }
 
 
 def seal(address: str) -> str:

@@ -27,9 +27,13 @@ class News(NamedTuple):
     waited: float | None = None
 
 
-def news(topic: Topic, at: datetime, queue: str, workload: str, what: str, waited: float | None = None) -> News:
+def news(
+    topic: Topic, at: datetime, queue: str, workload: str, what: str, waited: float | None = None
+) -> News:
     subject = f"{workload} in {queue}" if workload else f"The queue {queue}"
-    return News(Notice(str(topic), at.isoformat(timespec="seconds"), queue, workload, f"{subject} {what}."), waited)
+    return News(
+        Notice(str(topic), at.isoformat(timespec="seconds"), queue, workload, f"{subject} {what}."), waited
+    )
 
 
 def begin() -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
@@ -54,6 +55,12 @@ _WORDS = PHRASES | {
 Finder = Callable[[Collection[str], FederationStatus, datetime], Iterator[tuple[str, News]]]
 
 
+class Changes(NamedTuple):
+    rows: list[dict[str, object]]
+    forgotten: list[str]
+    due: list[News]
+
+
 def run() -> None:
     wanted = list(Destination.objects.filter(paused=False).values_list("queue", "events"))
     if not (wanted and (status := FederationStatus.load()).is_current):
@@ -62,31 +69,38 @@ def run() -> None:
     for topic, find in _FINDERS.items():
         if queues := {queue for queue, events in wanted if topic in events}:
             found.update({f"{topic} {key}": each for key, each in find(lineage.below(queues), status, now)})
-    if found or Condition.objects.exists():
+    # Mostly nothing has changed, and then no lock is taken.
+    if any(_compare(found, now)):
         with transaction.atomic():
             # Of two runs at once, the second waits here, and then sees what the first has told.
             NoticeCursor.objects.select_for_update().first()
-            hand_out(_remember(found, now))
+            changes = _compare(found, now)
+            bulk.insert(Condition, changes.rows, replace=True)
+            bulk.delete(Condition, changes.forgotten)
+            hand_out(changes.due)
 
 
-def _remember(found: dict[str, News], now: datetime) -> list[News]:
-    """Store what has begun and ended, and return what is now to be told."""
-    known, changed, due = Condition.objects.in_bulk(), [], []
+def _compare(found: dict[str, News], now: datetime) -> Changes:
+    changes, stored = Changes([], [], []), Condition.objects.values_list("key", "since", "told", "ended")
+    known = {key: (since, told, ended) for key, since, told, ended in stored}
+
+    def store(key: str, since: datetime, told: bool, ended: float | None = None) -> None:
+        changes.rows.append({"key": key, "since": since.timestamp(), "told": told, "ended": ended})
+
     for key, each in found.items():
-        row = known.pop(key, None)
-        since, told = (row.since, row.told) if row else (now, False)
-        if tells := not told and (each.notice.event != Topic.STUCK or now - since >= PATIENCE):
-            due.append(each)
-        if tells or not row or row.ended:
-            changed.append({"key": key, "since": since.timestamp(), "told": told or tells, "ended": None})
-    changed += [
-        {"key": row.key, "since": row.since.timestamp(), "told": True, "ended": now.timestamp()}
-        for row in known.values()
-        if row.told and not row.ended
-    ]
-    bulk.insert(Condition, changed, replace=True)
-    bulk.delete(Condition, (r.key for r in known.values() if not r.told or (r.ended and now - r.ended > MEMORY)))
-    return due
+        since, told, ended = known.get(key, (now, False, None))
+        if not told and (each.notice.event != Topic.STUCK or now - since >= PATIENCE):
+            changes.due.append(each)
+            store(key, since, True)
+        elif ended or key not in known:
+            store(key, since, told)
+    for key in known.keys() - found.keys():
+        since, told, ended = known[key]
+        if told and not ended:
+            store(key, since, told, now.timestamp())
+        elif not ended or now - ended > MEMORY:
+            changes.forgotten.append(key)
+    return changes
 
 
 def _stuck(queues: Collection[str], status: FederationStatus, now: datetime) -> Iterator[tuple[str, News]]:
@@ -104,7 +118,9 @@ def _stuck(queues: Collection[str], status: FederationStatus, now: datetime) -> 
 
 def _near_limit(queues: Collection[str], _: FederationStatus, now: datetime) -> Iterator[tuple[str, News]]:
     limited = _of(queues).filter(state=State.RUNNING, runtime_left__gt=0)
-    for uid, home, key, began, allowed in limited.values_list("uid", "home", "key", "placed_at", "runtime_left"):
+    for uid, home, key, began, allowed in limited.values_list(
+        "uid", "home", "key", "placed_at", "runtime_left"
+    ):
         if not (began and allowed):
             continue
         left = allowed - (now - began).total_seconds()

@@ -34,7 +34,9 @@ class Topics(fields.Words):
 
     def to_internal_value(self, data: Any) -> list[str]:
         if not (given := super().to_internal_value(data)):
-            raise serializers.ValidationError("Pick at least one event. To send nothing for a while, pause it.")
+            raise serializers.ValidationError(
+                "Pick at least one event. To send nothing for a while, pause it."
+            )
         return [str(topic) for topic in Topic if topic in given]
 
 
@@ -115,7 +117,12 @@ def _sealed(address: str) -> dict[str, Any]:
         service, _ = addresses.read(address)
     except addresses.BadAddress as error:
         raise ValidationError({"address": str(error)}) from None
-    return {"sealed_address": addresses.seal(address), "service": service, "sent_at": None, **delivery.HEALTHY}
+    return {
+        "sealed_address": addresses.seal(address),
+        "service": service,
+        "sent_at": None,
+        **delivery.HEALTHY,
+    }
 
 
 def _check_place(row: Destination) -> None:
@@ -140,10 +147,14 @@ def send_test(*, actor: Actor, destination: Destination) -> str:
     """Send a message now, even if it is paused. Returns why it was not delivered, or nothing if it was."""
     require_admin(actor)
     problem = delivery.send_test(destination)
-    record(actor, "destination tested", f"{destination.name}: {problem or 'delivered'}", queue=destination.queue)
+    record(
+        actor, "destination tested", f"{destination.name}: {problem or 'delivered'}", queue=destination.queue
+    )
     return problem
 
 
 def _record(actor: Actor, action: str, row: Destination, more: str = "") -> None:
     events = ", ".join(Topic(each).words for each in row.events)
-    record(actor, action, f"{row.name} ({row.service}): {events}{'; paused' * row.paused}{more}", queue=row.queue)
+    record(
+        actor, action, f"{row.name} ({row.service}): {events}{'; paused' * row.paused}{more}", queue=row.queue
+    )
