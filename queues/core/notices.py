@@ -56,7 +56,9 @@ class Digest(NamedTuple):
         return cls(stored.get("counts", {}), [Notice(*each) for each in stored.get("notices", ())])
 
     def as_json(self) -> dict[str, Any]:
-        return self._asdict() if self.counts else {}
+        return (
+            {"counts": self.counts, "notices": [list(each) for each in self.notices]} if self.counts else {}
+        )
 
     @property
     def total(self) -> int:

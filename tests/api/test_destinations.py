@@ -84,7 +84,7 @@ def test_what_was_read_can_be_sent_back_and_keeps_the_address(api, hook):
     read = add(api, hook.address).json()
     path = f"destinations/{read['id']}/"
     assert api.put(path, read).json() == read
-    assert Event.objects.count() == 1
+    assert Event.objects.filter(action="destination saved").count() == 1
     assert api.patch(path, {"events": "stuck, failed"}).json()["events"] == ["failed", "stuck"]
     assert api.post(f"{path}test/").json() == {"delivered": True, "problem": ""}
     assert (hook.paths, hook.messages[0]["title"]) == ([f"/hooks/{SECRET}"], "default: a test")

@@ -11,7 +11,7 @@ def test_jobs_that_end_together_come_as_one_message(stack, tenant, hook):
     good, bad = tenant.job("good"), tenant.job("bad")
     for job, outcome in ((good, "succeeded"), (bad, "failed")):
         tenant.runs(job)
-        tenant.finish(job, failed=job == bad)
+        tenant.finish(job, condition="Failed" if job == bad else "Complete")
         tenant.shows(job, outcome=outcome)
 
     stack.start("beat")

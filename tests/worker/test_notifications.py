@@ -25,14 +25,16 @@ def live(worker, monkeypatch):
     return pass_time
 
 
-def test_a_jobs_life_is_told(karmada, members, live, hook):
+def test_a_jobs_life_is_told(karmada, live, hook):
     add_queue(cpu=1, max_runtime_seconds="20m")
     attach(hook, "team", long_wait_seconds="1m")
     for name, replicas in (("bad", 1), ("good", 1), ("huge", 2)):
         karmada.submit(name, replicas)
     live(3)
     karmada.report("bad", **FAILED)
-    live(18)
+    live(1)
+    karmada.report("good", ready=1)
+    live(17)
     karmada.finish("good")
     live()
     assert heard(hook) == [

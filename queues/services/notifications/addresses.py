@@ -102,12 +102,10 @@ def _pasted(address: str) -> dict[str, Any] | None:
         if found := N_MGR[scheme].parse_native_url(address):
             return found
     url = urlsplit(address)
+    if not (found := url_to_dict(f"{url.scheme.replace('http', 'json')}://{url.netloc}")) or url.port == 0:
+        return None
     # The path and the query are the receiver's, so Apprise must neither tidy them nor take them for its options.
-    found = url_to_dict(f"{url.scheme.replace('http', 'json')}://{url.netloc}") if url.port != 0 else None
-    return found and found | {
-        "fullpath": url.path,
-        "params": dict(parse_qsl(url.query, keep_blank_values=True)),
-    }
+    return {**found, "fullpath": url.path, "params": dict(parse_qsl(url.query, keep_blank_values=True))}
 
 
 def seal(address: str) -> str:

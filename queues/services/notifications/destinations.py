@@ -27,8 +27,6 @@ SETTINGS = ("queue", "name", "events", "long_wait_seconds", "paused")
 
 
 class Topics(fields.Words):
-    child = serializers.ChoiceField([str(topic) for topic in Topic])
-
     def __init__(self, **options: Any) -> None:
         super().__init__("|".join(Topic), f"one of {', '.join(Topic)}", len(Topic), **options)
 
@@ -57,7 +55,7 @@ class DestinationInput(fields.Input):
         write_only=True,
         help_text="A webhook's address or an Apprise URL. It is never shown again. Left out, it stays as it is.",
     )
-    events = Topics(required=False, help_text="All but finished, if not given.")
+    events = Topics(required=False, help_text=f"Any of {', '.join(Topic)}. All but finished, if not given.")
     long_wait_seconds = fields.SecondsOrZero(
         required=False, help_text="A release is told only after a wait this long. 0 tells of every one."
     )
