@@ -108,6 +108,8 @@ TABLE = [
     ],
     ("delete", "destination", [ID], "", admin_only(204, outsider=404)),
     ("post", "destination-test", [ID], "", admin_only(outsider=404)),
+    *[("get", name, [], "", ANYONE) for name in ("setup", "setup-schema")],
+    ("post", "setup", [], {"queues": [{"name": "new"}]}, admin_only()),
     ("get", "prometheus", [], "", admin_only()),
     *[(method, "prometheus", [], {"url": ""}, admin_only()) for method in ("put", "patch")],
 ]
