@@ -97,10 +97,9 @@ def read(address: str) -> tuple[str, "NotifyBase"]:
 def _pasted(address: str) -> dict[str, Any] | None:
     from apprise.plugins import N_MGR, url_to_dict
 
-    found: dict[str, Any] | None
     for scheme in _PASTED:
         if found := N_MGR[scheme].parse_native_url(address):
-            return found
+            return dict(found)
     url = urlsplit(address)
     if not (found := url_to_dict(f"{url.scheme.replace('http', 'json')}://{url.netloc}")) or url.port == 0:
         return None
