@@ -27,6 +27,8 @@ SERIES = {
     'preemptions_total{queue="once"}': lambda minute: 200 * (minute > 5),
     'federation_guaranteed{resource="cpu"}': lambda _: 8,
     'federation_capacity{resource="cpu"}': lambda minute: 8 if minute <= 20 else 6,
+    'destination_failing{queue="down",destination="chat"}': lambda minute: int(minute > 10),
+    'destination_failing{queue="blip",destination="chat"}': lambda minute: int(10 < minute < 30),
     'parent_used{queue="dept",resource="cpu"}': lambda _: 9,
     'parent_capacity{queue="dept",resource="cpu"}': lambda _: 8,
     'used{queue="team",resource="cpu"}': lambda _: 9,
@@ -100,6 +102,7 @@ def firing(address, alert, minute):
         ("GuaranteesOversold", {20: [], 30: [], 40: ["cpu"], 100: ["cpu", "h100"]}),
         ("OverCapacityInPool", {80: [], 100: ["ml"]}),
         ("PoolHasNoCluster", {80: [], 100: ["h100"]}),
+        ("NotificationsFail", {35: [], 45: ["down"]}),
         ("OverCapacity", {35: ["dept"], 100: ["dept", "team"]}),
     ],
 )
