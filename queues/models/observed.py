@@ -78,7 +78,7 @@ class Workload(models.Model):
     demand = models.JSONField()
     charged = models.JSONField()
     wants = models.JSONField()
-    # What one more replica costs, on all the clusters that would run it.
+    # What one more replica costs, on all the clusters that would run it. At zero, with its worst case in each pool.
     replica_cost = models.JSONField()
     # Each is {"name", "replicas", "ended"}.
     clusters = models.JSONField()

@@ -103,7 +103,7 @@ def test_a_preview_warns_of_holds_with_as_many_queries_for_many_workloads_as_for
     Hold.objects.create(scope="queue", target="default")
     for number in range(3):
         rows.running(f"job{number}")
-        with django_assert_num_queries(7):
+        with django_assert_num_queries(8):
             assert api.read(DRAIN)["waits"][number]["warning"] == "It waits for as long as the queue is held."
 
 

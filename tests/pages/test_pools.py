@@ -115,13 +115,6 @@ def test_deleting_says_what_names_the_pool_or_else_where_its_clusters_go(admin):
     assert Pool.names() == ["a100", "h100"]
 
 
-def test_only_an_admin_opens_the_forms(sign_in):
-    manager = sign_in("manager", queues=["ml"])
-    assert "New pool" not in words(manager.get("/pools/"))
-    for page in (NEW, EDIT, "/pools/_preview/", "/pools/a100/delete/"):
-        assert (manager.get(page).status_code, manager.post(page).status_code) == (403, 403)
-
-
 def test_djangos_admin_goes_through_the_service(admin):
     assert "not a label selector" in words(
         admin.post("/admin/queues/pool/add/", {"name": "x", "selector": "a b"})

@@ -74,11 +74,8 @@ class Router:
         return self._pools.get(name)
 
     def _own_and_inherited_pools(self, name: str) -> tuple[str, ...] | None:
-        """The nearest list on its path, without the pools that a list further up leaves out."""
-        lists = [
-            queue.pools for each in self.lineage(name) if (queue := self.queues.get(each)) and queue.pools
-        ]
-        return tuple(pool for pool in lists[0] if all(pool in each for each in lists)) if lists else None
+        path = [self.queues[each] for each in self.lineage(name) if each in self.queues]
+        return hierarchy.allowed_pools(path) if any(queue.pools for queue in path) else None
 
     def priority(self, queue: str, asked: int, overridden: int | None = None) -> int:
         """An operator's priority is not capped by the queue's `max_priority`."""

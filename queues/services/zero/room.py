@@ -9,9 +9,10 @@ from django.utils import timezone
 
 from queues.core.admission.deciding import by_annotation
 from queues.core.admission.reasons import PendingReason, Reason
+from queues.core.quota import pools
 from queues.core.quota.resources import Resources
 from queues.core.scheduler.inputs import SchedulerInputs
-from queues.core.scheduler.jobs import Job, Round, Turn
+from queues.core.scheduler.jobs import Job, Option, Round, Turn
 from queues.core.scheduler.scheduler import Scheduler
 from queues.models import AdmissionRecord, Hold, Lease, Policy, Queue, QueueStatus, Workload
 from queues.services.access import Actor
@@ -25,12 +26,24 @@ def obstacles(
     """By key, the reason and the message that each would be given if it woke alone. Both are empty if none."""
     room, woken = _Room(quota, rows), [copy(row) for row in rows]
     for row in woken:
-        row.wants = row.demand = costs[row.key]
+        options = _options(row, costs[row.key], quota.allowed_pools(row.queue))
+        row.wants = row.demand = options[0].wants if options else costs[row.key]
+        row.scheduling = {**row.scheduling, "options": options}
         row.reason, row.detail = room.obstacle(row) or ("", "")
     if any(row.reason == Reason.ROOM_SAVED for row in woken):
         # A view names the job that room is saved for only if it is given the workloads that wait for it.
         quota = QuotaView(actor, woken)
     return {row.key: (row.reason, quota.message(row)) for row in woken}
+
+
+def _options(row: Workload, cost: Resources, allowed: list[str]) -> list[Option]:
+    """What it would need in each pool that it could be steered into. Empty if it would be copied to several."""
+    whole, parts = pools.plain(cost), pools.by_pool(cost)
+    if any(part != whole for part in parts.values()):
+        return []
+    reached = [pool for pool in allowed if pool in parts]
+    sizes = {pool: pools.in_pool(whole, pool) for pool in ([row.pool] if row.pool in reached else reached)}
+    return [Option(pool, size, size) for pool, size in sizes.items()]
 
 
 class _Room:

@@ -7,7 +7,7 @@ from queues.core.admission import accounting
 from queues.core.admission.context import EvaluationContext
 from queues.core.admission.footprint import Per
 from queues.core.admission.reasons import Outcome, State
-from queues.core.quota import resources
+from queues.core.quota import pools, resources
 from queues.core.quota.preemptibility import RIGID
 from queues.core.quota.queues import Charge
 from queues.core.quota.resources import NOTHING
@@ -56,7 +56,7 @@ def build(info: WorkloadInfo, workloads: WorkloadCache) -> Row:
         "demand": _sorted(evaluation.account.demand),
         "charged": _sorted(charge.amount if charge else NOTHING),
         "wants": _sorted(NOTHING if record.reservation else evaluation.account.wants),
-        "replica_cost": _sorted(resources.scaled(one_replica, copies)),
+        "replica_cost": _sorted(pools.counted(one_replica, copies, _copies_on_waking(info, context, copies))),
         "clusters": [{"name": t.cluster, "replicas": t.replicas, "ended": t.ended} for t in binding.targets],
         "created": binding.created,
         "since": _since(info),
@@ -100,6 +100,18 @@ def _run(info: WorkloadInfo, context: EvaluationContext) -> Row:
         "stop_obstacle": choice.obstacle,
         "movable": bool(binding.targets) and not finished and candidate.is_movable(service=service),
     }
+
+
+def _copies_on_waking(info: WorkloadInfo, context: EvaluationContext, copies: int) -> dict[str, int]:
+    """For work at zero: the most copies of a replica that each pool could get."""
+    binding, members = info.binding, context.members
+    if not (context.pools and members and binding.placement and info.evaluation.state == State.ZERO):
+        return {}
+    allowed = context.router.pools_of(info.evaluation.queue)
+    placed = [target.cluster for target in binding.targets]
+    barred = members.outside(allowed).difference(placed) if allowed else ()
+    reach = members.reach(binding.placement, api=binding.api, placed=placed, barred=barred)
+    return {pool: min(len(clusters), copies) for pool, clusters in members.by_pool(reach.clusters).items()}
 
 
 def _sharing(info: WorkloadInfo, charge: Charge | None, workloads: WorkloadCache) -> Row:
