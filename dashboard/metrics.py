@@ -13,7 +13,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from rest_framework.exceptions import AuthenticationFailed
 
-from queues.api.framework.authentication import BearerToken
+from queues.api.framework.authentication import AccountToken
 from queues.core.admission.reasons import HELD_SCALE_UP, Flag, Reason, State
 from queues.core.quota.resources import Resources
 from queues.models import Cluster, Hold, Lease, Queue, QueueStatus, Workload
@@ -49,7 +49,7 @@ def _actor(request: HttpRequest) -> Actor | None:
     if settings.METRICS_PUBLIC or (token and constant_time_compare(given, f"Bearer {token}")):
         return SCRAPER
     try:
-        found = BearerToken().authenticate(request)
+        found = AccountToken().authenticate(request)
     except AuthenticationFailed:
         return None
     return actor_for_token(found[1]) if found else None

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dashboard import storage
 from dashboard.cli import options
 from dashboard.cli.django import database
-from dashboard.doctor import endings, gate, karmada, pitfalls, readiness, sizes
+from dashboard.doctor import endings, gate, karmada, pitfalls, readiness, sizes, tenants
 from dashboard.doctor.finding import Finding, Level, failed, unchecked
 from queues import config
 from queues.core.admission.reasons import Flag
@@ -24,6 +24,7 @@ KARMADA_CHECKS = (
     "readiness",
     "sizes",
     "overrides",
+    "tenants",
 )
 REMEDY = "Check that Karmada's API server runs, and that the kubeconfig is for it and has our RBAC."
 
@@ -64,6 +65,7 @@ def _in_karmada(
             yield from endings.findings(client, known)
             yield readiness.finding(client)
             yield from sizes.findings(client, settings.gate, known, in_use)
+            yield tenants.finding(client)
     except UserError as error:
         yield failed(due[0], str(error), REMEDY)
         yield from unchecked("Karmada", *due[1:])

@@ -1,5 +1,14 @@
 """The REST API, its tokens and its OpenAPI schema."""
 
+from queues.config import Environment
+
+_env = Environment()
+
+# Whether the API also takes tenants' tokens for Karmada.
+KUBERNETES_AUTH = _env.switch("KQ_KUBERNETES_AUTH", default=False)
+KUBERNETES_AUDIENCE = _env.words("KQ_KUBERNETES_AUDIENCE")
+KUBERNETES_CACHE_SECONDS = _env.number("KQ_KUBERNETES_CACHE_SECONDS", default=10, low=0, high=300)
+
 API_APPS = [
     "rest_framework",
     "knox",

@@ -157,6 +157,19 @@ rules:
     resources: [sparkapplications]
     verbs: [get, patch]
 ---
+# For KQ_KUBERNETES_AUTH: to ask whose a token is, and what they may do. Nothing here binds it. docs/access.md has the command.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: karmada-queues-auth
+rules:
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
+    verbs: [create]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
+---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:

@@ -9,6 +9,7 @@ from django.db.models import BooleanField, ExpressionWrapper, F, Q, QuerySet
 from queues.core.quota import hierarchy
 from queues.models import Access, Event, Queue, Role, Workload
 from queues.models.tokens import Token
+from queues.services.tenants.tenant import Tenant
 
 RANKS: dict[str, int] = {Role.VIEWER: 0, Role.MANAGER: 1, Role.ADMIN: 2}
 
@@ -20,6 +21,8 @@ class Actor:
     # The queues that a manager acts on: those named, and all below them. With `limited`, it sees no others.
     named_queues: frozenset[str] = frozenset()
     limited: bool = False
+    # For a Kubernetes token. It is limited and has no named queue, so a rule that goes by queues gives it nothing.
+    tenant: Tenant | None = None
 
     @property
     def is_admin(self) -> bool:
@@ -27,6 +30,9 @@ class Actor:
 
     def sees(self, queue: str) -> bool:
         return not self.limited or queue in self.named_queues
+
+    def sees_work(self, key: str, home: str) -> bool:
+        return key in self.tenant.keys if self.tenant else self.sees(home)
 
     def manages(self, queue: str) -> bool:
         return self.is_admin or (self.role == Role.MANAGER and queue in self.named_queues)
@@ -39,16 +45,31 @@ class Actor:
         if not self.manages(queue):
             raise PermissionDenied(f"Only an admin or a manager of the queue {queue} can {action}.")
 
+    def require_operator(self, workload: Workload, action: str) -> None:
+        """For what a tenant may also do to their own work."""
+        if not self.tenant:
+            self.require_manager(workload.home, action)
+        elif not self.tenant.may_update(workload):
+            raise PermissionDenied(
+                f"Only someone who may update this {workload.kind} in Karmada can {action}."
+            )
+
     def queues(self) -> QuerySet[Queue]:
+        if self.tenant:
+            return Queue.objects.filter(name__in=self.tenant.queues)
         return Queue.objects.filter(name__in=self.named_queues) if self.limited else Queue.objects.all()
 
     def workloads(self) -> QuerySet[Workload]:
         """A workload that asks for a queue it cannot have stays with the people of its namespace's queue."""
+        if self.tenant:
+            return self.tenant.workloads()
         return Workload.objects.filter(home__in=self.named_queues) if self.limited else Workload.objects.all()
 
     def events(self) -> QuerySet[Event]:
         """The newest first. Ids do not give that order: a burst of releases is stored as Karmada answers."""
         events = Event.objects.order_by("-at", "-id")
+        if self.tenant:
+            return self.tenant.events(events)
         return events.filter(queue__in=self.named_queues) if self.limited else events
 
 
@@ -72,6 +93,10 @@ def actor_for(user: AbstractBaseUser | AnonymousUser) -> Actor:
     if any(has_children for *_, has_children in rows):
         named = hierarchy.covered(Queue.parents(), named)
     return Actor(user.username, role, named, limited and role != Role.ADMIN)
+
+
+def actor_for_tenant(tenant: Tenant) -> Actor:
+    return Actor(tenant.name, limited=True, tenant=tenant)
 
 
 def actor_for_token(token: Token) -> Actor:

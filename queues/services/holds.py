@@ -1,10 +1,11 @@
 """Holds. A hold stops growth, and never touches what runs."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from datetime import datetime
 
-from django.core.exceptions import ValidationError
+from django.core.exceptions import PermissionDenied, ValidationError
 from django.db.models import F
 from django.utils import timezone
 
@@ -56,8 +57,7 @@ def hold(
     given = fields.clean({"why": why, "until": until, "replace": replace}, HoldInput)
     if given["until"] and given["until"] <= timezone.now():
         raise ValidationError({"until": "Give a time in the future, or none."})
-    with editing():
-        subject = authorise(actor, scope, target)
+    with _editing(actor, scope, target) as subject:
         row = Hold(scope=scope, target=target, who=actor.name or "Karmada Queues")
         row.why, row.until = given["why"], given["until"]
         if scope == Hold.Scope.WORKLOAD:
@@ -86,8 +86,7 @@ def _ends_by(row: Hold, moment: datetime) -> bool:
 
 def resume(*, actor: Actor, scope: str, target: str = "") -> bool:
     """Lift the hold, and say whether there was one."""
-    with editing():
-        subject = authorise(actor, scope, target)
+    with _editing(actor, scope, target) as subject:
         if row := Hold.objects.filter(scope=scope, target=target).first():
             row.delete()
             _changed(actor, "resumed", row, subject)
@@ -120,6 +119,15 @@ def expire() -> None:
             row.delete()
 
 
+@contextmanager
+def _editing(actor: Actor, scope: str, target: str) -> Iterator[dict[str, str]]:
+    if actor.tenant:
+        # This asks Karmada, which must not keep other edits waiting. The tenant remembers the answer.
+        authorise(actor, scope, target)
+    with editing():
+        yield authorise(actor, scope, target)
+
+
 def authorise(actor: Actor, scope: str, target: str) -> dict[str, str]:
     """Refuse an actor who may not hold or resume this. Returns where its events are filed."""
     if scope == Hold.Scope.POLICY and not _POLICY.fullmatch(target):
@@ -130,11 +138,23 @@ def authorise(actor: Actor, scope: str, target: str) -> dict[str, str]:
     if scope == Hold.Scope.CLUSTER and not on(scope, [target]):
         Cluster.objects.get(name=target)
     subject = _subject(scope, target)
-    if scope == Hold.Scope.WORKLOAD and subject.get("queue"):
+    if scope == Hold.Scope.WORKLOAD and actor.tenant:
+        _authorise_tenant(actor, target)
+    elif scope == Hold.Scope.WORKLOAD and subject.get("queue"):
         actor.require_manager(subject["queue"], "hold or resume this workload")
     else:
         actor.require_admin(f"hold or resume a {scope}")
     return subject
+
+
+def _authorise_tenant(actor: Actor, uid: str) -> None:
+    """A tenant cannot replace another's hold either, as it would then be theirs to lift."""
+    actor.require_operator(Workload.objects.filter(uid=uid)[:1].get(), "hold or resume it")
+    old = on(Hold.Scope.WORKLOAD, [uid]).get(uid)
+    if old and old.who != actor.name and not _ends_by(old, timezone.now()):
+        raise PermissionDenied(
+            f"It is held {old.wording} (only they, a queue manager or an admin can change that)."
+        )
 
 
 def _subject(scope: str, target: str) -> dict[str, str]:

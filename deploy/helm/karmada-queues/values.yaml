@@ -54,6 +54,10 @@ settings:
   oidcGroupsClaim: ""
   oidcRoles: ""
   oidcTokenDays: 30
+  # The API takes tenants' Karmada tokens. First bind the role karmada-queues-auth: see docs/access.md.
+  kubernetesAuth: false
+  kubernetesAudience: []
+  kubernetesCacheSeconds: 10
   idleCheckSeconds: 15
   # Paths, which extraVolumes of the worker and of web can supply.
   prometheusTokenFile: ""

@@ -37,6 +37,7 @@ class Namespaces(Listing):
     serializer_class = NamespaceSerializer
     filterset_class = NameFilter
     what = "managed namespace named"
+    for_tenants = True
 
     def get_queryset(self) -> QuerySet[Namespace]:
         return visible.namespaces(self.actor)
@@ -72,6 +73,7 @@ class Events(Listing):
 
     serializer_class = EventSerializer
     filterset_class = EventFilter
+    for_tenants = True
 
     def get_queryset(self) -> QuerySet[Event]:
         return self.actor.events()
@@ -95,6 +97,7 @@ class Holds(Listing):
 
     serializer_class = ListedHoldSerializer
     filterset_class = HoldFilter
+    for_tenants = True
 
     def get_queryset(self) -> QuerySet[Hold]:
         return visible.holds(self.actor)

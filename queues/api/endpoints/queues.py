@@ -59,6 +59,8 @@ class QueueSerializer(definitions.QueueChange):
 
     def to_representation(self, queue: Queue) -> dict[str, Any]:
         shown = super().to_representation(queue)
+        if tenant := self.context["actor"].tenant:
+            shown["namespaces"] = tenant.own_patterns(shown["namespaces"])
         return shown | {"held": shown["hold"] is not None}
 
 
@@ -68,6 +70,7 @@ class Queues(Listing, Holdable):
     parameters = {"destroy": ["move_to", "move_namespaces", "move_hold"]}
     hold_scope = Hold.Scope.QUEUE
     what = "queue named"
+    for_tenants = True
 
     def get_queryset(self) -> QuerySet[Queue]:
         return self.actor.queues()
@@ -76,7 +79,7 @@ class Queues(Listing, Holdable):
         return str(self.get_object().name)
 
     def context_for(self, rows: Sequence[Queue]) -> dict[str, Any]:
-        return {"quota": QuotaView(self.actor, queues=[queue.name for queue in rows])}
+        return {"quota": QuotaView(self.actor, queues=[queue.name for queue in rows]), "actor": self.actor}
 
     @extend_schema(responses={201: QueueSerializer})
     def create(self, request: Request) -> Response:

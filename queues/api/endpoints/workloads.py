@@ -14,7 +14,7 @@ from queues.api.framework.base import Listing
 from queues.api.framework.filters import WorkloadFilter
 from queues.api.framework.shapes import EtaSerializer, HoldSerializer, NoFields, Quantities, Shape, looked_up
 from queues.core.admission.reasons import Outcome, Reason, State
-from queues.core.names import key_of
+from queues.core.names import key_of, printable
 from queues.core.objects.marks import StopCause, StopMethod
 from queues.models import Hold, Workload
 from queues.services import holds
@@ -163,6 +163,12 @@ class Workloads(Listing, Holdable):
     serializer_class = WorkloadSerializer
     filterset_class = WorkloadFilter
     hold_scope = Hold.Scope.WORKLOAD
+    for_tenants = True
+
+    def only_namespace(self) -> str:
+        return printable(
+            self.kwargs.get("namespace") or self.request.query_params.get("namespace", "")
+        ).strip()
 
     def get_queryset(self) -> QuerySet[Workload]:
         return self.actor.workloads()

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
-from rest_framework.exceptions import APIException, NotFound
+from rest_framework.exceptions import APIException, NotFound, PermissionDenied
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.serializers import Serializer
@@ -12,7 +12,8 @@ from rest_framework.viewsets import GenericViewSet
 
 from queues.models.tokens import Token
 from queues.services import fields
-from queues.services.access import Actor, actor_for, actor_for_token
+from queues.services.access import Actor, actor_for, actor_for_tenant, actor_for_token
+from queues.services.tenants.tenant import Tenant
 
 
 class LengthRequired(APIException):
@@ -35,19 +36,31 @@ class Endpoint(GenericViewSet[Any]):
     filterset_class: Any = None
     # The words between "There is no" and the path's arguments, in a 404.
     what: str
+    # Whether a Kubernetes token may call it. Its rows must then be limited by `actor.tenant`, and not by queue.
+    for_tenants = False
 
     @cached_property
     def actor(self) -> Actor:
         # The OpenAPI schema is generated from views that have no request, and so no user.
         if getattr(self, "swagger_fake_view", False):
             return Actor("")
+        if isinstance(user := cast(object, self.request.user), Tenant):
+            return actor_for_tenant(Tenant(user.identity, self.only_namespace()))
         token = self.request.auth
         return actor_for_token(token) if isinstance(token, Token) else actor_for(self.request.user)
+
+    def only_namespace(self) -> str:
+        """The one namespace that the request is about, if it has one."""
+        return ""
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
         if not request.path.isprintable():
             raise NotFound("No name has control characters in it.")
+        if isinstance(cast(object, request.user), Tenant) and not self.for_tenants:
+            raise PermissionDenied(
+                "A Kubernetes token cannot be used here. It needs the token of an account."
+            )
         # Django reads a chunked body as empty, which would silently drop the edit in it.
         if "Transfer-Encoding" in request.headers and not request.headers.get("Content-Length"):
             raise LengthRequired

@@ -63,7 +63,11 @@ class Outlook:
 
 def outlooks(actor: Actor, workloads: Iterable[Workload]) -> dict[str, Outlook]:
     """The outlook of each pending workload that the actor may see, by key, in two queries at most."""
-    pending = {each.key: each for each in workloads if each.state == State.PENDING and actor.sees(each.home)}
+    pending = {
+        each.key: each
+        for each in workloads
+        if each.state == State.PENDING and actor.sees_work(each.key, each.home)
+    }
     rows = {
         row.pk: row
         for row in stored.Prospect.objects.filter(pk__in=pending)

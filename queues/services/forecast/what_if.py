@@ -195,7 +195,9 @@ class _Reader:
         self._federation = self._quota.root.without_use() if actor.limited else self._quota.root
 
     def sees(self, key: str) -> bool:
-        return key in self._rows and self._actor.sees(self._rows[key].home)
+        """The question's own workloads have no binding, and were checked as they were added."""
+        row = self._rows.get(key)
+        return row is not None and (not row.binding_uid or self._actor.sees_work(key, row.home))
 
     def entry(self, key: str, prospects: Mapping[str, Prospect]) -> Entry:
         row = self._rows[key]

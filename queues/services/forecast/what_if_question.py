@@ -273,7 +273,10 @@ def _held_though_unrouted() -> set[str]:
 def _new_row(actor: Actor, router: Router, index: int, values: Mapping[str, Any]) -> Row:
     namespace = values["namespace"]
     queue, refusal, _ = router.route(namespace, values["queue"] or "")
-    if not (actor.sees(queue) and queue in router.queues):
+    if actor.tenant and namespace not in actor.tenant.namespaces:
+        problem = f"{namespace} is not a managed namespace in which you may list workloads."
+        raise fields.refusal({"workloads": {index: {"namespace": [problem]}}})
+    if not ((actor.tenant or actor.sees(queue)) and queue in router.queues):
         problem = (
             no_such_queue(queue, filter(actor.sees, router.queues))
             if values["queue"]

@@ -77,6 +77,8 @@ def round_of(actor: Actor, lease: Lease) -> VisibleRound:
 
 def namespaces(actor: Actor) -> QuerySet[Namespace]:
     rows = Namespace.objects.order_by("name")
+    if actor.tenant:
+        return rows.filter(name__in=actor.tenant.namespaces)
     return rows.filter(name__in=actor.workloads().values("namespace")) if actor.limited else rows
 
 
@@ -118,6 +120,8 @@ def holds(actor: Actor) -> QuerySet[Hold]:
         gone=Q(~Exists(held), scope=Hold.Scope.WORKLOAD)
         | Q(~Exists(Cluster.objects.filter(name=OuterRef("target"))), scope=Hold.Scope.CLUSTER),
     )
+    if actor.tenant:
+        return rows.filter(scope=Hold.Scope.WORKLOAD, target__in=own.values("uid"))
     if actor.limited:
         rows = rows.filter(
             Q(scope__in=(Hold.Scope.FEDERATION, Hold.Scope.CLUSTER))
@@ -130,7 +134,7 @@ def holds(actor: Actor) -> QuerySet[Hold]:
 
 def beneficiary(actor: Actor, event: Event) -> Beneficiary | None:
     """Who got the room of a preemption, if the actor may know."""
-    known = event.for_workload and actor.sees(event.for_queue)
+    known = event.for_workload and actor.sees_work(event.for_workload, event.for_queue)
     return Beneficiary(event.for_workload, event.for_queue) if known else None
 
 

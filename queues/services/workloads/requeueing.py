@@ -15,7 +15,7 @@ from queues.services.zero.sleep import observes_only
 
 def requeue(*, actor: Actor, workload: Workload) -> str:
     """Asking again for the same run changes nothing. Returns a warning if it will not start again as things stand."""
-    actor.require_manager(workload.home, "requeue a workload")
+    actor.require_operator(workload, "requeue a workload")
     require_writing()
     if why := obstacle(workload):
         raise Conflict(f"{workload.key} cannot be requeued. {why}")
