@@ -45,8 +45,12 @@ def apply(client, manifest, namespace="default"):
 
 
 def preempt_binding():
-    """What docs/install.md has an admin create, to turn the optional role on."""
-    group, name = "rbac.authorization.k8s.io", "karmada-queues-preempt"
+    return optional_binding("karmada-queues-preempt")
+
+
+def optional_binding(name):
+    """What the docs have an admin create, to turn an optional role on."""
+    group = "rbac.authorization.k8s.io"
     return {
         "apiVersion": f"{group}/v1",
         "kind": "ClusterRoleBinding",

@@ -76,6 +76,7 @@ class AnswerSerializer(Shape):
 
 class WhatIf(Endpoint):
     serializer_class = AnswerSerializer
+    for_tenants = True
 
     @extend_schema(request=QuestionSerializer, operation_id="what_if")
     def ask(self, request: Request) -> Response:
