@@ -25,7 +25,7 @@ def plane_fixture(scope):
 
     @pytest.fixture(scope=scope)
     def plane(tmp_path_factory):
-        with ControlPlane(tmp_path_factory.mktemp("sandbox")) as plane:
+        with RestartablePlane(tmp_path_factory.mktemp("sandbox")) as plane:
             yield plane
 
     return plane
