@@ -2,11 +2,12 @@
 
 import random
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
+from queues.core.quota import pools
 from queues.core.quota.preemptibility import Traits
 from queues.core.quota.queues import Charge, Federation, Queue
-from queues.core.scheduler.jobs import Job
+from queues.core.scheduler.jobs import Job, Option
 from queues.core.scheduler.preemption import Preemptor
 from queues.core.scheduler.scheduler import Scheduler
 from tests.core.simulation import stored
@@ -26,6 +27,10 @@ def require(holds, promise, *details):
 
 def times(amount, count):
     return Counter({name: each * count for name, each in amount.items() if count})
+
+
+def in_first_pool(amount):
+    return {"gpu@a" if name == "gpu" else name: each for name, each in amount.items()}
 
 
 def random_tree(draw, room, parent=None, depth=0):
@@ -70,6 +75,15 @@ class Work:
     # While it is being stopped: when its members answer, and the replicas that it keeps.
     stop: tuple[int, int] | None = None
     left_alone_until: int = 0
+    # The pools that it may be steered into, until it has started in one.
+    pools: list[str] = field(default_factory=list)
+
+    def go_to(self, wants):
+        self.replica = pools.in_pool(pools.plain(self.replica), next(iter(pools.by_pool(wants)), ""))
+
+    def options(self):
+        whole = pools.plain(self.amount(self.count))
+        return tuple(Option(pool, *[pools.in_pool(whole, pool)] * 2) for pool in self.pools)
 
     def amount(self, count):
         return dict(times(self.replica, count))
@@ -80,10 +94,18 @@ class Work:
 
 
 class Day:
-    def __init__(self, seed):
+    """With `pooled`, the GPUs are of two models, and the guarantees are in the first."""
+
+    def __init__(self, seed, *, pooled=False):
         draw = self.draw = random.Random(seed)
         self.capacity = {"cpu": draw.randint(8, 20), "gpu": draw.randint(3, 8)}
         self.queues = {queue.name: queue for queue in random_tree(draw, self.capacity)}
+        self.pool_lists = [["a"], ["b"], ["a", "b"], ["b", "a"]] if pooled else None
+        if pooled:
+            self.capacity = in_first_pool(self.capacity) | {"gpu@b": 3}
+            self.queues = {
+                n: replace(q, guarantee=in_first_pool(q.guarantee)) for n, q in self.queues.items()
+            }
         self.leaves = sorted(self.queues.keys() - {queue.parent for queue in self.queues.values()})
         order = draw.choice(["round-robin", "fair-share", "strict-priority"])
         self.scheduler = Scheduler()
@@ -125,6 +147,9 @@ class Day:
             self.works[key] = Work(
                 key, queue, traits, replica, draw.randint(1, 4), draw.randint(0, 2), self.now
             )
+            if self.pool_lists:
+                self.works[key].pools = draw.choice(self.pool_lists)
+                self.works[key].go_to(self.works[key].options()[0].wants)
             self._tell(self.works[key])
         for work in [each for each in self.works.values() if each.running and draw.random() < 0.06]:
             del self.works[work.key]
@@ -155,6 +180,8 @@ class Day:
 
     def _start(self, job):
         work = self.works[job.key]
+        work.go_to(job.wants)
+        work.pools = []
         work.started = work.started if work.running else self.now
         work.running, work.claim = work.running + job.wants["pods"], None
         self._tell(work)
@@ -169,6 +196,7 @@ class Day:
             require(self.last_refusal >= work.claimed_at, "in vain", "its claim was lost", preemption)
         else:
             work.claim = None
+            work.go_to(preemption.claim)
             self._check_victims(work, preemption)
         work.claim, work.claimed_at = preemption.claim or None, work.claimed_at or self.now
         self._tell(work)
@@ -182,7 +210,7 @@ class Day:
         if wants and not work.stop:
             sizes = wants, work.amount(work.count)
             job = Job(work.key, work.queue, *sizes, work.priority, work.since, service, traits=work.traits)
-            self.scheduler.put(replace(job, claim=work.claim))
+            self.scheduler.put(replace(job, claim=work.claim, options=work.options()))
         else:
             self.scheduler.remove(work.key)
         started = work.started if self.now >= work.left_alone_until else None

@@ -5,12 +5,13 @@ from dataclasses import replace
 
 import pytest
 
+from queues.core.quota import pools
 from queues.core.quota.preemptibility import Traits
 from queues.core.quota.queues import Charge, Federation
 from queues.core.quota.tree import QuotaScope
 from queues.core.scheduler.backfill import BackfillReservations
 from queues.core.scheduler.inputs import SchedulerInputs
-from queues.core.scheduler.jobs import Job
+from queues.core.scheduler.jobs import Job, Option
 from queues.core.scheduler.preemption import Preemptor
 from queues.core.scheduler.victims import VictimSearch
 from tests.core.plans import plan
@@ -21,6 +22,11 @@ from tests.core.simulation import stored
 @pytest.mark.parametrize("seeds", [range(start, start + 20) for start in (0, 20, 40)], ids=str)
 def test_the_promises_hold_in_random_trees(seeds):
     assert sum(Day(seed).run().victims for seed in seeds) > 20
+
+
+@pytest.mark.parametrize("seeds", [range(start, start + 20) for start in (0, 20)], ids=str)
+def test_the_promises_hold_with_guarantees_in_pools(seeds):
+    assert sum(Day(seed, pooled=True).run().victims for seed in seeds) > 20
 
 
 def entitles_on_what_it_names(scope, wants, use=None):
@@ -61,7 +67,12 @@ def change_at_random(scheduler, draw, now):
     traits = Traits(draw.random() < 0.7, draw.random() < 0.8, None, replica, draw.choice([None, None, 1]))
     match draw.choices(["put", "claim", "end", "charge", "edit", "tree"], [8, 1, 5, 1, 1, 0.3])[0]:
         case "put" if key not in scheduler.charges:
-            scheduler.put(Job(key, leaf, wants, wants, 0, now, not traits.is_job, traits=traits))
+            chosen = draw.choice(["", "", "ab", "ba"])
+            options = tuple(Option(pool, *[pools.in_pool(wants, pool)] * 2) for pool in chosen)
+            wants = options[0].wants if options else wants
+            scheduler.put(
+                Job(key, leaf, wants, wants, 0, now, not traits.is_job, traits=traits, options=options)
+            )
         case "claim" if key in scheduler.jobs:
             scheduler.put(replace(scheduler.jobs[key], claim=draw.choice([None, scheduler.jobs[key].wants])))
         case "end" if scheduler.charges:
@@ -79,6 +90,7 @@ def change_at_random(scheduler, draw, now):
                     {"held": not queues[name].held},
                     {"guarantee": {"cpu": draw.randint(1, 6)}},
                     {"capacity": {"cpu": draw.randint(2, 9)}},
+                    {"capacity": {"cpu@a": draw.randint(1, 4)}, "guarantee": {"cpu@b": 2}},
                     {"elastic": not queues[name].elastic},
                     {"preemptible": draw.choice(["none", "all"])},
                 ]
@@ -88,7 +100,7 @@ def change_at_random(scheduler, draw, now):
             )
         case "tree":
             parent = draw.choice([queue.parent for queue in queues.values()])
-            capacity = {"cpu": draw.randint(4, 14), "gpu": 4}
+            capacity = {"cpu": draw.randint(4, 14), "gpu": 4, "cpu@b": 4}
             moved = queues | {leaf: replace(queues[leaf], parent=parent)}
             scheduler.configure(moved.values(), replace(scheduler.federation, capacity=capacity))
 
