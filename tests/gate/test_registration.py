@@ -11,6 +11,7 @@ import urllib3
 from queues import config
 from queues.core import names
 from queues.core.admission.context import GateSetup
+from queues.core.objects import steering
 from queues.karmada import installation, paths, registration
 from queues.karmada.client import ApiError
 from queues.karmada.registration import Address
@@ -257,7 +258,7 @@ def test_the_api_server_takes_the_longest_list_of_kinds(plane):
     setup = config.load({"KQ_GATE_KINDS": kinds}).gate
     body = registration.build(setup, NOWHERE) | {"metadata": {"name": "longest"}}
 
-    assert len(plane.client.create(paths.WEBHOOKS, body, dryRun="All")["webhooks"]) == 6
+    assert len(plane.client.create(paths.WEBHOOKS, body, dryRun="All")["webhooks"]) == 7
 
 
 @pytest.mark.parametrize(
@@ -270,10 +271,14 @@ def test_a_registration_reads_back_as_the_settings_that_made_it(settings):
     assert registration.read(registration.build(setup, NOWHERE)) == setup
 
 
-def test_turning_off_scale_ups_leaves_no_webhook_on_updates():
+def test_turning_off_scale_ups_leaves_no_webhook_that_holds_an_update():
     built = registration.build(config.load({"KQ_GATE_SCALE_UPS": "off"}).gate, NOWHERE)
 
-    assert [each["name"] for each in built["webhooks"]] == [registration.CREATIONS, registration.KINDS]
+    assert [each["name"] for each in built["webhooks"]] == [
+        registration.CREATIONS,
+        registration.KINDS,
+        registration.STEERING,
+    ]
 
 
 @pytest.mark.parametrize("annotations", [{}, registration.build(SETUP, NOWHERE)["metadata"]["annotations"]])
@@ -281,3 +286,38 @@ def test_an_earlier_releases_registration_gates_no_kinds_even_after_a_rollback(a
     earlier = registration.build(GateSetup(), NOWHERE) | {"metadata": {"annotations": annotations}}
 
     assert registration.read(earlier) == GateSetup()
+
+
+STEERED = {names.STEERED: json.dumps({"pool": "h100", "avoids": ["one", "three"]})}
+UNSTEERED = {"placement": {"clusterAffinity": None}}
+
+
+def steered(gate, placement):
+    ours = {"clusterAffinity": {"exclude": [steering.OURS, "three"]}}
+    release = {"suspension": None, "clusters": [{"name": "one", "replicas": 4}], "placement": ours}
+    return gate.update(gate.create(**DEPLOYMENT, placement=placement), release, STEERED)
+
+
+@pytest.mark.parametrize("placement", [DIVIDED, DUPLICATED])
+def test_steering_outlasts_an_edit_but_never_excludes_a_cluster_that_it_is_on(gate, placement):
+    before = steered(gate, placement)
+
+    after = gate.update(before, EDIT | UNSTEERED)
+
+    assert (after["spec"]["placement"], hold(after)) == (before["spec"]["placement"], (None, None))
+
+
+def test_a_new_policy_is_held_and_is_not_given_the_old_steering(gate):
+    affinity = {"clusterNames": ["three"]}
+
+    after = gate.update(
+        steered(gate, DIVIDED), {"placement": {"clusterAffinity": affinity | {"exclude": None}}}
+    )
+
+    assert (after["spec"]["placement"]["clusterAffinity"], hold(after)) == (affinity, (SUSPENDED, None))
+
+
+def test_steering_goes_with_its_annotation(gate):
+    after = gate.update(steered(gate, DIVIDED), UNSTEERED, {names.STEERED: None})
+
+    assert after["spec"]["placement"] == DIVIDED
