@@ -90,9 +90,8 @@ def test_every_setting_is_a_value(render):
 
     rendered = [*containers(render({"settings": settings})).values(), *containers(render(GIVEN)).values()]
 
-    assert {name for each in rendered for name in each["env"]} == settings_in("dashboard", "queues") | {
-        "KUBECONFIG"
-    }
+    of_servers = settings_in("dashboard", "queues") - {"KQ_URL", "KQ_TOKEN"}
+    assert {name for each in rendered for name in each["env"]} == of_servers | {"KUBECONFIG"}
 
 
 def test_values_reach_the_processes_as_typed(render):
