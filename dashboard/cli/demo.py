@@ -13,7 +13,7 @@ from dashboard.cli.serve import serving
 from queues import certificates, config
 from queues.karmada import installation, job_readiness
 from queues.karmada.registration import Address
-from queues.sandbox import tenants
+from queues.sandbox import department, tenants
 from queues.sandbox.controlplane import ControlPlane, free_port
 from queues.sandbox.standin import StandIn
 
@@ -75,6 +75,7 @@ def run(arguments: Namespace) -> None:
             f"\n  Password:    {password}"
             f"\n  API token:   {token}"
             f"\n  Kubeconfig:  {plane.kubeconfig}\n"
+            f"\nWatch the queue ml: in {department.FIRST_CALL} s, speech takes back the GPUs that vision borrows."
             f"\nQueue a job of your own:"
             f"\n  kubectl --kubeconfig {plane.kubeconfig} -n research create job mine --image=busybox"
             f"\nCtrl-C stops everything and deletes the sandbox.",
@@ -91,7 +92,7 @@ def _set_up() -> tuple[str, str]:
         from queues.services.access import COMMAND_LINE
         from queues.services.queues import definitions
 
-        for values in tenants.QUEUES:
+        for values in (*tenants.QUEUES, *department.QUEUES):
             definitions.create(actor=COMMAND_LINE, values=values)
         definitions.update_federation(actor=COMMAND_LINE, values={"capacity": tenants.FEDERATION_CAPACITY})
         password = secrets.token_hex(8)

@@ -1,4 +1,4 @@
-"""Three sample tenants, who keep the demo's queues busy."""
+"""Three sample tenants, who keep the demo's queues busy, and the sample department beside them."""
 
 import logging
 import random
@@ -10,7 +10,7 @@ from typing import Self
 from queues.core import names
 from queues.karmada import paths
 from queues.karmada.client import ApiError, Client, Json
-from queues.sandbox import manifests, members
+from queues.sandbox import department, manifests, members
 from queues.sandbox.copies import NEVER_READY
 from queues.sandbox.execution import RUNTIME
 from queues.sandbox.objects import ensure
@@ -45,9 +45,9 @@ QUEUES: list[Json] = [
         ("q3", 20, _size(16, gpus=2), "batch", {"start_timeout_seconds": 20}),
     )
 ]
-FEDERATION_CAPACITY = _size(44, gpus=8)
+FEDERATION_CAPACITY = _size(50, gpus=14)
 MEMBERS = {
-    "member1": ("east", _size(32, gpus=8)),
+    "member1": ("east", _size(32, gpus=12)),
     "member2": ("west", _size(32, gpus=4)),
     "member3": ("west", _size(24)),
 }
@@ -139,6 +139,7 @@ class Tenants:
         self._random = random.Random(seed)
         self._stopped = threading.Event()
         self._thread = threading.Thread(target=self._run, name="sample tenants", daemon=True)
+        self._department = department.Department(client)
         self._submitted = 0
         self._scaled_up = False
         self._uploader_ticks = 0
@@ -162,6 +163,7 @@ class Tenants:
             paths.collection(paths.POLICY_API, "propagationpolicies", "research"),
             TRAINING_POLICY,
         )
+        self._department.start()
         self._thread.start()
 
     def stop(self) -> None:
@@ -171,7 +173,7 @@ class Tenants:
 
     def _run(self) -> None:
         steps: list[Callable[[], None]] = [self._outgrow_q2, self._scale_to_zero]
-        steps += [partial(self._tend, namespace) for namespace in JOBS] + [self._train]
+        steps += [partial(self._tend, namespace) for namespace in JOBS] + [self._train, self._department.act]
         # The first pause lets the services reach their queues ahead of the jobs.
         while not self._stopped.wait(self._interval):
             for step in steps:

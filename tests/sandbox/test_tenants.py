@@ -2,7 +2,7 @@ import pytest
 
 from queues.core.quota import resources
 from queues.karmada import paths
-from queues.sandbox import tenants
+from queues.sandbox import department, tenants
 from queues.sandbox.statuses import has_ended
 from queues.sandbox.templates import JOB
 from tests.sandbox.support import placed, until
@@ -19,7 +19,8 @@ def services(namespace):
 
 
 def test_the_federation_is_smaller_than_its_queues():
-    queues = resources.total(resources.read(queue["capacity"]) for queue in tenants.QUEUES)
+    capacities = [department.CAPACITY, *(queue["capacity"] for queue in tenants.QUEUES)]
+    queues = resources.total(map(resources.read, capacities))
     assert all(amount < queues[name] for name, amount in resources.read(tenants.FEDERATION_CAPACITY).items())
 
 
