@@ -3,6 +3,7 @@ import gc
 import pytest
 
 from tests.cluster import plane_fixture
+from tests.receivers import hook, mail  # noqa: F401
 
 # The tests keep many objects for the whole run, and frequent collections would spend a sixth of it rescanning them.
 gc.set_threshold(50_000)

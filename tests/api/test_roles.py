@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from queues.api import urls
 from queues.models import Hold, KindRule
+from queues.models.notifications import Destination
 from queues.models.zero import IdleRule, Schedule
 from tests import rows
 from tests.api.support import Api, client_for
@@ -35,6 +36,7 @@ QUEUE, WORKLOAD, POLICY = ["research"], ["team", "job-job"], ["team", "spread"]
 NIGHTS = {"scope": "queue", "target": "research", "sleep": "Mon-Fri 20:00", "wake": "Mon-Fri 07:00"}
 # Beyond the ids that PostgreSQL hands to new rows.
 ID = 10_000
+HOOK = {"queue": "research", "name": "new", "address": "json://127.0.0.1/never-called"}
 KIND = ["Widget.example.com"]
 
 # Method, route, its arguments, the body, and the statuses.
@@ -97,6 +99,15 @@ TABLE = [
             ("delete", "", (403, 404, 403, 204, 204)),
         ]
     ],
+    ("get", "destinations", [], "", ANYONE),
+    ("post", "destinations", [], HOOK, admin_only(201)),
+    ("get", "destination", [ID], "", WHO_SEES_IT),
+    *[
+        (method, "destination", [ID], {"paused": True}, admin_only(outsider=404))
+        for method in ("put", "patch")
+    ],
+    ("delete", "destination", [ID], "", admin_only(204, outsider=404)),
+    ("post", "destination-test", [ID], "", admin_only(outsider=404)),
     *[("get", name, [], "", ANYONE) for name in ("setup", "setup-schema")],
     ("post", "setup", [], {"queues": [{"name": "new"}]}, admin_only()),
     ("get", "prometheus", [], "", admin_only()),
@@ -114,6 +125,8 @@ def clients():
     Schedule.objects.create(pk=ID, due=timezone.now(), look_at=timezone.now(), **NIGHTS)
     IdleRule.objects.create(pk=ID, workload="team/api-deployment", query="up")
     Hold.objects.create(pk=ID, scope="workload", target="uid", workload="team/old-job", queue="research")
+    # It has no address, so a test of it goes nowhere.
+    Destination.objects.create(pk=ID, queue="research", name="chat")
     rows.policy()
     rows.namespace()
     rows.cluster()

@@ -3,6 +3,7 @@
 from django.utils import timezone
 
 from queues.models import Event, Hold, Lease
+from queues.models.notifications import Destination
 from queues.models.samples import Sample
 from queues.models.zero import IdleRule, Schedule
 from tests import rows
@@ -26,6 +27,7 @@ PAGES = [
     "/policies/",
     "/policies/-/shared/",
     "/holds/",
+    "/notifications/",
     "/events/",
 ]
 
@@ -44,6 +46,7 @@ def tenant(name, text="words", number=None):
     times = {"sleep": "0 20 * * *", "wake": "0 7 * * *", "due": timezone.now(), "look_at": timezone.now()}
     Schedule.objects.create(pk=number, scope="workload", target=idle.key, **times)
     IdleRule.objects.create(pk=number, workload=idle.key, query=text)
+    Destination.objects.create(queue=name, name=text, events=["failed"], failures=1, problem=text)
     for scope, target in (("queue", name), ("workload", job.uid), ("policy", f"{name}/spread")):
         Hold.objects.create(scope=scope, target=target, who=name, why=text)
     Event.objects.create(action="released", queue=name, workload=job.key, text=text, waited=5)
