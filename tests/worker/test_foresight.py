@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 from django.contrib.auth.models import User
 
-from queues.models import Queue, Workload
+from queues.models import Event, Queue, Workload
 from queues.services.forecast import forecaster
 from queues.services.forecast.outlook import outlooks
 from queues.services.queues import declarative
@@ -83,6 +83,7 @@ def test_replicas_that_would_be_shed_are_counted(worker, dept):
     assert applied(FILE)[1:] == ["team/sweep-job gives up 3 replicas (3 cpu) for other/owner-job."]
     settle(worker)
     assert shown("sweep")[1] == 5
+    assert not Event.objects.filter(workload="team/sweep-job", action="waiting").exists()
 
 
 def test_work_that_only_its_minimum_run_time_spares_is_named(worker, starved):

@@ -83,6 +83,12 @@ class Row(NamedTuple):
         return self.state == State.PENDING and bool(self.wants)
 
     @property
+    def began(self) -> datetime:
+        """When its run was released. Growth is released later, and is no new run."""
+        released = self.released_at or self.since
+        return min(released, self.placed_at or released)
+
+    @property
     def gives_way(self) -> bool:
         """Its room is about to come free. A requeued job would take it again, and a sleep may keep some."""
         stopping = self.reason == Reason.STOPPING and self.stopped in (
@@ -216,9 +222,7 @@ class Snapshot:
     def scene(self) -> Scene:
         ending = [row for row in self.rows.values() if not row.service]
         started = {
-            row.key: (row.released_at or row.since).timestamp()
-            for row in ending
-            if row.state != State.PENDING or row.placed_at
+            row.key: row.began.timestamp() for row in ending if row.state != State.PENDING or row.placed_at
         }
         limits = {row.key: limit for row in ending if (limit := self.limit(row)) is not None}
         limits |= {row.key: 0 for row in self.rows.values() if row.gives_way}
@@ -247,7 +251,7 @@ class Snapshot:
         limits = [each for each in (row.runtime_left, self._queue_limit(row)) if each is not None]
         if not limits or row.reason == Reason.STOPPING or (row.placed_at and not row.stop_method):
             return None
-        placing = (row.placed_at - (row.released_at or row.since)).total_seconds() if row.placed_at else 0
+        placing = (row.placed_at - row.began).total_seconds() if row.placed_at else 0
         return placing + min(limits)
 
 

@@ -127,5 +127,5 @@ def _out_of_time(snapshot: Snapshot, now: float) -> Iterator[Stopped]:
             timeout = queue.start_timeout_seconds if queue and Flag.NOT_STARTED in row.flags else None
             if timeout and row.placed_at.timestamp() + timeout <= now:
                 yield Stopped(row.key, row.queue, StopCause.NOT_STARTED, row.charged)
-            elif limit is not None and (row.released_at or row.since).timestamp() + limit <= now:
+            elif limit is not None and row.began.timestamp() + limit <= now:
                 yield Stopped(row.key, row.queue, StopCause.TIME_LIMIT, row.charged)

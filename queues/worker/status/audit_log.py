@@ -90,7 +90,9 @@ class AuditLog:
         if after.state == State.PENDING:
             self._recorder.waiting(info, row)
             # Work that we stopped or took back has an event for that, and its `since` is its first wait.
-            if was != State.PENDING and not (row["stopped"] or info.record.run.take_backs):
+            if was != State.PENDING and not (
+                row["stopped"] or row["preempted_by"] or info.record.run.take_backs
+            ):
                 wanting = f", wanting {messages.amounts(row['wants'])}" if row["wants"] else ""
                 self._add("waiting", *subject, PHRASES[row["reason"]] + wanting, row["since"])
         elif after.state == State.FINISHED and was != State.FINISHED and (before or info.seen_new):
@@ -130,6 +132,8 @@ class AuditLog:
     def _add_run(self, info: WorkloadInfo, row: Row) -> None:
         # A job that failed, or that was stopped on the way, does not show how long its work takes.
         whole = row["outcome"] != Outcome.FAILED and row["attempts"] <= 1 and not row["stopped"]
+        # Nor does an elastic one, whose last release may have been only its growth.
+        whole = whole and not info.template.min_replicas
         # An end that a list showed could have come at any time while no worker was watching.
         if whole and info.watched and row["released_at"] and row["since"] > row["released_at"]:
             self._runs.append(
