@@ -38,6 +38,7 @@ class Namespaces(Listing):
     serializer_class = NamespaceSerializer
     filterset_class = NameFilter
     what = "managed namespace named"
+    for_tenants = True
 
     def get_queryset(self) -> QuerySet[Namespace]:
         return visible.namespaces(self.actor)
@@ -73,6 +74,7 @@ class Events(Listing):
 
     serializer_class = EventSerializer
     filterset_class = EventFilter
+    for_tenants = True
 
     def get_queryset(self) -> QuerySet[Event]:
         return self.actor.events()
@@ -96,6 +98,7 @@ class Holds(Listing):
 
     serializer_class = ListedHoldSerializer
     filterset_class = HoldFilter
+    for_tenants = True
 
     def get_queryset(self) -> QuerySet[Hold]:
         return visible.holds(self.actor)
