@@ -5,24 +5,30 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 
 from benchmarks.federation import JOBS, UNMANAGED, binding_for
+from benchmarks.load import CLUSTERS
 from queues.core import names
+from queues.core.objects import marks, steering
 from queues.karmada import paths
-from queues.karmada.client import Client
+from queues.karmada.client import Client, Json
 
 
-def release(client: Client, namespace: str, name: str, version: str) -> None:
+def release(client: Client, namespace: str, name: str, version: str, pool: str = "") -> None:
+    """With a pool, it is steered there as the worker would steer it."""
     stamp = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%S.%fZ}"
-    metadata = {"resourceVersion": version, "annotations": {names.QUEUE: namespace, names.RELEASED_AT: stamp}}
-    patch = {"metadata": metadata, "spec": {"suspension": {"scheduling": False}}}
-    client.patch(paths.binding(namespace, name), patch)
+    annotations = {names.QUEUE: namespace, names.RELEASED_AT: stamp}
+    spec: Json = {"suspension": {"scheduling": False}}
+    if pool:
+        avoids = [cluster for cluster, its_pool in CLUSTERS.items() if its_pool != pool]
+        annotations[names.STEERED] = marks.encode(marks.SteeredMark(pool, avoids))
+        spec["placement"] = {"clusterAffinity": {"exclude": [steering.OURS, *avoids]}}
+    metadata = {"resourceVersion": version, "annotations": annotations}
+    client.patch(paths.binding(namespace, name), {"metadata": metadata, "spec": spec})
 
 
-def find(client: Client, namespaces: list[str], numbers: range) -> list[tuple[str, str, str]]:
-    """The namespace, name and version of the bindings of the jobs of these numbers."""
-    wanted = {(namespace, f"job{number:03}-job") for namespace in namespaces for number in numbers}
+def versions(client: Client) -> dict[tuple[str, str], str]:
+    """Of every binding, by its namespace and name."""
     listed = (raw["metadata"] for raw in client.items(paths.BINDINGS, metadata_only=True))
-    found = ((each["namespace"], each["name"], each["resourceVersion"]) for each in listed)
-    return [job for job in found if job[:2] in wanted]
+    return {(each["namespace"], each["name"]): each["resourceVersion"] for each in listed}
 
 
 def patch_timer(client: Client) -> Callable[[], float]:

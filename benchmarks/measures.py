@@ -1,14 +1,16 @@
 """The measurements. Each drain is checked: a fast wrong answer stops the benchmark."""
 
+import math
 import time
-from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from statistics import median
 from typing import NamedTuple
 
-from benchmarks import floors, processor
-from benchmarks.federation import PROBE, Observer, Size, binding_for, in_parallel
+from benchmarks import checks, floors, processor
+from benchmarks.federation import Observer, binding_for, in_parallel
+from benchmarks.layouts import Flat, Placed, quantities
+from benchmarks.load import PROBE
 from benchmarks.product import Product
 from queues.karmada import paths
 from queues.karmada.client import Client
@@ -26,36 +28,32 @@ class Scene(NamedTuple):
     client: Client
     product: Product
     observer: Observer
-    size: Size
+    layout: Flat
 
-    def wait_until_written(self, *, running: int) -> None:
-        self.product.wait_until_written(self.size.queues * (self.size.each - running))
+    def wait_until_written(self) -> None:
+        size = self.layout.size
+        self.product.wait_until_written(size.queues * (size.each - self.layout.count))
 
-
-def check(scene: Scene, first: int, rounds: range) -> None:
-    """That these releases were the queues' jobs of these numbers, in rounds by priority, and no others."""
-    made = sorted(scene.observer.releases[first:], key=lambda seen: seen.stamp)
-    by_queue = defaultdict(list)
-    for seen in made:
-        by_queue[seen.namespace].append(seen.name)
-    if [seen.namespace for seen in made] != scene.size.namespaces() * len(rounds):
-        raise SystemExit("The releases passed a capacity, or were not in rounds by priority.")
-    if any(each != [f"job{number:03}-job" for number in rounds] for each in by_queue.values()):
-        raise SystemExit("A queue's jobs were not released in the order that they came.")
+    def settle(self, first: int, due: list[Placed]) -> None:
+        """Wait for the releases that follow the first `first`, and check them."""
+        self.observer.wait_for(first + len(due))
+        self.product.wait_until_quiet()
+        checks.drain(self.layout, due, self.observer.releases[first:])
+        self.wait_until_written()
 
 
-def drain(scene: Scene, rounds: range) -> Figures:
-    """Give every queue room for `rounds` more jobs: releases a second, and processor seconds for each."""
-    observer, first, count = scene.observer, len(scene.observer.releases), scene.size.queues * len(rounds)
-    scene.product.set_capacity(scene.size, rounds.stop)
+def drain(scene: Scene, each: int) -> Figures:
+    """Give every queue room for so many more jobs: releases a second, and processor seconds for each."""
+    observer, layout, first = scene.observer, scene.layout, len(scene.observer.releases)
+    due = layout.in_order(layout.grow(each))
+    scene.product.apply(layout.setup())
     observer.wait_for(first + 1)
-    before, seen = _spent(scene), min(len(observer.releases) - first, count - 1)
-    figures = {"drain": observer.rate(first, count)}
+    before, seen = _spent(scene), min(len(observer.releases) - first, len(due) - 1)
+    figures = {"drain": observer.rate(first, len(due))}
     figures |= {
-        f"{name} cpu": (spent - before[name]) / (count - seen) for name, spent in _spent(scene).items()
+        f"{name} cpu": (spent - before[name]) / (len(due) - seen) for name, spent in _spent(scene).items()
     }
-    scene.wait_until_written(running=rounds.stop)
-    check(scene, first, rounds)
+    scene.settle(first, due)
     return figures
 
 
@@ -64,9 +62,13 @@ def _spent(scene: Scene) -> Figures:
     return {"worker": ours["worker"], "product": sum(ours.values()), "servers": processor.servers()}
 
 
-def floor(scene: Scene, rounds: range) -> Figures:
+def floor(scene: Scene, each: int) -> Figures:
     """The same figures, with a bare client in the worker's place."""
-    jobs, first = floors.find(scene.client, scene.size.namespaces(), rounds), len(scene.observer.releases)
+    versions, first = floors.versions(scene.client), len(scene.observer.releases)
+    jobs = [
+        (job.namespace, job.binding, versions[job.namespace, job.binding], pool)
+        for job, pool, _ in scene.layout.grow(each)
+    ]
     client, servers = time.process_time(), processor.servers()
     in_parallel(lambda job: floors.release(scene.client, *job), jobs)
     return {
@@ -115,16 +117,16 @@ def latencies(scene: Scene) -> Figures:
 
 def churn(scene: Scene) -> Figures:
     """Memory after each wave of jobs that come, are released and go."""
-    client, product, observer, size = scene
+    client, product, observer, layout = scene
     sizes = []
     for wave in range(3):
-        names, first = [f"wave{wave}-{number}" for number in range(size.queues)], len(observer.releases)
+        names, first = [f"wave{wave}-{team}" for team in layout.teams], len(observer.releases)
         in_parallel(
             lambda name: client.create(paths.bindings(PROBE), binding_for(client, PROBE, name)), names
         )
         observer.wait_for(first + len(names))
         client.delete(paths.bindings(PROBE))
-        scene.wait_until_written(running=1)
+        scene.wait_until_written()
         sizes.append(product.mebibytes())
     return {"first wave": sizes[0], "last wave": sizes[-1]}
 
@@ -138,13 +140,29 @@ def forecast(product: Product) -> Figures:
     return {"forecast": seconds, "what-if": time.perf_counter() - began}
 
 
+def positions(scene: Scene) -> Figures:
+    """The seconds until every waiting job has a position, and for a whole what-if. Infinite if either gives up."""
+    product, layout = scene.product, scene.layout
+    seconds, count = product.time_forecast()
+    waiting = layout.size.queues * (layout.size.each - layout.count)
+    figures = {"positions": seconds if count == waiting else math.inf}
+    doubled = [
+        {"name": name, "capacity": quantities(amount + amount)}
+        for name, amount in layout.capacities().items()
+    ]
+    began = time.perf_counter()
+    answer = product.stack.api("POST", "what-if/", {"queues": doubled})
+    figures["what-if"] = time.perf_counter() - began if answer["complete"] else math.inf
+    return figures | {"both": sum(figures.values())}
+
+
 def idle(scene: Scene) -> Figures:
     """With beat running and the forecast made."""
     product = scene.product
     # A restart empties the backlog of Kubernetes Events.
     product.stack.stop("worker")
     product.stack.start("worker")
-    scene.wait_until_written(running=1)
+    scene.wait_until_written()
     product.stack.start("beat")
     time.sleep(6)
     product.wait_until_quiet()

@@ -12,17 +12,30 @@ from pathlib import Path
 
 from benchmarks import processor
 from benchmarks.federation import CONCURRENCY, PROBE, Federations, Size
+from queues.karmada.client import Json
 from tests.e2e.stack import Stack, eventually
 from tests.servers import Postgres, Valkey
 
 DATABASES = ["SQLite", "PostgreSQL"]
 PASSWORD = "for the benchmark alone"
+TIMED_FORECAST = """
+import time
+from queues.models.forecast import Forecaster, Prospect
+from queues.services.forecast import forecaster
+began = time.perf_counter()
+forecaster.refresh()
+while not Forecaster.objects.exclude(fingerprint="").exists():
+    time.sleep(0.05)
+print(time.perf_counter() - began, Prospect.objects.filter(position__isnull=False).count())
+"""
 
 
 class Product:
     def __init__(self, stack: Stack) -> None:
         self.stack = stack
         stack.settings |= {"KQ_RELEASE_CONCURRENCY": CONCURRENCY, "KQ_LEASE_SECONDS": 10}
+        # No scheduler runs to place a release, which would otherwise be taken back after a minute.
+        stack.settings["KQ_PLACEMENT_TIMEOUT_SECONDS"] = 86400
         # Without the last, what the floor has released would be taken for the work of a lost database.
         self._run(
             f"from queues.services import accounts; accounts.set_password('tests', {PASSWORD!r}, admin=True); "
@@ -37,8 +50,11 @@ class Product:
             {"name": name, "priority": size.queues - index, "capacity": {"cpu": cpus}, "namespaces": [name]}
             for index, name in enumerate(size.namespaces())
         ]
+        self.apply({"queues": [*queues, {"name": PROBE, "namespaces": [PROBE]}]})
+
+    def apply(self, setup: Json) -> None:
         path = self.stack.folder / "queues.json"
-        path.write_text(json.dumps({"queues": [*queues, {"name": PROBE, "namespaces": [PROBE]}]}))
+        path.write_text(json.dumps(setup))
         self.stack.command("apply", str(path))
 
     def wait_until_written(self, pending: int) -> None:
@@ -57,8 +73,8 @@ class Product:
         eventually(written, 300)
         self.wait_until_quiet()
 
-    def wait_until_quiet(self) -> None:
-        eventually(self._is_quiet, 300)
+    def wait_until_quiet(self, seconds: float = 1) -> None:
+        eventually(lambda: self._is_quiet(seconds), 300)
 
     @contextmanager
     def forecasting(self) -> Iterator[None]:
@@ -83,6 +99,11 @@ class Product:
         with self.forecasting():
             eventually(has_position, 300)
 
+    def time_forecast(self) -> tuple[float, int]:
+        """The seconds from asking for a first forecast until it is stored, and how many jobs then have a position."""
+        seconds, positions = self._run(TIMED_FORECAST).splitlines()[-1].split()
+        return float(seconds), int(positions)
+
     def processor_seconds(self, name: str) -> float:
         """Of one of our processes, and its children."""
         return sum(each.seconds for each in self._family(name))
@@ -94,17 +115,17 @@ class Product:
         status = Path(f"/proc/{self.stack.processes['worker'].pid}/status").read_text()
         return int(re.findall(rf"{measure}:\s*(\d+)", status)[0]) / 1024
 
-    def _is_quiet(self) -> bool:
+    def _is_quiet(self, seconds: float) -> bool:
         before = self.processor_seconds("worker")
-        time.sleep(1)
+        time.sleep(seconds)
         alone = sum(not each.ended for each in self._family("worker")) == 1
-        return alone and self.processor_seconds("worker") - before < 0.1
+        return alone and self.processor_seconds("worker") - before < 0.1 * seconds
 
     def _family(self, name: str) -> list[processor.Process]:
         return [each for each in processor.processes() if each.session == self.stack.processes[name].pid]
 
-    def _run(self, code: str) -> None:
-        self.stack.command("shell", "-c", code)
+    def _run(self, code: str) -> str:
+        return str(self.stack.command("shell", "-c", code).stdout)
 
 
 @contextmanager

@@ -1,11 +1,13 @@
 """The tables of results. A ratio is taken within each run, and the median is given with the range."""
 
+import math
+import time
 from collections.abc import Callable, Iterable
 from statistics import median
 from typing import NamedTuple
 
 from benchmarks.browsing import PAGES, SEARCHES
-from benchmarks.federation import Size
+from benchmarks.load import Size
 from benchmarks.measures import Figures
 
 
@@ -14,11 +16,13 @@ class Run(dict[str, float]):
 
     def __init__(self, title: str) -> None:
         print(title, flush=True)
+        self._last = time.monotonic()
 
     def add(self, stage: str, figures: Figures) -> None:
         self.update({f"{stage} {name}": value for name, value in figures.items()})
         shown = (f"{name} {value:.4g}" for name, value in figures.items() if "/" not in name)
-        print(f"  {stage}: {', '.join(shown)}", flush=True)
+        began, self._last = self._last, time.monotonic()
+        print(f"  {stage}, after {self._last - began:.0f} s: {', '.join(shown)}", flush=True)
 
 
 Runs = dict[str, list[Run]]
@@ -39,15 +43,21 @@ def at_most(bound: float) -> Target:
 
 
 NO_TARGET = Target("")
+UNMEASURED = "not measured"
 SCALES = {"/s": 1, " ms": 1000, " s": 1, " MiB": 1, "%": 100, "": 1}
 
 
 def _figure(values: Iterable[float], target: Target, digits: int = 2) -> str:
     """In bold if it misses."""
     values = sorted(values)
-    middle, mark = median(values), "" if target.is_met(median(values)) else "**"
-    spread = f"{values[0]:.{digits}f} to {values[-1]:.{digits}f}" if len(values) > 1 else "one run"
-    return f"{mark}{middle:.{digits}f}{mark} ({spread})"
+    if not values:
+        return UNMEASURED
+    low, middle, high = (
+        f"{each:.{digits}f}" if math.isfinite(each) else "never"
+        for each in (values[0], median(values), values[-1])
+    )
+    mark = "" if target.is_met(median(values)) else "**"
+    return f"{mark}{middle}{mark} ({f'{low} to {high}' if len(values) > 1 else 'one run'})"
 
 
 def _all(runs: list[Run], key: str) -> list[float]:
@@ -62,8 +72,8 @@ def _amount(runs: list[Run], key: str, unit: str) -> str:
 
 def ratio(name: str, target: Target, ours: str, base: str, unit: str) -> tuple[str, str, Cell]:
     def cell(runs: list[Run]) -> str:
-        if not _all(runs, ours):
-            return "not measured"
+        if not (_all(runs, ours) and _all(runs, base)):
+            return UNMEASURED
         sides = f"{_amount(runs, ours, unit)} against {_amount(runs, base, unit)}{unit}"
         return f"{_figure((run[ours] / run[base] for run in runs if ours in run), target)}; {sides}"
 
@@ -80,6 +90,8 @@ def plain(name: str, target: Target, key: str, unit: str, digits: int) -> tuple[
 
 def worst(name: str, target: Target, addresses: Iterable[str]) -> tuple[str, str, Cell]:
     def cell(runs: list[Run]) -> str:
+        if not _all(runs, "large page /"):
+            return UNMEASURED
         address = max(addresses, key=lambda each: median(_growth(runs, each)))
         return f"{_figure(_growth(runs, address), target)}; `{address}`"
 
@@ -91,8 +103,38 @@ def _growth(runs: list[Run], address: str) -> list[float]:
 
 
 ROWS = [
-    ratio("Draining 3,000 in 30 queues, to the floor", at_least(0.6), "few drain", "few floor", "/s"),
-    ratio("Draining 30,000 in 1,000 queues, to 3,000", at_least(0.8), "large drain", "few drain", "/s"),
+    ratio(
+        "Draining 3,000 that all differ in size, to equal ones",
+        at_least(0.8),
+        "varied drain",
+        "equal drain",
+        "/s",
+    ),
+    ratio(
+        "Draining 3,000 in the tree with pools, to flat queues",
+        at_least(0.8),
+        "tree drain",
+        "flat drain",
+        "/s",
+    ),
+    ratio("Draining 3,000 in the tree, to bare PATCHes", at_least(0.75), "tree drain", "tree floor", "/s"),
+    ratio("The same in flat queues", at_least(0.75), "flat drain", "flat floor", "/s"),
+    ratio(
+        "Draining 3,000 in 30 flat queues, to Kueue v0.19.2", at_least(1.5), "flat drain", "kueue drain", "/s"
+    ),
+    ratio("Draining 30,000 in 1,000 queues, to 3,000", at_least(0.8), "large drain", "tree drain", "/s"),
+    ratio(
+        "An entitled job's creation to its victim's stop, with 10,000 running, to one PATCH",
+        at_most(10),
+        "preemption stop",
+        "preemption patch",
+        " ms",
+    ),
+    plain(
+        "Positions and a whole what-if for 3,000 in one queue, in seconds", at_most(5), "varied both", " s", 1
+    ),
+    plain("Of that, the positions", NO_TARGET, "varied positions", " s", 1),
+    plain("Of that, the what-if", NO_TARGET, "varied what-if", " s", 1),
     ratio("Creation to release at 50,000, to one PATCH", at_most(6), "large arrival", "large patch", " ms"),
     ratio("Creation to release at 50,000, to 5,000", at_most(2), "large arrival", "small arrival", " ms"),
     ratio("A Job's end to the next release, to one PATCH", at_most(6), "large end", "large patch", " ms"),
@@ -125,12 +167,12 @@ ROWS = [
     ratio(
         "Processor time for a release: the worker, to the floor's client",
         NO_TARGET,
-        "few worker cpu",
-        "few floor client cpu",
+        "tree worker cpu",
+        "tree floor client cpu",
         " ms",
     ),
     ratio(
-        "The same for the API server and etcd", NO_TARGET, "few servers cpu", "few floor servers cpu", " ms"
+        "The same for the API server and etcd", NO_TARGET, "tree servers cpu", "tree floor servers cpu", " ms"
     ),
     ratio(
         "The same for all of ours: with forecasts and browsers, to without",
@@ -145,8 +187,11 @@ ROWS = [
 
 
 def table(runs: Runs) -> str:
-    lines = ([name, target, *map(cell, runs.values())] for name, target, cell in ROWS)
-    return _markdown(["Measure", "Must reach", *runs], lines)
+    """The rows that were measured, and then the names of the others."""
+    lines = [[name, target, *map(cell, runs.values())] for name, target, cell in ROWS]
+    left_out = [line[0] for line in lines if set(line[2:]) == {UNMEASURED}]
+    shown = _markdown(["Measure", "Must reach", *runs], (line for line in lines if line[0] not in left_out))
+    return f"{shown}\n\nNot measured: {'; '.join(left_out)}." if left_out else shown
 
 
 def pages(runs: Runs) -> str:
@@ -163,10 +208,11 @@ def growth(runs: Runs, sizes: dict[str, Size]) -> str:
     """How the main figures grow with the number waiting."""
     units = {"arrival": " ms", "memory": " MiB", "cold start": " s"}
     lines = (
-        [database, f"{size.queues * (size.each - 1):,}"]
+        [database, f"{size.queues * (size.each - size.running - 1):,}"]
         + [_amount(each, f"{stage} {name}", unit) + unit for name, unit in units.items()]
         for database, each in runs.items()
         for stage, size in sizes.items()
+        if _all(each, f"{stage} arrival")
     )
     return _markdown(["Database", "Waiting", "Creation to release", "Worker memory", "Cold start"], lines)
 
