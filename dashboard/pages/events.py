@@ -57,13 +57,13 @@ class Filter(EventFilter):
 @page
 def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
     filters = Filter(request.GET, actor.events())
-    with timezone.override(zones.current()):
-        found = rows.filtered(filters)
     choices = {} if STAMP in request.headers else _choices(actor)
     for name, (label, example) in FIELDS.items():
         field = filters.form.fields[name]
         field.label = label.format(zone=zones.current())
         field.widget.attrs |= {"placeholder": example, "list": name in choices and f"{name}-choices"}
+    with timezone.override(zones.current()):
+        found = rows.filtered(filters)
     context = {
         "filters": filters,
         "fields": [filters.form[name] for name in FIELDS],

@@ -60,6 +60,7 @@ def test_events_are_listed_and_filtered_in_the_readers_zone(berlin):
     Event.objects.create(at=NOON, action="held")
     found = berlin.get("/events/?after=2030-07-01 13:59&before=2030-07-01 14:01")
     assert "When (Europe/Berlin)" in words(found) and "2030-07-01 14:00:00" in words(found)
+    assert "Search" in words(found) and "From (Europe/Berlin)" in words(found)
     assert 'title="2030-07-01 12:00:00 UTC"' in source(found)
     assert "No event matches" in words(berlin.get("/events/?before=2030-07-01 13:59"))
 
