@@ -111,7 +111,7 @@ def test_the_apis_objects_can_be_pasted_in():
     assert apply(json.dumps({"federation": api.read("federation/"), **lists}))[0] == []
 
 
-LISTED = ["queues", "kinds", "schedules", "idle_rules"]
+LISTED = ["pools", "queues", "kinds", "schedules", "idle_rules"]
 
 
 @pytest.mark.parametrize(
