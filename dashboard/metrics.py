@@ -29,7 +29,13 @@ PREFIX = "karmada_queues_"
 SCRAPER = Actor("scraper")
 REFUSAL = "Send Authorization: Bearer TOKEN, with KQ_METRICS_TOKEN or an API token.\n"
 # Pending, yet not asking to run.
-NOT_WAITING = (Reason.OWNER_SUSPENDED, Reason.STOPPING, Reason.TIME_LIMIT)
+NOT_WAITING = (
+    Reason.OWNER_SUSPENDED,
+    Reason.STOPPING,
+    Reason.TIME_LIMIT,
+    Reason.AWAITING_DEPENDENCY,
+    Reason.DEPENDENCY_FAILED,
+)
 
 Samples = Mapping[tuple[str, ...], float]
 

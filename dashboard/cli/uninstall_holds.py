@@ -65,6 +65,11 @@ def _on_workloads(templates: dict[str, Template]) -> Iterator[Mark]:
             yield key, _annotated("held", workload.hold)
         if workload.gates:
             yield key, f"gated by {', '.join(workload.gates)}"
+        if workload.after:
+            yield (
+                key,
+                f"to run after {', '.join(str(step) or 'an unreadable step' for step in workload.after)}",
+            )
 
 
 def _on_policies(client: Client, bindings: list[Binding]) -> Iterator[Mark]:

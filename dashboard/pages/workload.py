@@ -6,7 +6,7 @@ from django.forms import BoundField
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from dashboard.pages import preemption, rows, sleeping
+from dashboard.pages import dependencies, preemption, rows, sleeping
 from dashboard.pages.acting import ACTIONS, Action, ActionForm, move_targets
 from dashboard.pages.forms import errors_on, posted, render_form
 from dashboard.pages.frame import page
@@ -61,6 +61,7 @@ def detail(request: HttpRequest, actor: Actor, namespace: str, binding: str) -> 
         "over": [name for name in (pool.over() if pool else ()) if name in workload.charged],
         "flags": [(flag, word_flag(flag, workload.kind_id)) for flag in workload.flag_list],
         "hold": hold,
+        "chain": dependencies.panel(actor, workload),
         "zero": (zero := at_zero.describe(actor, [workload]).get(key)),
         "sleeper": sleeper,
         "can_sleep": workload.service

@@ -34,6 +34,7 @@ _WRONG = (
     Reason.NAMESPACE_NOT_ALLOWED,
     Reason.PARENT_QUEUE,
     Reason.NO_POLICY,
+    Reason.DEPENDENCY_FAILED,
     Reason.UNREADABLE,
     Reason.RELEASE_REFUSED,
     Reason.UNSCHEDULABLE,

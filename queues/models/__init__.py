@@ -1,6 +1,6 @@
 """The database. People write `setup`, `decisions` and `access`; the leader writes `observed` and `leader`."""
 
-from queues.models import forecast, notifications, operations, samples, tokens, usage, zero
+from queues.models import dependencies, forecast, notifications, operations, samples, tokens, usage, zero
 from queues.models.access import Access, Role
 from queues.models.decisions import Hold, Override
 from queues.models.history import Event, Run
@@ -27,6 +27,7 @@ __all__ = [
     "Role",
     "Run",
     "Workload",
+    "dependencies",
     "forecast",
     "notifications",
     "operations",

@@ -115,6 +115,9 @@ class Workload(models.Model):
     preempted_by = models.CharField(max_length=320, blank=True, default="", db_default="")
     # The pool that we steered it into. Empty if it is not steered: `charged` says where any work is.
     pool = models.CharField(max_length=63, blank=True, default="", db_default="")
+    # "after" has a [step, state, key] for each `queues.core.admission.dependencies.Link`. "dependents" has the keys
+    # of the first workloads that name this one as a step, and "count" their number. Each is left out if empty.
+    dependencies = models.JSONField(default=dict, db_default={})
     # What only a replay of the scheduler needs: see `queues.core.scheduler.stored`.
     scheduling = models.JSONField(default=dict, db_default={})
     # Of the other fields, so that a restart rewrites only the rows that differ.

@@ -10,7 +10,7 @@ from typing import Self
 from queues.core import names
 from queues.karmada import paths
 from queues.karmada.client import ApiError, Client, Json
-from queues.sandbox import manifests, members
+from queues.sandbox import manifests, members, pipeline
 from queues.sandbox.copies import NEVER_READY
 from queues.sandbox.execution import RUNTIME
 from queues.sandbox.objects import ensure
@@ -172,6 +172,7 @@ class Tenants:
     def _run(self) -> None:
         steps: list[Callable[[], None]] = [self._outgrow_q2, self._scale_to_zero]
         steps += [partial(self._tend, namespace) for namespace in JOBS] + [self._train]
+        steps += [partial(pipeline.tend, self._client)]
         # The first pause lets the services reach their queues ahead of the jobs.
         while not self._stopped.wait(self._interval):
             for step in steps:

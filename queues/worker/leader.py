@@ -119,6 +119,9 @@ class Leader:
         self._sync.overridden.read_changed()
         self._permissions.refresh()
         self._workloads.evaluate_changed()
+        if self._workloads.dependencies.has_unwritten:
+            with self._term.transaction(self._workloads.scheduler.round):
+                self._workloads.dependencies.write()
         for info, happening in self._workloads.take_happenings():
             self._audit_log.interrupted(info, happening)
 

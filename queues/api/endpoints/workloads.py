@@ -13,12 +13,14 @@ from queues.api.framework import shapes
 from queues.api.framework.base import Listing
 from queues.api.framework.filters import WorkloadFilter
 from queues.api.framework.shapes import EtaSerializer, HoldSerializer, NoFields, Quantities, Shape, looked_up
+from queues.core.admission.dependencies import StepState
 from queues.core.admission.reasons import Outcome, Reason, State
 from queues.core.names import key_of
 from queues.core.objects.marks import StopCause, StopMethod
 from queues.models import Hold, Workload
 from queues.services import holds
 from queues.services.forecast import outlook
+from queues.services.queries import dependencies
 from queues.services.queries.quota_view import QuotaView
 from queues.services.workloads import actions, release_requests, requeueing, size_breakdown
 from queues.services.workloads.actions import MoveSerializer, PrioritySerializer, ReleaseSerializer
@@ -38,6 +40,16 @@ class PlacementSerializer(Shape):
 
 class StandingReleaseSerializer(Shape):
     force = serializers.BooleanField()
+
+
+class StepSerializer(Shape):
+    step = serializers.CharField(help_text="As its annotation names it. For an invalid one, what is wrong.")
+    state = serializers.CharField(help_text=f"One of {', '.join(StepState)}.")
+    workload = serializers.CharField(help_text="As namespace/binding, if it exists and you may see it.")
+
+
+def _chain(field: Any, name: str) -> Any:
+    return looked_up(field, lambda row, context: getattr(context["chains"][row.key], name))
 
 
 class WorkloadSerializer(Shape):
@@ -67,6 +79,13 @@ class WorkloadSerializer(Shape):
     queue_position = _outlook(serializers.IntegerField(allow_null=True), "queue_position")
     eta = _outlook(EtaSerializer(allow_null=True, help_text="Null unless it is pending."), "eta")
     hold = looked_up(HoldSerializer(allow_null=True), lambda row, c: c["holds"].get(row.uid))
+    after = _chain(
+        StepSerializer(many=True, help_text="The steps that must succeed before it starts."), "after"
+    )
+    dependents = _chain(
+        shapes.words(help_text="The first 100 workloads that name it as a step."), "dependents"
+    )
+    dependent_count = _chain(serializers.IntegerField(), "dependent_count")
     release_request = looked_up(
         StandingReleaseSerializer(
             allow_null=True, help_text="A request to release it that is yet to be served."
@@ -180,6 +199,7 @@ class Workloads(Listing, Holdable):
             "outlooks": outlook.outlooks(self.actor, rows),
             "zeros": at_zero.describe(self.actor, rows),
             "sleepers": sleepers.describe(rows),
+            "chains": dependencies.describe(self.actor, rows),
             "requests": release_requests.standing(rows),
             "holds": holds.on(Hold.Scope.WORKLOAD, [row.uid for row in rows]),
         }

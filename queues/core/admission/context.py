@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from queues.core.admission.dependencies import Standing
 from queues.core.admission.routing import Router
 from queues.core.admission.scope import Scope
 from queues.core.objects.clusters import Members
@@ -92,6 +93,8 @@ class EvaluationContext:
     # The sizes that override policies give, by binding and cluster.
     overridden: dict[str, dict[str, Size]] = field(default_factory=dict)
     overrides: dict[str, Override] = field(default_factory=dict)
+    # By binding, for each workload that names steps to run after.
+    dependencies: dict[str, Standing] = field(default_factory=dict)
     # Whether we may patch each kind that has a suspend field.
     may_patch: dict[str, bool] = field(default_factory=dict)
 

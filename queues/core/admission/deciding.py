@@ -1,6 +1,6 @@
 """Choosing what to do with a binding next. The order of the tests is the order in which the rules prevail."""
 
-from queues.core.admission import elastic, partial, patches, placing, pooling
+from queues.core.admission import dependencies, elastic, partial, patches, placing, pooling
 from queues.core.admission.case import Case
 from queues.core.admission.decision import LEAVE, LET_GO, PARK, Action, Decision, adjust, wait
 from queues.core.admission.footprint import Per
@@ -268,7 +268,8 @@ def _hold(case: Case) -> Decision | None:
     ):
         if why is not None:
             return wait(reason, why)
-    return None
+    steps = dependencies.obstacle(binding, case.template.after, context.dependencies)
+    return Decision(Action.WAIT, steps) if steps else None
 
 
 def decide_asleep(binding: Binding, lost: frozenset[str]) -> Decision | None:

@@ -9,10 +9,12 @@ from queues.core.admission.context import EvaluationContext
 from queues.core.admission.footprint import Footprint
 from queues.core.admission.record import AdmissionRecord
 from queues.core.objects.binding import Binding, Target
+from queues.core.objects.kinds import Kinds
 from queues.core.objects.marks import StopMark, StopMethod
 from queues.core.objects.template import Template
 from queues.core.quota import resources
 from queues.core.quota.resources import NOTHING, Resources
+from queues.core.sizing.size import Size
 
 # How long an ended application is charged after an edit is released, while its operator starts it again.
 RERUN_SECONDS = 120
@@ -50,6 +52,12 @@ class Measure(NamedTuple):
         return asked is not running and bool(resources.excess(asked, running))
 
 
+def is_service(binding: Binding, size: Size | None, kinds: Kinds) -> bool:
+    return kinds.ending(binding.kind, batch=bool(size and size.batch)) is None or bool(
+        size and size.outlives_end
+    )
+
+
 def measure(
     binding: Binding,
     template: Template,
@@ -68,9 +76,7 @@ def measure(
     if unguarded:
         asked = asked._replace(paused=False)
     running, recheck_at = last if binding.edit_held and last else asked, None
-    service = kinds.ending(binding.kind, batch=bool(size and size.batch)) is None or bool(
-        size and size.outlives_end
-    )
+    service = is_service(binding, size, kinds)
     if binding.ended and last and not service:
         deadline = (binding.released_at or 0) + RERUN_SECONDS
         if binding.edit_held and asked.generation != last.generation:

@@ -179,6 +179,8 @@ _WORDING: dict[Reason, Callable[[Facts], str]] = {
     Reason.WORKLOAD_HELD: lambda f: f"held {f.detail}",
     Reason.POLICY_HELD: lambda f: f"its propagation policy is held {f.detail}",
     Reason.GATED: lambda f: f"waits for these to be removed from its annotation {names.GATES}: {f.detail}",
+    Reason.AWAITING_DEPENDENCY: lambda f: f"waits for {f.detail} to succeed",
+    Reason.DEPENDENCY_FAILED: lambda f: f"it cannot start: {f.detail}",
     Reason.OWNER_SUSPENDED: lambda f: "its owner has suspended it; when resumed, it waits its turn",
     Reason.UNKNOWN_QUEUE: lambda f: (
         f'there is no queue named "{f.detail}"; create it, or correct {names.QUEUE}'

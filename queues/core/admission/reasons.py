@@ -28,6 +28,8 @@ class Reason(StrEnum):
     POLICY_HELD = "PolicyHeld"
     FEDERATION_HELD = "FederationHeld"
     GATED = "Gated"
+    AWAITING_DEPENDENCY = "AwaitingDependency"
+    DEPENDENCY_FAILED = "DependencyFailed"
     OWNER_SUSPENDED = "OwnerSuspended"
     UNKNOWN_QUEUE = "UnknownQueue"
     NAMESPACE_NOT_ALLOWED = "NamespaceNotAllowed"

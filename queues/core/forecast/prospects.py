@@ -34,6 +34,8 @@ class Basis(StrEnum):
     MIN_RUNTIME = "min-runtime"
     # A prospect with one of the following bases has no times.
     UNKNOWN_RUNTIME = "unknown-runtime"
+    UNKNOWN_STEP = "unknown-step"
+    DEPENDENCY = "dependency"
     NO_END = "no-end"
     PROMISED = "promised"
     NO_MORE = "no-more"
@@ -71,7 +73,7 @@ def forecast(replay: Replay, stop: Stop = never) -> Forecast:
     ranges = _Ranges(replay, stop)
     ahead: Counter[str] = Counter()
     prospects, positions = {}, itertools.count(1)
-    out_of_line = {job.key for _, job in replay.scene.retries}
+    out_of_line = replay.scene.out_of_line()
     for step in replay.first_steps():
         if step.job.key in out_of_line:
             prospects[step.job.key] = ranges.prospect(step, None, None)
@@ -115,6 +117,11 @@ _WORDING = {
         "No forecast: it waits for room held by {holder}, which has no known run time or is far past it. "
         f"Run times come from the annotation {names.EXPECTED_RUNTIME}, or from like jobs that have ended."
     ),
+    Basis.UNKNOWN_STEP: (
+        "No forecast: it waits for its steps, and {holder}, which has to end first, has no known run time or is far "
+        f"past it. Run times come from the annotation {names.EXPECTED_RUNTIME}, or from like jobs that have ended."
+    ),
+    Basis.DEPENDENCY: "No forecast: it waits for a step that has no expected end.",
     Basis.NO_END: "No forecast: the room that it needs is held by work with no end, such as {holder}.",
     Basis.PROMISED: "No forecast: it cannot be preempted, and the room that it needs is promised to other queues.",
     Basis.NO_MORE: "No forecast: it runs with fewer replicas than it asks for, and is not expected to get more.",
@@ -146,6 +153,7 @@ class _Ranges:
     def __init__(self, central: Replay, stop: Stop) -> None:
         self._central, self._now = central, central.began
         self._retry_at = {job.key: at for at, job in central.scene.retries}
+        self._dependents = {job.key for job, _ in central.scene.dependents}
         self._soonest: dict[str, float] = {}
         self._drawn: dict[str, list[float]] = defaultdict(list)
         spreads = [runtime.spread for runtime in central.scene.runtimes.values()]
@@ -157,7 +165,8 @@ class _Ranges:
     def prospect(self, step: Step, position: int | None, queue_position: int | None) -> Prospect:
         wait, key = step.at - self._now, step.job.key
         if step.unknown:
-            return Prospect(Basis.UNKNOWN_RUNTIME, position, queue_position, holder=step.unknown)
+            basis = Basis.UNKNOWN_STEP if key in self._dependents else Basis.UNKNOWN_RUNTIME
+            return Prospect(basis, position, queue_position, holder=step.unknown)
         if wait > HORIZON:
             return Prospect(Basis.TOO_FAR, position, queue_position)
         if len(drawn := self._drawn.get(key, ())) >= FEWEST_DRAWS:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from queues.core.forecast.chains import Chains
 from queues.core.forecast.runtimes import Runtime, Source
 from queues.core.quota import resources
 from queues.core.quota.resources import NOTHING, Resources
@@ -37,11 +38,14 @@ class Scene:
     preempted: Collection[str] = ()
     # By key: when running work first waited, which is its place in line if it is preempted.
     first_waited: Mapping[str, float] = field(default_factory=dict)
+    # Jobs that are out of line until other jobs have succeeded, each with the keys of those.
+    dependents: Sequence[tuple[Job, frozenset[str]]] = ()
+
+    def out_of_line(self) -> set[str]:
+        return {job.key for _, job in self.retries}.union(job.key for job, _ in self.dependents)
 
     def waiting(self) -> set[str]:
-        return {job.key for job in self.inputs.jobs}.union(
-            self.preempted, (job.key for _, job in self.retries)
-        )
+        return {job.key for job in self.inputs.jobs}.union(self.preempted, self.out_of_line())
 
 
 class Step(NamedTuple):
@@ -87,6 +91,7 @@ class Replay:
         self._ends: list[tuple[float, int, str, Source, str]] = []
         self._count = itertools.count()
         self._running: set[str] = set()
+        self._chains = Chains(scene.dependents)
         self._first_waited = {**{job.key: job.since for job in scene.inputs.jobs}, **scene.first_waited}
         for key in scene.preempted:
             self._evict(key, self.scheduler.charges[key].leaving)
@@ -143,12 +148,14 @@ class Replay:
                 at, job = self._retries.pop()
                 self.now, self._sources, self._unknown = max(at, self.now), Source.RETRY, ""
                 self.scheduler.put(job)
-            elif self._ends and (self.scheduler.jobs or self._retries):
+            elif self._ends and (self.scheduler.jobs or self._retries or self._chains.are_waiting):
                 self.now, _, key, self._sources, self._unknown = heapq.heappop(self._ends)
                 self._running.remove(key)
                 self.scheduler.charge(key, None)
                 # An elastic job ends with or without the replicas that it still wants.
                 self.scheduler.remove(key)
+                for job in self._chains.freed_by(key):
+                    self.scheduler.put(job)
             else:
                 return True
         return False
@@ -194,6 +201,8 @@ class Replay:
             end, unknown = self.now + self._unknown_seconds, unknown or key
             self.unknowns.setdefault(self.scheduler.charges[key].queue, key)
             self.unknowns.setdefault("", key)
+        # A job that is stopped before its expected end does not succeed.
+        self._chains.expect(key, succeeds=end < latest or not (runtime or latest == self.now))
         self._running.add(key)
         heapq.heappush(self._ends, (end, next(self._count), key, sources, unknown))
 

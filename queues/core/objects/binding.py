@@ -192,6 +192,11 @@ class Binding:
     def ended(self) -> bool:
         return bool(self.targets) and all(target.ended for target in self.targets)
 
+    @property
+    def failed(self) -> bool:
+        """On any cluster."""
+        return any(target.report and target.report.failed for target in self.targets)
+
 
 def is_suspended(raw: Json) -> bool:
     return _section(_section(raw, "spec"), "suspension").get("scheduling") is True

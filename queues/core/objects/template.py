@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from queues.core import names
-from queues.core.objects import stoppability
+from queues.core.objects import steps, stoppability
 from queues.core.objects.binding import INT32, limit_resources
 from queues.core.objects.kinds import NATIVE, RERUN_ON_EDIT, Kinds, kind_id
 from queues.core.objects.stoppability import Stoppability
@@ -32,6 +32,7 @@ class Template:
     # The reason given, which may be empty. None when it is not held.
     hold: str | None = None
     gates: tuple[str, ...] = ()
+    after: tuple[steps.Step, ...] = ()
     expected_runtime: float | None = None
     # Its own count, read only if its binding has no size and Karmada may be unable to count it.
     replicas: int | None = None
@@ -84,6 +85,7 @@ def read(raw: Mapping[str, Any], queue_keys: Sequence[str] = ()) -> Template:
         priority_class=_priority_class(raw.get("spec")),
         hold=read_hold(raw),
         gates=tuple(dict.fromkeys(filter(None, gates)))[:MAX_GATES],
+        after=steps.read(after) if (after := annotations.get(names.AFTER) or labels.get(names.AFTER)) else (),
         expected_runtime=runtime,
         max_runtime=limit,
         removable=preemptible == "remove",

@@ -14,6 +14,7 @@ from queues.core.forecast.prospects import Basis, Prospect
 from queues.models import Workload
 from queues.models import forecast as stored
 from queues.services.access import Actor
+from queues.services.forecast.snapshot import JOIN_LATER
 from queues.services.workloads.release_requests import IN_LINE
 
 # A workload's overall position, to order by. Null where `outlooks` would give none.
@@ -32,6 +33,8 @@ _BASES: dict[str, Basis] = {
     Reason.RELEASING: Basis.NOW,
     Reason.CANNOT_BORROW: Basis.PROMISED,
     Reason.BACKOFF: Basis.RETRY,
+    Reason.AWAITING_DEPENDENCY: Basis.DEPENDENCY,
+    Reason.DEPENDENCY_FAILED: Basis.DEPENDENCY,
     Reason.NO_CLUSTER: Basis.NO_CLUSTER,
     Reason.TIME_LIMIT: Basis.OUT_OF_TIME,
 }
@@ -121,8 +124,8 @@ def outlook_of(actor: Actor, prospect: Prospect, made: float | None, *, sees_hol
 def _applies(row: stored.Prospect, workload: Workload) -> bool:
     if (row.since, row.queue) != (workload.since, workload.queue):
         return False
-    # A workload keeps its `since` as it goes into Backoff and out, so the position tells which this was made for.
-    if workload.reason == Reason.BACKOFF:
+    # A workload keeps its `since` as it leaves the line and joins it, so the position tells which this was made for.
+    if workload.reason in JOIN_LATER:
         return row.position is None
     if row.basis in (Basis.NO_END, Basis.PROMISED, Basis.NO_MORE):
         return workload.reason in (*IN_LINE, Reason.BLOCKED_BY_SERVICES, Reason.CANNOT_BORROW)

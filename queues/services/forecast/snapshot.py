@@ -13,6 +13,7 @@ from django.db.models import QuerySet, TextField
 from django.db.models.functions import Cast
 
 from queues.core import orders
+from queues.core.admission.dependencies import StepState
 from queues.core.admission.reasons import Flag, Reason, State
 from queues.core.admission.routing import Router
 from queues.core.forecast import runtimes
@@ -40,8 +41,9 @@ SCHEDULER_REASONS = frozenset(
         Reason.FEDERATION_HELD,
     )
 )
-# Besides those, the replay puts work in line when its pause ends.
-FORECAST_REASONS = SCHEDULER_REASONS | {Reason.BACKOFF}
+# Besides those, the replay puts work in line when its pause ends, or its steps do.
+JOIN_LATER = frozenset((Reason.BACKOFF, Reason.AWAITING_DEPENDENCY))
+FORECAST_REASONS = SCHEDULER_REASONS | JOIN_LATER
 # How the name of a what-if's own workload begins. No binding's name has a colon.
 NEW = "new:"
 MOST_RUNS_READ = 20_000
@@ -163,6 +165,8 @@ class Snapshot:
         self.status = FederationStatus.load()
         self._adopt(settings or Settings.read())
         self.rows = {row.key: self._with_own_limit(row) for row in _rows()}
+        # By key: the keys of the steps that it still waits for. A step that does not exist has the key "".
+        self.steps = dict(_steps())
         lease = Lease.load()
         self._round = Round(lease.round, frozenset(lease.served))
         turns = AdmissionRecord.objects.filter(turn_since__isnull=False).values_list(
@@ -173,7 +177,7 @@ class Snapshot:
     def copy(self, settings: Settings | None = None) -> "Snapshot":
         """One that can be edited apart from this, and that has `settings` if they are given."""
         other = copy(self)
-        other.rows = dict(self.rows)
+        other.rows, other.steps = dict(self.rows), dict(self.steps)
         other._adopt(settings or self.settings.copy())
         return other
 
@@ -227,8 +231,18 @@ class Snapshot:
             for row in self.rows.values()
             if row.reason == Reason.BACKOFF and row.retry_at and row.waits
         ]
+        dependents = [
+            (self._job(row), steps)
+            for key, steps in self.steps.items()
+            if (row := self.rows.get(key)) and row.reason == Reason.AWAITING_DEPENDENCY and row.waits
+        ]
         return replace(
-            self.present(), runtimes=_runtimes(ending), started=started, limits=limits, retries=retries
+            self.present(),
+            runtimes=_runtimes(ending),
+            started=started,
+            limits=limits,
+            retries=retries,
+            dependents=dependents,
         )
 
     def _job(self, row: Row) -> Job:
@@ -270,6 +284,16 @@ def _rows() -> Iterator[Row]:
     for *plain, demand, charged, wants, traits, stored in active().values_list(*Row._fields[:-5], *texts):
         sizes = amount(demand), amount(charged), amount(wants)
         yield Row._make((*plain, *sizes, read_traits(traits), read_stored(stored)))
+
+
+def _steps() -> Iterator[tuple[str, frozenset[str]]]:
+    for key, stored in Workload.objects.filter(reason=Reason.AWAITING_DEPENDENCY).values_list(
+        "key", "dependencies"
+    ):
+        yield (
+            key,
+            frozenset(step for _, state, step in stored.get("after", ()) if state != StepState.SUCCEEDED),
+        )
 
 
 def _runtimes(rows: Sequence[Row]) -> dict[str, Runtime]:

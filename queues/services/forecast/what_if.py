@@ -10,7 +10,6 @@ from typing import Any
 
 from queues.core.admission import messages
 from queues.core.admission.messages import Facts
-from queues.core.admission.reasons import Reason
 from queues.core.forecast.prospects import Prospect, forecast
 from queues.core.forecast.replay import Replay, Scene, Stop
 from queues.core.quota.queues import Queue
@@ -21,7 +20,7 @@ from queues.services import fields
 from queues.services.access import Actor
 from queues.services.forecast import stops, what_if_question
 from queues.services.forecast.outlook import Eta, outlook_of, without_prospect
-from queues.services.forecast.snapshot import Snapshot
+from queues.services.forecast.snapshot import JOIN_LATER, Snapshot
 from queues.services.forecast.stops import Stops
 from queues.services.forecast.what_if_question import QuestionInput
 
@@ -168,7 +167,8 @@ def _alone(replay: Replay, queues: Collection[str]) -> dict[str, Prospect]:
     stop = _in_time()
     retries = [retry for retry in replay.scene.retries if retry[1].queue in queues]
     preempted = [key for key in replay.scene.preempted if key in part.charges]
-    scene = replace(replay.scene, inputs=part, retries=retries, preempted=preempted)
+    dependents = [each for each in replay.scene.dependents if each[0].queue in queues]
+    scene = replace(replay.scene, inputs=part, retries=retries, preempted=preempted, dependents=dependents)
     found = forecast(Replay(scene, replay.began), stop).prospects
     return {key: prospect._replace(position=None) for key, prospect in found.items()}
 
@@ -208,7 +208,7 @@ class _Reader:
             hidden = [each.name for each in scope.path() if not self._actor.sees(each.name)]
             facts = Facts(scope, self._federation, row.namespace, ask.wants, ask.demand, saver, hidden=hidden)
             reason, message = str(pending_reason.reason), messages.word(pending_reason.reason, facts)
-        elif key not in prospects or row.reason == Reason.BACKOFF:
+        elif key not in prospects or row.reason in JOIN_LATER:
             reason, message = str(row.reason), "it waits for something other than room"
         prospect = prospects.get(key) or without_prospect(reason)
         found = outlook_of(self._actor, prospect, self._now, sees_holder=self.sees(prospect.holder))

@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from queues.models import Event, FederationStatus, Hold, Override, Run, Workload
+from queues.models.dependencies import SeenSteps
 
 # Small enough that the leader never waits long for SQLite's one write lock.
 BATCH = 500
@@ -24,6 +25,7 @@ def prune() -> None:
     if rows_are_complete():
         present, old = Workload.objects.values("uid"), now - KEEP_DECISIONS
         delete_in_batches(Override.objects.filter(changed__lt=old).exclude(uid__in=present))
+        delete_in_batches(SeenSteps.objects.filter(changed__lt=old).exclude(uid__in=present))
         holds = Hold.objects.filter(scope=Hold.Scope.WORKLOAD, since__lt=old)
         delete_in_batches(holds.exclude(target__in=present))
     if connection.vendor == "sqlite":

@@ -71,6 +71,11 @@ _BY_CODE = {
     Reason.TIME_LIMIT: (False, "Stopped at their time limit", "Resume them to grant that long again."),
     Reason.NEVER_FITS: (True, "Never fits", "Larger than a whole capacity: shrink them, or raise it."),
     Reason.UNREADABLE: (True, "Unreadable sizes", "Each names the field to correct."),
+    Reason.DEPENDENCY_FAILED: (
+        False,
+        "Dependency failed",
+        "A step that they run after failed, or their steps form a cycle or cannot be read.",
+    ),
     Reason.UNKNOWN_QUEUE: (False, "Unknown queue", "Create the queue that they name, or move them."),
     Reason.NAMESPACE_NOT_ALLOWED: (False, "Namespace not allowed", "They name a queue that refuses them."),
     Reason.PARENT_QUEUE: (

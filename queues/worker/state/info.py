@@ -42,5 +42,7 @@ class WorkloadInfo:
     backoff: Backoff | None = None
     # The earliest time, by the wall clock, for which a timer is set.
     recheck_at: float | None = None
+    # When the watch brought its first version. None if a list did, which does not say when it was made.
+    arrived: float | None = None
     # What it has on the clusters, if its namespace is not managed.
     unmanaged: Resources | None = None

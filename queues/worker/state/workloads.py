@@ -26,6 +26,7 @@ from queues.core.scheduler.scheduler import Scheduler
 from queues.core.stopping import history
 from queues.karmada.reflector import Listed
 from queues.worker.state import scheduling
+from queues.worker.state.dependencies import Dependencies
 from queues.worker.state.info import Backoff, WorkloadInfo
 from queues.worker.state.records import RecordStore
 
@@ -50,6 +51,7 @@ class WorkloadCache:
         # What the namespaces that we do not manage have on the clusters.
         self.unmanaged: dict[str, int] = {}
         self._infos: dict[str, WorkloadInfo] = {}
+        self.dependencies = Dependencies(self._infos, self.context, clock)
         self._to_evaluate: Keys = {}
         # Workloads whose row in the database may be out of date.
         self._touched: Keys = {}
@@ -131,6 +133,7 @@ class WorkloadCache:
         """A newer binding of the same name has another uid, and stays."""
         if (info := self._infos.get(key)) and info.binding.uid == uid:
             del self._infos[key]
+            self.dependencies.on_change(info.binding, None)
             if info.evaluation.state:
                 self._deleted.setdefault(key, []).append((copy(info), self.clock.now()))
             self._count_unmanaged(info, None)
@@ -216,6 +219,8 @@ class WorkloadCache:
                 self.mark_changed(info)
 
     def evaluate_changed(self) -> None:
+        for info in self.dependencies.resolve(self.changed()):
+            self.mark_changed(info)
         changed, self._to_evaluate = list(self.changed()), {}
         self.context.now = self.clock.now()
         for info in changed:
@@ -283,12 +288,15 @@ class WorkloadCache:
                 info.backoff = None
             if self.is_open:
                 self.set_record(info, transitions.after_change(info.record, info.binding.replicas, binding))
+            self.dependencies.on_change(info.binding, binding)
             info.binding, info.heard, info.watched = binding, self.clock.monotonic(), watched
         else:
             if info:
                 self.delete(info.key, info.binding.uid)
             info = WorkloadInfo(binding.key, binding, self.clock.monotonic(), watched, binding.never_released)
+            info.arrived = info.heard if watched else None
             self._infos[info.key] = info
+            self.dependencies.on_change(None, binding)
         self.mark_changed(info)
 
     def _file_under(self, key: str, action: Action) -> None:

@@ -66,6 +66,7 @@ def build(info: WorkloadInfo, workloads: WorkloadCache) -> Row:
         "never_placed": record.never_placed,
         "pool": binding.steered.pool if binding.steered and (binding.targets or charge) else "",
         **_run(info, context),
+        "dependencies": workloads.dependencies.shown(info.key),
         **_sharing(info, charge, workloads),
     }
     row["digest"] = int.from_bytes(hashlib.blake2b(repr(row).encode(), digest_size=7).digest())
@@ -89,9 +90,7 @@ def _run(info: WorkloadInfo, context: EvaluationContext) -> Row:
     return {
         "ready_replicas": sum(ready) if ready else None,
         "attempts": run.attempts,
-        "outcome": str(Outcome.FAILED if any(r.failed for r in reports) else Outcome.SUCCEEDED)
-        if finished
-        else "",
+        "outcome": str(Outcome.FAILED if binding.failed else Outcome.SUCCEEDED) if finished else "",
         "placed_at": run.placed_at,
         "runtime_left": None if finished else run.seconds_left(limit),
         "retry_at": run.retry_at,
