@@ -166,7 +166,7 @@ def test_what_was_seen_outlives_a_binding_that_is_made_again_and_a_new_run_of_th
     submit("a")
     worker.settle()
     karmada.remove(paths.BINDINGS, "team", "b-job")
-    worker.settle(600)
+    worker.settle(600, controllers=False)
     del unreleased["metadata"]["uid"]
     karmada.put(paths.BINDINGS, unreleased)
     worker.settle()
