@@ -7,6 +7,7 @@ import pytest
 
 from queues.api.endpoints.clusters import AffectedSerializer, ClusterUseSerializer, DrainSerializer
 from queues.api.endpoints.federation import FederationSerializer
+from queues.api.endpoints.pools import PoolSerializer
 from queues.api.endpoints.queues import QueueSerializer
 from queues.api.endpoints.workloads import WorkloadSerializer
 from queues.api.framework.filters import EventFilter, WorkloadFilter
@@ -24,6 +25,7 @@ GUIDE = (Path(__file__).parents[2] / "docs" / "api.md").read_text()
             "Clusters",
             [*ClusterUseSerializer().fields, *DrainSerializer().fields, *AffectedSerializer().fields],
         ),
+        ("Pools", PoolSerializer().fields),
         ("Other lists", EventFilter.base_filters),
     ],
 )

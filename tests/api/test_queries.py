@@ -14,7 +14,8 @@ QUERIES = {
     "holds/": 5,
     "policies/": 7,
     "namespaces/": 6,
-    "clusters/": 6,
+    "clusters/": 8,
+    "pools/": 9,
     "kinds/": 3,
 }
 
@@ -24,6 +25,7 @@ def add_tenant(name):
     rows.queue_status(name)
     rows.namespace(name)
     rows.cluster(name)
+    rows.pool(name)
     policy = rows.policy(namespace=name)
     for queue in (name, "research"):
         first = rows.workload(f"first-{queue}", namespace=name, queue=queue, policy=policy.key)

@@ -5,7 +5,7 @@ from queues.services import holds
 from queues.services.access import COMMAND_LINE
 from queues.services.queues import definitions
 from tests import rows
-from tests.pages.reading import errors, form_values, words
+from tests.pages.reading import errors, form_values, limit_rows, words
 
 NEW, EDIT = "/queues/_new/", "/queues/research/edit/"
 
@@ -40,6 +40,7 @@ def test_each_error_is_beside_its_field_and_the_input_is_kept(admin):
     assert reply.status_code == 400
     assert errors(reply).keys() == {"name", "capacity", "priority"}
     assert "did you mean 8Gi or 8G?" in words(reply)
+    assert ("memory", "", "", typed.pop("capacity").removeprefix("memory: ")) in limit_rows(reply)
     assert form_values(reply).items() >= typed.items()
     assert Queue.objects.count() == 1
 
@@ -111,7 +112,7 @@ def test_sizing_falls_back_to_the_form_when_the_name_is_taken(admin):
     rows.namespace("ml", peak={"cpu": "10"})
     reply = admin.post("/namespaces/ml/queue/", follow=True)
     assert "already a queue named ml" in words(reply)
-    assert form_values(reply)["capacity"] == "cpu: 12"
+    assert limit_rows(reply)[0] == ("cpu", "", "", "12")
 
 
 def review(admin, opened, capacity):

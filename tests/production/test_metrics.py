@@ -10,7 +10,7 @@ from queues.models import Event, Federation, Hold, Workload
 from queues.models.operations import ReleaseTally
 from queues.services import accounts
 from queues.services.history import event_counts
-from tests import rows
+from tests import pools, rows
 
 TOKEN = "t" * 32
 
@@ -173,3 +173,18 @@ def test_preemptions_outlive_their_events_and_are_not_releases(scrape):
     Event.objects.create(action="preempted", queue="default")
     found = scrape()
     assert (found["preemptions_total", "default"], found["releases_total", "default"]) == (3, 1)
+
+
+def test_amounts_in_pools_have_series_of_their_own_and_the_plain_ones_are_totals(scrape):
+    pools.populate()
+    rows.pool("zone", "site=east")
+    found = scrape()
+    assert [key for key in found if "@" in "".join(key)] == []
+    assert found["used", "ml", "cpu"] == found["used_by_pool", "h100", "ml", "cpu"] == 1.5
+    assert (found["capacity_by_pool", "h100", "ml", pools.GPU], found["pool_usable", "h100", "cpu"]) == (
+        2,
+        128,
+    )
+    assert found["federation_used_by_pool", "h100", pools.GPU] == 2
+    assert [found["pool_clusters", name] for name in ("h100", "zone")] == [2, 0]
+    assert found["cluster_overlapping_pools", "east"] == 2
