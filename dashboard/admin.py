@@ -19,6 +19,7 @@ from dashboard.pages.frame import frame_of
 from queues.core.quota.preemptibility import Preemptible
 from queues.models import Federation, Hold, KindRule, Pool, Queue
 from queues.models.tokens import Token
+from queues.models.usage import UsageDay
 from queues.services import holds
 from queues.services.access import Actor
 from queues.services.edits import wait_for_turn
@@ -167,7 +168,12 @@ class Queues(Editable):
 
 @admin.register(Federation, site=site)
 class TheFederation(Editable):
+    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **options: Any) -> Any:
+        optional = {"required": False} if db_field.name == "usage_half_life_seconds" else {}
+        return super().formfield_for_dbfield(db_field, request, **options, **optional)
+
     def write(self, actor: Actor, values: dict[str, Any], row: Federation) -> Federation:
+        values = {name: value for name, value in values.items() if value is not None}
         return definitions.update_federation(actor=actor, values=values)
 
 
@@ -218,6 +224,7 @@ class Holds(Editable):
         holds.resume(actor=actor, scope=row.scope, target=row.target)
 
 
+site.register(UsageDay, ReadOnly, exclude=("quarters",))
 site.register(Token, ReadOnly, exclude=("digest", "authtoken_ptr"))
 site.register(
     [model for model in apps.get_app_config("queues").get_models() if not site.is_registered(model)], ReadOnly

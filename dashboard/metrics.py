@@ -1,4 +1,4 @@
-"""/metrics. It reads stored totals and single index entries, so more workloads do not make it slower."""
+"""/metrics. It reads stored totals, single index entries, and the usage of the present quarter of an hour."""
 
 from collections.abc import Iterator, Mapping
 from datetime import datetime
@@ -16,12 +16,16 @@ from rest_framework.exceptions import AuthenticationFailed
 from queues.api.framework.authentication import BearerToken
 from queues.core.admission.reasons import HELD_SCALE_UP, Flag, Reason, State
 from queues.core.quota.resources import Resources
+from queues.core.usage import tallies
+from queues.core.usage.records import HOUR
+from queues.core.usage.tallies import Measure
 from queues.models import Cluster, Hold, Lease, Queue, QueueStatus, Workload
 from queues.models.observed import FAILED_TO_START
 from queues.models.operations import Heartbeat
 from queues.services.access import Actor, actor_for
 from queues.services.history import event_counts
 from queues.services.queries.quota_view import QuotaView
+from queues.services.usage import counters
 from queues.services.zero import sleepers
 
 PREFIX = "karmada_queues_"
@@ -73,6 +77,7 @@ class Scrape:
         yield from self._tree()
         yield from self._counts()
         yield from self._releases()
+        yield from self._usage()
         yield self._clusters()
         if not self._actor.limited:
             yield from self._federation()
@@ -182,6 +187,20 @@ class Scrape:
             waits.add_metric([queue.name], buckets, found["seconds"])
             stops.add_metric([queue.name], found["preemptions"])
         return iter((releases, waits, stops))
+
+    def _usage(self) -> Iterator[Metric]:
+        totals = sorted(counters.totals(self._actor, self._status.usage_until).items())
+        for name, meaning, measure, label, unit in (
+            ("hours", "Cores, GiB or devices, times hours.", Measure.HELD, "resource", HOUR),
+            ("borrowed_hours", "The part above the guarantee.", Measure.BORROWED, "resource", HOUR),
+            ("estimated_hours", "The part that no worker watched.", Measure.ESTIMATED, "resource", HOUR),
+            ("jobs", "Jobs' releases, preemptions and ends.", Measure.JOBS, "event", 1),
+        ):
+            family = CounterMetricFamily(f"{PREFIX}usage_{name}", meaning, labels=["queue", "pool", label])
+            for place, tally in totals:
+                for each, value in sorted(tallies.part(tally.sums, measure).items()):
+                    family.add_metric([*place, each], value / unit)
+            yield family
 
     def _clusters(self) -> Metric:
         held = set(Hold.objects.filter(scope=Hold.Scope.CLUSTER).values_list("target", flat=True))

@@ -20,6 +20,8 @@ _DIVIDED_KINDS = frozenset({"ReplicaSet.apps", "CloneSet.apps.kruise.io"})
 # The kinds are written into the registration's CEL, which bounds their number and their characters.
 MOST_GATE_KINDS = 100
 _KIND = re.compile(r"[A-Z][A-Za-z0-9]{0,62}(\.[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?)?")
+MOST_USAGE_LABELS = 10
+_LABEL_KEY = re.compile(r"([a-z0-9][-.a-z0-9]{0,252}/)?[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?", re.ASCII)
 
 _SWITCH = {
     **dict.fromkeys(("1", "true", "yes", "on"), True),
@@ -46,6 +48,8 @@ class Config:
     resync_seconds: int
     history_days: int
     events_per_second: int
+    usage_days: int
+    usage_labels: tuple[str, ...]
 
 
 class Environment:
@@ -69,6 +73,16 @@ class Environment:
         if len(kinds) > most:
             raise UserError(f"{name} has {len(kinds)} kinds; expected at most {most}.")
         return kinds
+
+    def label_keys(self, name: str, *, most: int) -> tuple[str, ...]:
+        keys = tuple(dict.fromkeys(self.words(name)))
+        if wrong := [key for key in keys if not _LABEL_KEY.fullmatch(key)]:
+            raise UserError(
+                f"{name} has {wrong[0]!r}; expected a label's key, as team or example.com/project."
+            )
+        if len(keys) > most:
+            raise UserError(f"{name} has {len(keys)} labels; expected at most {most}.")
+        return keys
 
     def switch(self, name: str, *, default: bool) -> bool:
         if (text := self.text(name, str(default)).lower()) not in _SWITCH:
@@ -129,4 +143,6 @@ def load(values: Mapping[str, str] = os.environ) -> Config:
         resync_seconds=env.number("KQ_RESYNC_SECONDS", default=600, low=1, high=86400),
         history_days=env.number("KQ_HISTORY_DAYS", default=30, low=1, high=3650),
         events_per_second=env.number("KQ_EVENTS_PER_SECOND", default=10, low=0, high=1000),
+        usage_days=env.number("KQ_USAGE_DAYS", default=400, low=1, high=36500),
+        usage_labels=env.label_keys("KQ_USAGE_LABELS", most=MOST_USAGE_LABELS),
     )

@@ -68,7 +68,7 @@ class QueueForm(forms.Form):
     order = order_field(orders.JOB_ORDERS, "Order of jobs")
     max_priority = text("Highest job priority", "Caps what a job can ask for.", placeholder="no cap")
     backfill_seconds = text("Backfill seconds", "How long smaller jobs may pass the first in line.")
-    weight = text("Weight", "Its share under the fair-share order.")
+    weight = text("Weight", "Its share under the orders fair-share and usage-share.")
     start_timeout_seconds = text(
         "Start timeout",
         "Work with no pod ready by then gives its room back. Such as 10m.",
@@ -124,6 +124,9 @@ class FederationForm(forms.Form):
         required=False,
     )
     order = order_field(orders.QUEUE_ORDERS, "Order of queues")
+    usage_half_life_seconds = text(
+        "Half-life of usage", "Under usage-share, past use counts half as much after this long. Such as 7d."
+    )
 
 
 class Opened(forms.Form):
@@ -149,6 +152,8 @@ def as_typed(row: Queue | Federation, names: list[str]) -> dict[str, Any]:
         values["namespaces"] = ", ".join(row.namespaces)
         for name in values.keys() & DURATIONS:
             values[name] = duration(values[name]) if values[name] else None
+    elif "usage_half_life_seconds" in values:
+        values["usage_half_life_seconds"] = duration(row.usage_half_life_seconds)
     return {
         name: "" if value is None else value if isinstance(value, bool) else str(value)
         for name, value in values.items()

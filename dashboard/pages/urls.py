@@ -13,6 +13,7 @@ from dashboard.pages import (
     policies,
     queues,
     stopping,
+    usage,
     what_if,
     workload,
     workloads,
@@ -55,5 +56,6 @@ urlpatterns = [
     path("what-if/", what_if.ask, name="what-if"),
     path("what-if/preview/", what_if.preview, name="what-if-preview"),
     path("events/", events.listing, name="events"),
+    *usage.urlpatterns,
     *zero.urlpatterns,
 ]

@@ -1,8 +1,6 @@
 """The list of workloads, and its export."""
 
-import csv
 from collections.abc import Iterator
-from io import StringIO
 from typing import Any
 
 import django_filters
@@ -22,6 +20,7 @@ from queues.core.admission.reasons import HELD_SCALE_UP, Flag, Reason, State
 from queues.core.quota import resources
 from queues.models import Workload
 from queues.models.observed import FAILED_START, FAILED_TO_START, RUNNING, SCALE_UP_HELD
+from queues.services import spreadsheet
 from queues.services.access import Actor
 from queues.services.queries import attention_order, visible
 from queues.services.queries.quota_view import QuotaView
@@ -83,19 +82,20 @@ def export(request: HttpRequest, actor: Actor) -> StreamingHttpResponse:
         raise ValidationError([f"{name}: {' '.join(errors)}" for name, errors in filters.errors.items()])
     headers = {"Content-Disposition": 'attachment; filename="workloads.csv"'}
     return StreamingHttpResponse(
-        _csv(actor, filters.qs), content_type="text/csv; charset=utf-8", headers=headers
+        _csv(actor, filters.qs), content_type=spreadsheet.CONTENT_TYPE, headers=headers
     )
 
 
 def _csv(actor: Actor, found: QuerySet[Workload]) -> Iterator[str]:
-    # Without the byte order mark, Excel reads UTF-8 as a legacy encoding.
-    yield "\ufeff" + _lines([[*COPIED, "message", "charged", "wants", "clusters", "since", *OF_ITS_RUN]])
+    yield spreadsheet.BYTE_ORDER_MARK + spreadsheet.lines(
+        [[*COPIED, "message", "charged", "wants", "clusters", "since", *OF_ITS_RUN]]
+    )
     keys = list(found.values_list("key", flat=True))
     for start in range(0, len(keys), CSV_BATCH):
         wanted = keys[start : start + CSV_BATCH]
         batch = actor.workloads().in_bulk(wanted)
         quota = QuotaView(actor, batch.values())
-        yield _lines([_cells(batch[key], quota) for key in wanted if key in batch])
+        yield spreadsheet.lines([_cells(batch[key], quota) for key in wanted if key in batch])
 
 
 def _cells(workload: Workload, quota: QuotaView) -> list[Any]:
@@ -108,14 +108,3 @@ def _cells(workload: Workload, quota: QuotaView) -> list[Any]:
         workload.since.isoformat(timespec="seconds"),
         *(getattr(workload, name) for name in OF_ITS_RUN),
     ]
-
-
-def _lines(table: list[list[Any]]) -> str:
-    text = StringIO()
-    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_inert, row) for row in table)
-    return text.getvalue()
-
-
-def _inert(cell: Any) -> Any:
-    """A spreadsheet runs text that starts like a formula, and shows it as text after an apostrophe."""
-    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell

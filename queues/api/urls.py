@@ -2,7 +2,7 @@ from django.contrib.auth.decorators import login_not_required
 from django.urls import URLPattern, path, re_path
 from drf_spectacular.views import SpectacularJSONAPIView
 
-from queues.api.endpoints import inventory, reference, zero
+from queues.api.endpoints import inventory, reference, usage, zero
 from queues.api.endpoints.clusters import Clusters
 from queues.api.endpoints.federation import TheFederation
 from queues.api.endpoints.kinds import Kinds
@@ -69,6 +69,10 @@ routes = [
     *_routes("prometheus/", zero.ThePrometheus, EDIT, "prometheus"),
     *_routes("setup/", Setup, {"get": "export", "post": "apply"}, "setup"),
     *_routes("setup/schema/", Setup, {"get": "file_schema"}, "setup-schema"),
+    *_routes("usage/", usage.Usage, {"get": "report"}, "usage"),
+    *_routes("usage/intervals/", usage.UsageIntervals, LIST, "usage-intervals"),
+    *_routes("prices/", usage.Prices, LIST_AND_ADD, "prices"),
+    *_routes("prices/<int:id>/", usage.Prices, EDIT_AND_DELETE, "price"),
     path("schema/", SpectacularJSONAPIView.as_view(), name="schema"),
     path("docs/", reference.Docs.as_view(), name="docs"),
 ]

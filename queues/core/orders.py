@@ -7,17 +7,19 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from types import MappingProxyType
-from typing import Any
+from typing import Any, cast
 
 from queues.core.quota import resources
 from queues.core.quota.queues import Federation, Queue
 from queues.core.quota.resources import Resources
 from queues.core.scheduler.jobs import Job
+from queues.core.usage import fading
 
 log = logging.getLogger(__name__)
 
 JOB_ORDERS = "karmada_queues.job_orders"
 QUEUE_ORDERS = "karmada_queues.queue_orders"
+USAGE_SHARE = "usage-share"
 DEFAULTS = {JOB_ORDERS: "priority", QUEUE_ORDERS: "round-robin"}
 
 # Numbers only, so that any two ranks can be compared. Lowest goes first.
@@ -66,10 +68,18 @@ def _dominant_share(queue: Queue, used: Resources, federation: Federation) -> Ra
     return (share / queue.weight, *rank)
 
 
+def _recent_share(queue: Queue, used: Resources, federation: Federation) -> Rank:
+    """Recent use as it will be at its next update, so that queues with like pasts share by what they use now."""
+    half_life, recent = federation.half_life, federation.recent.get(queue.name, {})
+    coming = fading.after(recent, used, fading.step(half_life), half_life)
+    return _dominant_share(queue, cast(Resources, coming), federation)
+
+
 round_robin = QueueOrder(_queue_priority, in_rounds=True)
 strict_priority = QueueOrder(_queue_priority, patience=math.inf)
 # With no patience, saved room would even out the weights whenever waits are longer than `backfill_seconds`.
 fair_share = QueueOrder(_dominant_share, patience=86400)
+usage_share = QueueOrder(_recent_share, patience=fair_share.patience)
 
 
 @cache

@@ -102,7 +102,13 @@ class Federation(Singleton, Limited):
         """With `follow_clusters`, a resource that is given no capacity gets what the clusters have for us."""
         ours = {name: max(n, 0) for name, n in resources.left(status.offered, status.unmanaged).items()}
         size = {**ours, **self.limits}
-        return queues.Federation(size if self.follow_clusters else self.limits, held, self.order, size)
+        return queues.Federation(
+            size if self.follow_clusters else self.limits,
+            held,
+            self.order,
+            size,
+            half_life=self.usage_half_life_seconds,
+        )
 
 
 class Pool(models.Model):

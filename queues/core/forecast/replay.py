@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from queues.core.forecast.memory import Memory
 from queues.core.forecast.runtimes import Runtime, Source
 from queues.core.quota import resources
 from queues.core.quota.resources import NOTHING, Resources
@@ -74,6 +75,7 @@ class Replay:
         self.scene, self.began, self.now = scene, now, now
         self.scheduler = scene.inputs.scheduler()
         self._preemptor = Preemptor(self.scheduler)
+        self._memory = Memory(self.scheduler, scene.inputs.queues, now)
         # An elastic or a preempted job has a step for each of its releases.
         self.steps: list[Step] = []
         self.evictions: list[Eviction] = []
@@ -132,6 +134,7 @@ class Replay:
         while self.settle(stop):
             end = self._ends[0][0] if self._ends else math.inf
             retry = self._retries[-1][0] if self._retries else math.inf
+            self._memory.hold_until(min(end, retry, self._preemptor.next_alarm))
             if self._preemptor.next_alarm < min(end, retry):
                 self.now, self._sources = self._preemptor.next_alarm, self._sources | Source.PROTECTION
             elif self._retries and retry <= end:

@@ -116,6 +116,9 @@ class Binding:
     lowered_from: int | None = None
     # It is suspended with `spec.replicas` lowered, so that a retry places nothing. `parts` has the real count.
     withheld: bool = False
+    # When Karmada last placed it, and when it last ended on a cluster, as far as its status says.
+    scheduled_at: float | None = None
+    ended_at: float | None = None
     unreadable: str = ""
 
     @property
@@ -322,6 +325,15 @@ def _with_size(binding: Binding, raw: Json, kinds: Kinds) -> Binding:
         shrunk=marks.read_shrunk(annotations[names.SHRUNK]) if names.SHRUNK in annotations else None,
         lowered_from=None if withheld else real_count,
         withheld=withheld,
+        scheduled_at=_time(str(status["lastScheduledTime"])) if "lastScheduledTime" in status else None,
+        ended_at=_ended_at(status, reports),
+    )
+
+
+def _ended_at(status: Json, reports: Json) -> float | None:
+    ended = (each for each in status.get("aggregatedStatus") or () if reports[each["clusterName"]][0])
+    return max(
+        filter(None, (_time(text) for each in ended for text in progress.end_times(each))), default=None
     )
 
 

@@ -25,6 +25,8 @@ _READY = {
     "DaemonSet.apps": "numberReady",
     "Job.batch.volcano.sh": "running",
 }
+# The fields in which kinds say when they ended.
+_END_TIMES = ("completionTime", "terminationTime", "endTime", "finishedAt")
 _FAILURE = re.compile("fail|error|abort|terminat|cancel|kill", re.IGNORECASE)
 
 
@@ -78,6 +80,15 @@ def read(
         None if desired is None else _count(desired),
         report,
     )
+
+
+def end_times(item: Mapping[str, Any]) -> list[str]:
+    """For a workload that has ended on this member, timestamps of which the latest says when."""
+    status = item.get("status") or {}
+    if own := [str(status[name]) for name in _END_TIMES if status.get(name)]:
+        return own
+    conditions = found if isinstance(found := status.get("conditions"), list) else []
+    return [str(each.get("lastTransitionTime")) for each in conditions if isinstance(each, dict)]
 
 
 _shared = lru_cache(maxsize=4096)(Report)

@@ -50,6 +50,8 @@ class Template:
     # It has our annotation, and with it its suspend field is set. `size` is then that of a workload that runs.
     marked: bool = False
     suspended_by_us: bool = False
+    # Its values for `KQ_USAGE_LABELS`.
+    usage_labels: tuple[tuple[str, str], ...] = ()
     bad_max_runtime: bool = False
     bad_preemptible: bool = False
     bad_min_replicas: bool = False
@@ -65,7 +67,9 @@ BLANK = Template()
 ABSENT = Template(absent=True)
 
 
-def read(raw: Mapping[str, Any], queue_keys: Sequence[str] = ()) -> Template:
+def read(
+    raw: Mapping[str, Any], queue_keys: Sequence[str] = (), usage_labels: Sequence[str] = ()
+) -> Template:
     labels, annotations = (raw["metadata"].get(part) or {} for part in ("labels", "annotations"))
 
     def marked(*keys: str) -> str:
@@ -90,6 +94,7 @@ def read(raw: Mapping[str, Any], queue_keys: Sequence[str] = ()) -> Template:
         preemptible=_PREEMPTIBLE.get(preemptible),
         min_replicas=fewest,
         marked=names.SUSPENDED in annotations,
+        usage_labels=tuple((key, names.printable(labels[key])) for key in usage_labels if labels.get(key)),
         bad_max_runtime=bool(limit_text) and limit is None,
         bad_preemptible=bool(preemptible) and preemptible not in _PREEMPTIBLE,
         bad_min_replicas=bool(fewest_text) and fewest is None,

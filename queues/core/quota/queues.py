@@ -1,5 +1,6 @@
 """A queue, the federation and a charge, as the rules see them. Plugins are handed the first two."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -46,6 +47,9 @@ class Federation:
     size: Resources = field(default_factory=dict)
     # The resources that any queue's guarantee names. The scheduler fills this in.
     guaranteed: frozenset[str] = frozenset()
+    # For `usage-share`, in seconds. Only under that order, `recent` has each queue's recent use.
+    half_life: int = 7 * 86400
+    recent: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
 
 
 class Charge(NamedTuple):

@@ -27,6 +27,7 @@ from queues.core.scheduler.inputs import SchedulerInputs
 from queues.core.scheduler.jobs import Job, Round, Turn
 from queues.core.scheduler.stored import UNSTORED, StoredScheduling
 from queues.models import AdmissionRecord, Federation, FederationStatus, Hold, Lease, Queue, Run, Workload
+from queues.services.usage import recent
 from queues.services.workloads.release_requests import IN_LINE
 
 # The reasons that the scheduler gives. A workload that waits for another reason is not given to it.
@@ -197,11 +198,14 @@ class Snapshot:
 
     def inputs(self) -> SchedulerInputs:
         rows = self.rows.values()
+        queues = [queue.as_core(held=name in self.held) for name, queue in self.queues.items()]
         return SchedulerInputs(
-            queues=[queue.as_core(held=name in self.held) for name, queue in self.queues.items()],
+            queues=queues,
             jobs=[self._job(row) for row in rows if row.reason in SCHEDULER_REASONS and row.waits],
             charges={r.key: r.charge() for r in rows if r.charged},
-            federation=self.federation.as_core(held="" in self.held, status=self.status),
+            federation=recent.remembering(
+                self.federation.as_core(held="" in self.held, status=self.status), queues
+            ),
             round=self._round,
         )
 

@@ -64,7 +64,9 @@ class QueueInput(fields.Input):
         0, 366 * 86400, required=False, help_text="How long smaller jobs may pass the first in line."
     )
     order = Order(orders.JOB_ORDERS, help_text="priority, fifo, smallest, or a plugin's.")
-    weight = fields.Whole(1, 1_000_000, required=False, help_text="Its share under fair-share.")
+    weight = fields.Whole(
+        1, 1_000_000, required=False, help_text="Its share under fair-share and usage-share."
+    )
     start_timeout_seconds = fields.Seconds(
         required=False,
         allow_null=True,
@@ -125,7 +127,9 @@ class FederationInput(fields.Input):
         required=False, help_text="Bound what `capacity` leaves out by what the ready clusters have."
     )
     held = fields.Switch(required=False)
-    order = Order(orders.QUEUE_ORDERS, help_text="round-robin, strict-priority, fair-share, or a plugin's.")
+    order = Order(
+        orders.QUEUE_ORDERS, help_text="round-robin, strict-priority, fair-share, usage-share, or a plugin's."
+    )
     usage_half_life_seconds = fields.Seconds(
         required=False, help_text="Under usage-share, past use counts half as much after this long."
     )

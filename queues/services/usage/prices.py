@@ -1,7 +1,7 @@
 """What an hour of a resource costs. A price is known by its resource, its pool and when it starts."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime, time
 from decimal import Decimal
 from typing import Any
@@ -11,6 +11,7 @@ from rest_framework import serializers
 
 from queues.core.quota import capacity
 from queues.core.quota.quantities import AT
+from queues.core.usage import costs
 from queues.models import Pool
 from queues.models.usage import Price
 from queues.services import fields
@@ -48,8 +49,7 @@ class Money(fields.Rule, serializers.CharField):
         if amount > 10**9 or amount != round(amount, 9):
             self.fail("invalid")
         # One spelling for each amount, so that 2.5 in a file equals 2.50 in a form.
-        whole, decimals = f"{amount:.9f}".split(".")
-        return f"{whole}.{decimals.rstrip('0'):0<2}"
+        return costs.money_text(amount)
 
 
 class Start(fields.Rule, serializers.CharField):
@@ -127,11 +127,13 @@ def delete(*, actor: Actor, price: Price) -> None:
         price.delete()
 
 
-def warning(price: Price) -> str:
+def warnings(prices: Iterable[Price]) -> list[str]:
     """A price may name a pool that is gone, for the sake of past usage. But the name may also be misspelt."""
-    if price.pool and not Pool.objects.filter(name=price.pool).exists():
-        return f"There is no pool named {price.pool}, so this price applies to no work that runs now."
-    return ""
+    unknown = {price.pool for price in prices} - {"", *Pool.objects.values_list("name", flat=True)}
+    return [
+        f"There is no pool named {name}, so its prices apply to no work that runs now."
+        for name in sorted(unknown)
+    ]
 
 
 def _described(price: Price) -> str:

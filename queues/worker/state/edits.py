@@ -11,6 +11,7 @@ from queues.core.objects.clusters import Members
 from queues.models import Event, Federation, FederationStatus, Hold, KindRule, Override, Queue
 from queues.services import holds
 from queues.services.access import WORKER
+from queues.services.usage import recent
 from queues.worker.cache.informers import InformerCache
 from queues.worker.state.sync import Sync
 from queues.worker.state.workloads import WorkloadCache
@@ -148,6 +149,7 @@ class Edits:
             held=bool(self._held(Hold.Scope.FEDERATION)),
             status=FederationStatus(offered=offered, unmanaged=self._unmanaged),
         )
+        context.federation = recent.remembering(context.federation, context.router.queues.values())
         follows, context.follows_clusters = context.follows_clusters, self._settings.follow_clusters
         if follows != context.follows_clusters and context.members is None:
             self._workloads.reconsider(lambda info: info.binding.suspended)

@@ -26,6 +26,7 @@ class Templates:
     ) -> None:
         self._reader, self._workloads, self._policies = reader, workloads, policies
         self._lookup, self._queue_keys = lookup, config.queue_keys
+        self._usage_labels = config.usage_labels
 
     def read_changed(self) -> None:
         stale = [info for info in self._workloads.changed() if self._is_stale(info)]
@@ -49,7 +50,7 @@ class Templates:
                     self._workloads.back_off(info)
 
     def _convert(self, raw: Json) -> Template:
-        marked = template.read(raw, self._queue_keys)
+        marked = template.read(raw, self._queue_keys, self._usage_labels)
         return template.with_size(marked, raw, self._workloads.context.kinds, self._lookup)
 
     def _own_counts(self, infos: list[WorkloadInfo]) -> dict[Ref, int | ApiError | None]:

@@ -53,6 +53,8 @@ class WorkloadCache:
         self._to_evaluate: Keys = {}
         # Workloads whose row in the database may be out of date.
         self._touched: Keys = {}
+        # By the binding's uid: the workloads whose charge may have changed, deleted ones included.
+        self._placed: dict[str, WorkloadInfo] = {}
         # By key: each workload as it last was, and when it was deleted, until history has its end.
         self._deleted: dict[str, list[tuple[WorkloadInfo, float]]] = {}
         # Workloads that do not simply wait in the scheduler's line, grouped by what they need.
@@ -82,6 +84,10 @@ class WorkloadCache:
     def take_touched(self) -> Keys:
         touched, self._touched = self._touched, {}
         return touched
+
+    def take_placed(self) -> dict[str, WorkloadInfo]:
+        placed, self._placed = self._placed, {}
+        return placed
 
     def take_happenings(self) -> list[tuple[WorkloadInfo, history.Happening]]:
         happenings, self._happenings = self._happenings, []
@@ -139,6 +145,7 @@ class WorkloadCache:
             self._file_under(key, Action.NONE)
             self.scheduler.remove(key)
             self.scheduler.charge(key, None)
+            self._placed[uid] = info
             self._touched[key] = None
 
     def open(self) -> None:
@@ -205,6 +212,7 @@ class WorkloadCache:
         else:
             self.scheduler.remove(key)
         self.scheduler.charge(key, self._charge(info))
+        self._placed[info.binding.uid] = info
         self._touched[key] = None
 
     # Steps of the leader's pass.

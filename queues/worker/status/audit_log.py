@@ -55,6 +55,10 @@ class AuditLog:
         self._events: list[Row] = []
         self._runs: list[Row] = []
 
+    @property
+    def unwritten(self) -> list[Row]:
+        return self._events
+
     def released(self, info: WorkloadInfo, reservation: Reservation) -> None:
         text = messages.amounts(reservation.wants)
         if reservation.exception:

@@ -10,6 +10,7 @@ from queues.worker.status.audit_log import AuditLog
 from queues.worker.status.summaries import Summaries
 from queues.worker.status.table import Table
 from queues.worker.status.totals import Totals
+from queues.worker.status.usage import UsageRecorder
 
 # Changes gather for this long, so that a row that changes thrice on its way to running is written once.
 GATHER = 0.1
@@ -26,6 +27,7 @@ class StatusWriter:
         self._audit_log, self._clock = audit_log, workloads.clock
         self._table = Table(workloads, self._audit_log, totals)
         self._summaries = Summaries(workloads, sync, totals)
+        self._usage = UsageRecorder(workloads)
         self._lists_checked = -1
         self._revision = -1
         self._due = 0.0
@@ -37,6 +39,7 @@ class StatusWriter:
         """Write one batch, if one is due."""
         now, workloads, table = self._clock.monotonic(), self._workloads, self._table
         evaluated = workloads.is_open and self._sync.has_synced()
+        self._usage.observe(current=evaluated)
         if now < self._due:
             if evaluated and self._has_news(revision):
                 self._due = min(self._due, now + (GATHER_WHILE_RELEASING if releasing else GATHER))
@@ -48,6 +51,7 @@ class StatusWriter:
         caught_up = evaluated and not table.has_work()
         with self._term.transaction(workloads.scheduler.round):
             status = self._summaries.federation(counted=table.counted)
+            status |= self._usage.write(self._audit_log.unwritten, caught_up=caught_up)
             if table.write():
                 status["row_changes"] = F("row_changes") + 1
             workloads.records.write(others=BATCH)
