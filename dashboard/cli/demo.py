@@ -58,6 +58,7 @@ def run(arguments: Namespace) -> None:
             KQ_DATA_DIR=str(folder / "data"), KUBECONFIG=str(plane.kubeconfig), KQ_BANNER=BANNER
         )
         os.environ.setdefault("KQ_KEEP_EMPTY_WORKLOADS", "true")
+        os.environ.setdefault("KQ_USAGE_LABELS", "project")
         print("Starting Karmada Queues...", flush=True)
         password, token = _set_up()
         gate_port = free_port()
@@ -87,6 +88,7 @@ def run(arguments: Namespace) -> None:
 def _set_up() -> tuple[str, str]:
     """Create the queues and an admin. Returns the admin's password and a token."""
     with migrated(if_missing="create"):
+        from dashboard.cli import demo_usage
         from queues.services import accounts
         from queues.services.access import COMMAND_LINE
         from queues.services.queues import definitions
@@ -94,6 +96,7 @@ def _set_up() -> tuple[str, str]:
         for values in tenants.QUEUES:
             definitions.create(actor=COMMAND_LINE, values=values)
         definitions.update_federation(actor=COMMAND_LINE, values={"capacity": tenants.FEDERATION_CAPACITY})
+        demo_usage.make_up()
         password = secrets.token_hex(8)
         user = accounts.set_password(LOGIN, password, admin=True)
         return password, accounts.create_token(user=user, name="demo")

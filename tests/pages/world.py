@@ -5,7 +5,7 @@ from django.utils import timezone
 from queues.models import Event, Hold, Lease
 from queues.models.samples import Sample
 from queues.models.zero import IdleRule, Schedule
-from tests import rows
+from tests import rows, usage
 
 PAGES = [
     "/",
@@ -27,6 +27,8 @@ PAGES = [
     "/policies/-/shared/",
     "/holds/",
     "/events/",
+    "/usage/",
+    "/usage/?group_by=workload",
 ]
 
 
@@ -50,6 +52,7 @@ def tenant(name, text="words", number=None):
     Event.objects.create(action="queue changed", who=name, queue=name, text=text)
     waits = {"releases": 1, "waited": 5, "longest_wait": 5}
     Sample.objects.create(queue=name, at=timezone.now(), span=30, used={"cpu": 1000}, pending=1, **waits)
+    usage.interval(usage.now() - 1000, None, queue=name, namespace=name, workload=f"{name}/{text}")
     rows.cluster(f"member{Event.objects.count()}", labels={"items": text.replace("secret", "")})
 
 
