@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from queues.api import urls
 from queues.models import Hold, KindRule
+from queues.models.usage import Price
 from queues.models.zero import IdleRule, Schedule
 from tests import rows
 from tests.api.support import Api, client_for
@@ -99,6 +100,11 @@ TABLE = [
     ],
     *[("get", name, [], "", ANYONE) for name in ("setup", "setup-schema")],
     ("post", "setup", [], {"queues": [{"name": "new"}]}, admin_only()),
+    *[("get", name, [], "", ANYONE) for name in ("usage", "usage-intervals", "prices")],
+    ("post", "prices", [], {"resource": "memory", "per_hour": 1, "since": "2030-01-01"}, admin_only(201)),
+    ("get", "price", [ID], "", ANYONE),
+    *[(method, "price", [ID], {"per_hour": 2}, admin_only()) for method in ("put", "patch")],
+    ("delete", "price", [ID], "", admin_only(204)),
     ("get", "prometheus", [], "", admin_only()),
     *[(method, "prometheus", [], {"url": ""}, admin_only()) for method in ("put", "patch")],
 ]
@@ -114,6 +120,7 @@ def clients():
     Schedule.objects.create(pk=ID, due=timezone.now(), look_at=timezone.now(), **NIGHTS)
     IdleRule.objects.create(pk=ID, workload="team/api-deployment", query="up")
     Hold.objects.create(pk=ID, scope="workload", target="uid", workload="team/old-job", queue="research")
+    Price.objects.create(pk=ID, resource="cpu", per_hour="1.00", since=timezone.now())
     rows.policy()
     rows.namespace()
     rows.cluster()

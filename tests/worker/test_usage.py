@@ -64,9 +64,10 @@ def test_a_job_is_counted_until_it_ends(worker, karmada, members, ending):
     karmada.submit("job", 2)
     wait(worker, 100)
     members.silent.add("job")
-    karmada.discard("job") if ending == "deleted" else karmada.report(
-        "job", **FAILED if ending == "failed" else builders.COMPLETE
-    )
+    if ending == "deleted":
+        karmada.discard("job")
+    else:
+        karmada.report("job", **FAILED if ending == "failed" else builders.COMPLETE)
     wait(worker, 50)
     total = report(worker).total
     assert (seconds(worker), endings()) == (about({"team": 200}), [ending])
@@ -152,7 +153,8 @@ def test_moving_or_deleting_a_queue_leaves_its_past(worker, karmada):
 
 
 @pytest.mark.parametrize("outage", ["worker", "watch"])
-def test_missed_time_is_filled_from_karmadas_timestamps(worker, karmada, outage):
+def test_missed_time_is_filled_from_karmadas_timestamps(worker, karmada, members, outage):
+    members.silent.add("ends")
     for name in ("ends", "deleted", "goes-on"):
         karmada.submit(name)
     karmada.submit("shrinks", 3, kind="Deployment")
@@ -193,7 +195,8 @@ def test_missed_time_is_filled_from_karmadas_timestamps(worker, karmada, outage)
     }
 
 
-def test_a_job_that_ran_wholly_unseen_is_counted_once(worker, karmada):
+def test_a_job_that_ran_wholly_unseen_is_counted_once(worker, karmada, members):
+    members.silent.add("job")
     karmada.submit("job", 2)
     worker.decide()
     worker.send()

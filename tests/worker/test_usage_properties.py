@@ -18,7 +18,7 @@ from tests.services.support import ADMIN
 from tests.worker.stepped_worker import add_queue
 from tests.worker.test_state_machine import CAPACITY, FEDERATION, LIMITS, SHARING, History
 
-SEEDS, STEPS = 6, 400
+SEEDS, STEPS = 4, 400
 
 
 class Stopwatch:

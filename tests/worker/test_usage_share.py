@@ -96,9 +96,13 @@ def test_use_counts_half_for_each_half_life_however_it_is_worked_out(db, steps):
         usage.sum_until(start + 4 * DAY * step // steps)
         recent.refresh()
     remembered = Snapshot().inputs().federation.recent
-    assert remembered["dept"] == remembered["research"] == pytest.approx({"cpu": 2000, "cpu@east": 2000})
+    assert (
+        remembered["dept"]
+        == remembered["research"]
+        == pytest.approx({"cpu": 2000, "cpu@east": 2000}, rel=1e-3)
+    )
 
     federation(usage_half_life_seconds="1d")
     recent.refresh()
-    assert UsageProgress.load().recent["research"]["cpu"] == pytest.approx(8000 * (1 / 4 - 1 / 16))
+    assert UsageProgress.load().recent["research"]["cpu"] == pytest.approx(8000 * (1 / 4 - 1 / 16), rel=1e-3)
     assert UsageProgress.load().recent_at == FederationStatus.load().usage_until

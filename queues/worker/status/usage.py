@@ -123,6 +123,9 @@ class UsageRecorder:
 
     def _follow(self, uid: str, info: WorkloadInfo | None, at: int, *, unwatched: bool = False) -> None:
         charge, run = self._charge(info), self._runs.get(uid)
+        if run and info and charge and _starts_again(info, run):
+            self._end(uid, info, at)
+            run = None
         if run is None:
             if not charge:
                 return
@@ -133,11 +136,14 @@ class UsageRecorder:
             self._decide(run, Readiness.READY)
         if info and charge:
             self._open(run, info, charge, at)
-            return
+        else:
+            self._end(uid, info, at)
+
+    def _end(self, uid: str, info: WorkloadInfo | None, at: int) -> None:
+        run = self._runs.pop(uid)
         for row in run.open.values():
             self._close(row, at, self._ending(info))
         self._decide(run, Readiness.NEVER)
-        del self._runs[uid]
 
     def _open(self, run: _Run, info: WorkloadInfo, charge: Charge, at: int) -> None:
         """Replace the intervals that differ from the charge."""
@@ -216,6 +222,14 @@ def _stamps(info: WorkloadInfo | None, *, is_new: bool) -> list[int]:
         return [milliseconds(at) for at in (*times, None if binding.suspended else binding.created) if at]
     times += binding.ended_at, binding.stopped.at if binding.stopped else None
     return sorted((milliseconds(at) for at in times if at), reverse=True)
+
+
+def _starts_again(info: WorkloadInfo, run: _Run) -> bool:
+    """It was stopped and given room again within one pass, so its charge was never seen to end."""
+    stop, reservation = info.binding.stopped, info.record.reservation
+    if not (stop and reservation and reservation.wants) or stop.keep:
+        return False
+    return any(row["start"] < milliseconds(reservation.at) - 1 for row in run.open.values())
 
 
 def _has_been_ready(info: WorkloadInfo) -> bool:

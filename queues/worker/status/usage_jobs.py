@@ -46,7 +46,7 @@ class JobRecorder:
         if what not in _COUNTED:
             return None
         info = self._deleted.get((key, event["uid"])) or self._workloads.get(key)
-        info = info if info and info.binding.workload_uid == event["uid"] else None
+        info = info if info and info.evaluation.state and info.binding.workload_uid == event["uid"] else None
         interval = self._latest.get(key, {})
         if event["outcome"] and interval and interval["end"] is not None:
             del self._latest[key]
