@@ -27,6 +27,8 @@ SERIES = {
     'preemptions_total{queue="once"}': lambda minute: 200 * (minute > 5),
     'federation_guaranteed{resource="cpu"}': lambda _: 8,
     'federation_capacity{resource="cpu"}': lambda minute: 8 if minute <= 20 else 6,
+    'destination_failing{queue="down",destination="chat"}': lambda minute: int(minute > 10),
+    'destination_failing{queue="blip",destination="chat"}': lambda minute: int(10 < minute < 30),
     'parent_used{queue="dept",resource="cpu"}': lambda _: 9,
     'parent_capacity{queue="dept",resource="cpu"}': lambda _: 8,
     'used{queue="team",resource="cpu"}': lambda _: 9,
@@ -93,6 +95,7 @@ def firing(address, alert, minute):
         ("EntitledWorkWaits", {10: [], 13: ["slow"]}),
         ("FrequentPreemptions", {20: [], 67: [], 90: ["often"]}),
         ("GuaranteesOversold", {20: [], 30: [], 40: ["cpu"]}),
+        ("NotificationsFail", {35: [], 45: ["down"]}),
         ("OverCapacity", {35: ["dept"], 100: ["dept", "team"]}),
     ],
 )

@@ -41,6 +41,8 @@ settings:
   placementTimeoutSeconds: 60
   resyncSeconds: 600
   historyDays: 30
+  usageDays: 400
+  usageLabels: []
   eventsPerSecond: 10
   publicUrl: ""
   allowedHosts: []
@@ -53,6 +55,7 @@ settings:
   oidcScopes: []
   oidcGroupsClaim: ""
   oidcRoles: ""
+  oidcTokenDays: 30
   idleCheckSeconds: 15
   # Paths, which extraVolumes of the worker and of web can supply.
   prometheusTokenFile: ""

@@ -2,7 +2,9 @@
 
 import math
 import re
+import ssl
 import time
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator
 from datetime import timedelta
 from typing import Any
@@ -21,6 +23,12 @@ MAX_REPLY = 256 * 1024
 # The PromQL engine's remarks on a query, which Thanos and older Prometheus put among the warnings. The API has no
 # code for them, so Thanos also knows them by this prefix. Any other warning is a store's, and means missing data.
 _REMARK = re.compile(r"(remote query warning \(\S*\): )*PromQL (info|warning)")
+
+# By OpenSSL's code. Its own words would name the address.
+_CERTIFICATE_FAULTS = {
+    10: "Prometheus's certificate has expired.",
+    **dict.fromkeys((62, 64), "Prometheus's certificate is for another host than the one in its address."),
+}
 
 INTERVAL = timedelta(seconds=Environment().number("KQ_IDLE_CHECK_SECONDS", default=15, low=1, high=600))
 LONGEST_GAP = 3 * INTERVAL + timedelta(seconds=15)
@@ -84,12 +92,9 @@ def _number(data: Any) -> float:
 
 def _post(url: str, query: str) -> tuple[int, bytes]:
     deadline = time.monotonic() + TIMEOUT
+    token, trust = _token(), _trust()
     try:
-        token = {"Authorization": f"Bearer {TOKEN_FILE.read_text().strip()}"} if TOKEN_FILE else {}
-    except (OSError, ValueError) as error:
-        raise NoAnswer("The file that KQ_PROMETHEUS_TOKEN_FILE names cannot be read.") from error
-    try:
-        with urllib3.PoolManager(ca_certs=str(CA) if CA else None) as pool:
+        with urllib3.PoolManager(ssl_context=trust) as pool:
             reply = pool.urlopen(
                 "POST",
                 f"{url}/api/v1/query",
@@ -103,9 +108,38 @@ def _post(url: str, query: str) -> tuple[int, bytes]:
             with reply:
                 if 300 <= reply.status < 400:
                     raise NoAnswer(f"The address redirects (HTTP {reply.status}), and that is not followed.")
+                if reply.status in (401, 403):
+                    what = "refused the token in" if token else "wants a token in the file named by"
+                    raise NoAnswer(f"Prometheus {what} KQ_PROMETHEUS_TOKEN_FILE (HTTP {reply.status}).")
                 return reply.status, b"".join(_chunks(reply, deadline))
     except (exceptions.HTTPError, ValueError) as error:
         raise NoAnswer(_failure(error)) from error
+
+
+def _token() -> dict[str, str]:
+    """The header that carries it. The file is read for each query, as tokens rotate."""
+    if not TOKEN_FILE:
+        return {}
+    try:
+        saved = TOKEN_FILE.read_bytes()
+        # PowerShell writes UTF-16.
+        text = saved.decode("utf-16" if saved.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else "utf-8-sig")
+    except (OSError, ValueError) as error:
+        raise NoAnswer("The file that KQ_PROMETHEUS_TOKEN_FILE names cannot be read.") from error
+    if not (found := re.fullmatch(r"(?:Bearer +)?([!-~]+)", text.strip())):
+        raise NoAnswer("The token in KQ_PROMETHEUS_TOKEN_FILE must be one line of plain text.")
+    return {"Authorization": f"Bearer {found[1]}"}
+
+
+def _trust() -> ssl.SSLContext | None:
+    if not CA:
+        return None
+    context = urllib3.util.create_urllib3_context()
+    try:
+        context.load_verify_locations(CA)
+    except OSError as error:
+        raise NoAnswer("The file that KQ_PROMETHEUS_CA names cannot be read as PEM certificates.") from error
+    return context
 
 
 def _chunks(reply: urllib3.BaseHTTPResponse, deadline: float) -> Iterator[bytes]:
@@ -126,8 +160,12 @@ def _failure(error: Exception) -> str:
             return "Prometheus cannot be reached: the connection failed."
         case exceptions.TimeoutError():
             return f"Prometheus did not answer within {TIMEOUT:g} seconds."
+        case exceptions.SSLError(args=[ssl.SSLCertVerificationError(verify_code=code)]):
+            return _CERTIFICATE_FAULTS.get(code) or (
+                "Prometheus's certificate is not signed by the CA in KQ_PROMETHEUS_CA."
+                if CA
+                else "Prometheus's certificate is not trusted. For a private CA, set KQ_PROMETHEUS_CA."
+            )
         case exceptions.SSLError():
-            return "TLS with Prometheus failed. For a private CA, set KQ_PROMETHEUS_CA."
-        case ValueError():
-            return "The token in KQ_PROMETHEUS_TOKEN_FILE must be one line of plain text."
+            return "TLS with Prometheus failed. Check that it serves https on that port."
     return "The connection to Prometheus broke."
