@@ -18,6 +18,8 @@ def test_a_switch_is_read_as_people_write_it(text, value):
         ("KQ_RELEASE_CONCURRENCY", "0", "from 1 to 64"),
         ("KQ_RELEASE_CONCURRENCY", "eight", "from 1 to 64"),
         ("KQ_NAMESPACE_SELECTOR", "team: ml", "not a label selector"),
+        ("KQ_USAGE_LABELS", "team=ml", "a label's key"),
+        ("KQ_USAGE_LABELS", "a b c d e f g h i j k", "at most 10"),
         ("KQ_OWN_NAMESPACE", "a' || true", "the name of a namespace"),
         ("KQ_GATE_KINDS", "trainers.example.com", "a kind and its group"),
         ("KQ_GATE_KINDS", "Trainer.example.com/v1", "a kind and its group"),

@@ -38,7 +38,7 @@ class Day:
         for name, value in tally.sums.items():
             values = self.quarters.setdefault(name, [0] * QUARTERS)
             total = values[quarter] + value
-            values[quarter] = total if total < _LARGEST else float(total)  # type: ignore[call-overload]
+            values[quarter] = total if total < _LARGEST else float(total)  # type: ignore[assignment]
 
     def between(self, first: int, last: int) -> Tally:
         """From the start of one quarter to the start of another."""

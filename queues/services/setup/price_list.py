@@ -34,7 +34,7 @@ class Prices(Section):
             self._tell_of_the_past(
                 run, row, "To leave that as it was, keep this price and add one with a later `since`."
             )
-        elif warning := prices.warning(saved):
+        elif warning := " ".join(prices.warnings([saved])):
             run.tell([f"{self.title(values)}: {warning}"])
 
     def delete(self, run: Run, row: Price) -> None:

@@ -124,7 +124,7 @@ def now() -> int:
 
 def given(parameters: QueryDict) -> dict[str, str]:
     """Those of a request's parameters that are a report's. `group_by` and `labels` may be repeated."""
-    lists = {name: parameters.getlist(name) for name in QueryInput().fields if name in parameters}
+    lists = {name: parameters.getlist(name) for name in map(str, QueryInput().fields) if name in parameters}
     return {
         name: ",".join(filter(None, values)) if name in ("group_by", "labels") else values[-1]
         for name, values in lists.items()

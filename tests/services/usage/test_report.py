@@ -246,3 +246,14 @@ def test_summed_time_is_reported_without_its_intervals(django_assert_max_num_que
     UsageInterval.objects.all().delete()
     with django_assert_max_num_queries(14):
         assert report("2021-01", "2022-01", "day", tz="Asia/Kolkata").total.hours() == {"cpu": 480}
+
+
+def test_an_absurd_request_does_not_stop_the_sums(keep):
+    interval("2021-01-01T00:00", "2021-01-01T01:00", {"cpu": "1e30"}, queue="absurd")
+    interval("2021-01-01T00:00", "2021-01-01T01:00")
+    price("cpu", "1", "2021-01-01")
+    keep("2021-01-03T00:00")
+    for zone in ("UTC", "Europe/Berlin"):
+        found = report("2021-01", "2021-02", tz=zone)
+        assert column(found) == pytest.approx({"absurd": 1e30, "research": 1})
+        assert [float(row.cost) for row in found.rows] == pytest.approx([1e30, 1])
