@@ -8,12 +8,11 @@ from typing import Any
 from django.db import transaction
 
 from queues.core.quota import pools
-from queues.core.quota.tree import QuotaScope
+from queues.core.quota.tree import QuotaScope, QuotaTree
 from queues.core.usage.records import DAY, HOUR, Ending, JobCount, Readiness, quarter_start, row_id
-from queues.models import Pool, Queue, bulk
+from queues.models import Federation, FederationStatus, Pool, Queue, bulk
 from queues.models.usage import UsageEvent, UsageInterval, UsageProgress, UsageTerms
 from queues.services.access import COMMAND_LINE
-from queues.services.queries.quota_view import QuotaView
 from queues.services.usage import prices, query, summing
 from queues.worker.status.usage_terms import terms_of
 
@@ -37,7 +36,9 @@ def make_up() -> None:
     """Call it once the queues exist, and before a worker has run."""
     end = quarter_start(query.now())
     start = end - end % DAY - DAYS * DAY
-    quota, draw = QuotaView(COMMAND_LINE), random.Random(0)
+    quota, draw = QuotaTree(), random.Random(0)
+    federation = Federation.load().as_core(held=False, status=FederationStatus())
+    quota.configure([queue.as_core(held=False) for queue in Queue.objects.all()], federation)
     any_pool = list(Pool.objects.values_list("name", flat=True))
     runs = [
         run

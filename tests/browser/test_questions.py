@@ -24,7 +24,7 @@ def test_an_operator_sees_which_queue_is_full_who_uses_it_and_what_raising_it_do
     expect(page.locator("#preview")).to_contain_text("Releases 2 waiting jobs now.")
 
     page.get_by_role("button", name="Review and save").click()
-    expect(page.get_by_label("Capacity")).to_have_value("cpu: 10")
+    expect(page.get_by_role("group", name="cpu", exact=True).get_by_label("Capacity")).to_have_value("10")
     expect(page.locator("#preview")).to_contain_text("Releases 2 waiting jobs now.")
     assert stack.api.get("queues/research/")["capacity"] == {"cpu": "4"}
 

@@ -70,4 +70,5 @@ def test_the_demos_month_is_labelled_as_made_up(admin):
     demo_usage.make_up()
     page = admin.get("/usage/" + link(admin.get("/usage/"), "Last 30 days") + "&group_by=workload")
     assert "Made up." in words(page) and "team/made-up-" in words(page) and "unpriced" not in words(page)
+    assert "in GPU-hours" in words(page)
     assert "made-up-usage" in admin.get(link(page, "Export CSV"))["Content-Disposition"]

@@ -7,12 +7,15 @@ import pytest
 from queues.core.usage.records import milliseconds
 from queues.karmada.client import ApiError
 from queues.karmada.reflector import Health
+from queues.models import Pool
 from queues.models.usage import UsageInterval
+from queues.services.edits import editing
 from queues.services.queues import definitions
 from queues.services.usage import summing
 from tests import builders, usage
 from tests.services.support import ADMIN
 from tests.worker.stepped_worker import add_queue, override, requeue
+from tests.worker.test_pools import add_cluster, add_pools, only
 from tests.worker.test_stopping import ONE
 
 FAILED = {"conditions": [{"type": "Failed", "status": "True"}]}
@@ -150,6 +153,26 @@ def test_moving_or_deleting_a_queue_leaves_its_past(worker, karmada):
     wait(worker, 5)
     found = {key: hours * 3600 for key, hours in usage.column(report(worker)).items()}
     assert found == about({"dept": 30, "team": 50, "other": 0})
+
+
+def test_work_is_counted_in_the_pools_where_it_was(worker, karmada):
+    add_pools(karmada)
+    karmada.submit("copied", kind="Deployment", placement=only("h1", "a1", placement=builders.DUPLICATED))
+    karmada.submit("anywhere", 3, placement=only("h2", "a1", placement=ONE))
+    wait(worker, 100)
+    (cluster,) = karmada.placed("anywhere")
+    pool = "h100" if cluster == "h2" else "a100"
+    # Until it is placed, it holds room in both pools, and is counted once.
+    assert seconds(worker, "pool", workload="team/anywhere-job") == about({"": 1, pool: 299})
+
+    add_cluster(karmada, "h1", "a100")
+    wait(worker, 50)
+    with editing():
+        Pool.objects.all().delete()
+    wait(worker, 20)
+    assert seconds(worker, "pool", workload="team/copied-deployment") == about(
+        {"h100": 100, "a100": 200, "": 40}
+    )
 
 
 @pytest.mark.parametrize("outage", ["worker", "watch"])

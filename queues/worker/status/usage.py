@@ -147,7 +147,10 @@ class UsageRecorder:
 
     def _open(self, run: _Run, info: WorkloadInfo, charge: Charge, at: int) -> None:
         """Replace the intervals that differ from the charge."""
-        amounts, labels = _by_pool(charge.amount), dict(info.template.usage_labels)
+        amounts, labels = (
+            _by_pool(charge.amount, info.evaluation.account.placed),
+            dict(info.template.usage_labels),
+        )
         for pool, row in list(run.open.items()):
             if info.template.error or info.template.absent or info.binding.unreadable:
                 labels = row["labels"]
@@ -198,15 +201,16 @@ _COLUMNS = (
 )
 
 
-def _by_pool(amount: Resources) -> dict[str, Resources]:
+def _by_pool(amount: Resources, placed: Resources) -> dict[str, Resources]:
     """Under plain names, with what is in no pool under `NO_POOL`.
 
-    Work that is not placed yet may hold its whole size in each pool that it could reach. It is in none of them.
+    What is not placed yet may hold room in each pool that it could reach. It is in none of them.
     """
-    whole, found = pools.plain(amount), pools.by_pool(amount)
-    if resources.excess(placed := resources.total(found.values()), whole):
-        return {pools.NO_POOL: whole} if whole else {}
-    rest = resources.excess(whole, placed)
+    whole = pools.plain(amount)
+    for found in (pools.by_pool(amount), pools.by_pool(placed), {}):
+        if not resources.excess(in_pools := resources.total(found.values()), whole):
+            break
+    rest = resources.excess(whole, in_pools)
     return found | {pools.NO_POOL: rest} if rest else found
 
 
