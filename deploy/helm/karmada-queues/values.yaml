@@ -41,6 +41,8 @@ settings:
   placementTimeoutSeconds: 60
   resyncSeconds: 600
   historyDays: 30
+  usageDays: 400
+  usageLabels: []
   eventsPerSecond: 10
   publicUrl: ""
   allowedHosts: []

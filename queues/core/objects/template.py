@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from queues.core import names
-from queues.core.objects import stoppability
+from queues.core.objects import steps, stoppability
 from queues.core.objects.binding import INT32, limit_resources
 from queues.core.objects.kinds import NATIVE, RERUN_ON_EDIT, Kinds, kind_id
 from queues.core.objects.stoppability import Stoppability
@@ -32,6 +32,7 @@ class Template:
     # The reason given, which may be empty. None when it is not held.
     hold: str | None = None
     gates: tuple[str, ...] = ()
+    after: tuple[steps.Step, ...] = ()
     expected_runtime: float | None = None
     # Its own count, read only if its binding has no size and Karmada may be unable to count it.
     replicas: int | None = None
@@ -50,6 +51,8 @@ class Template:
     # It has our annotation, and with it its suspend field is set. `size` is then that of a workload that runs.
     marked: bool = False
     suspended_by_us: bool = False
+    # Its values for `KQ_USAGE_LABELS`.
+    usage_labels: tuple[tuple[str, str], ...] = ()
     bad_max_runtime: bool = False
     bad_preemptible: bool = False
     bad_min_replicas: bool = False
@@ -65,7 +68,9 @@ BLANK = Template()
 ABSENT = Template(absent=True)
 
 
-def read(raw: Mapping[str, Any], queue_keys: Sequence[str] = ()) -> Template:
+def read(
+    raw: Mapping[str, Any], queue_keys: Sequence[str] = (), usage_labels: Sequence[str] = ()
+) -> Template:
     labels, annotations = (raw["metadata"].get(part) or {} for part in ("labels", "annotations"))
 
     def marked(*keys: str) -> str:
@@ -84,12 +89,14 @@ def read(raw: Mapping[str, Any], queue_keys: Sequence[str] = ()) -> Template:
         priority_class=_priority_class(raw.get("spec")),
         hold=read_hold(raw),
         gates=tuple(dict.fromkeys(filter(None, gates)))[:MAX_GATES],
+        after=steps.read(after) if (after := annotations.get(names.AFTER) or labels.get(names.AFTER)) else (),
         expected_runtime=runtime,
         max_runtime=limit,
         removable=preemptible == "remove",
         preemptible=_PREEMPTIBLE.get(preemptible),
         min_replicas=fewest,
         marked=names.SUSPENDED in annotations,
+        usage_labels=tuple((key, names.printable(labels[key])) for key in usage_labels if labels.get(key)),
         bad_max_runtime=bool(limit_text) and limit is None,
         bad_preemptible=bool(preemptible) and preemptible not in _PREEMPTIBLE,
         bad_min_replicas=bool(fewest_text) and fewest is None,
