@@ -11,7 +11,7 @@ from typing import NamedTuple
 import orjson
 
 from benchmarks.etcd import BATCH, Etcd
-from benchmarks.load import CLUSTERS, CPUS, PROBE, Job, Size, cluster_in, pools_of
+from benchmarks.load import CLUSTERS, CPUS, PROBE, Job, Size, cluster_in, earlier_release, pools_of
 from queues.core import names
 from queues.karmada import paths
 from queues.karmada.client import Client, Json
@@ -82,7 +82,10 @@ def _model(client: Client, etcd: Etcd, size: Size, cpus: int, *, runs: bool) -> 
     binding = binding_of(client, job)
     binding["spec"]["suspension"] = {"scheduling": not runs}
     if runs:
-        binding["metadata"]["annotations"] |= {names.QUEUE: job.namespace, names.RELEASED_AT: now()}
+        binding["metadata"]["annotations"] |= {
+            names.QUEUE: job.namespace,
+            names.RELEASED_AT: earlier_release(),
+        }
         binding["spec"]["clusters"] = [{"name": _cluster_of(job), "replicas": 1}]
     client.create(paths.bindings(job.namespace), binding)
     if runs:

@@ -2,10 +2,9 @@
 
 import time
 from collections.abc import Callable
-from datetime import UTC, datetime
 
 from benchmarks.federation import JOBS, UNMANAGED, binding_for
-from benchmarks.load import CLUSTERS
+from benchmarks.load import CLUSTERS, earlier_release
 from queues.core import names
 from queues.core.objects import marks, steering
 from queues.karmada import paths
@@ -14,8 +13,7 @@ from queues.karmada.client import Client, Json
 
 def release(client: Client, namespace: str, name: str, version: str, pool: str = "") -> None:
     """With a pool, it is steered there as the worker would steer it."""
-    stamp = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%S.%fZ}"
-    annotations = {names.QUEUE: namespace, names.RELEASED_AT: stamp}
+    annotations = {names.QUEUE: namespace, names.RELEASED_AT: earlier_release()}
     spec: Json = {"suspension": {"scheduling": False}}
     if pool:
         avoids = [cluster for cluster, its_pool in CLUSTERS.items() if its_pool != pool]

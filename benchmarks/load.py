@@ -1,6 +1,7 @@
 """The jobs that fill the API server: their names and sizes, and the clusters that they run on."""
 
 import zlib
+from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 POOLS = ["pool0", "pool1", "pool2", "pool3"]
@@ -63,3 +64,8 @@ def pools_of(namespace: str) -> list[str]:
 
 def cluster_in(pool: str) -> str:
     return next(name for name, its_pool in CLUSTERS.items() if its_pool == pool)
+
+
+def earlier_release() -> str:
+    """A stamp older than the database. At a later one that it did not write, the worker holds the federation."""
+    return f"{datetime.now(UTC) - timedelta(minutes=20):%Y-%m-%dT%H:%M:%S.%fZ}"

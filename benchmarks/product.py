@@ -36,10 +36,11 @@ class Product:
         stack.settings |= {"KQ_RELEASE_CONCURRENCY": CONCURRENCY, "KQ_LEASE_SECONDS": 10}
         # No scheduler runs to place a release, which would otherwise be taken back after a minute.
         stack.settings["KQ_PLACEMENT_TIMEOUT_SECONDS"] = 86400
-        # Without the last, what the floor has released would be taken for the work of a lost database.
+        # Without the last, work that runs already would be taken for the work of a lost database.
         self._run(
             f"from queues.services import accounts; accounts.set_password('tests', {PASSWORD!r}, admin=True); "
-            "from queues.models import FederationStatus; FederationStatus.objects.update(has_listed=True)"
+            "from django.utils.timezone import now; from queues.models import FederationStatus; "
+            "FederationStatus.objects.update(has_listed=True, synced_at=now())"
         )
         stack.start("gate")
         stack.start("web")
@@ -62,13 +63,13 @@ class Product:
 
         began = datetime.now(UTC)
 
-        def written() -> bool:
+        def written() -> None:
             time.sleep(0.5)
             federation = self.stack.api.get("federation/")
             stuck = sum(federation["counts"].get(reason, 0) for reason in ("QueueFull", "NeverFits"))
             # A worker that has just started still shows the last one's figures.
             fresh = federation["synced_at"] and datetime.fromisoformat(federation["synced_at"]) > began
-            return bool(fresh and federation["pending"] == stuck == pending)
+            assert fresh and federation["pending"] == stuck == pending, f"{pending} should wait: {federation}"
 
         eventually(written, 300)
         self.wait_until_quiet()
