@@ -58,7 +58,7 @@ class Sizes(NamedTuple):
         few, many = (2 * max(count // shrink // 2, 2) for count in (30, 1000))
         waiting = max(3000 // shrink, 30)
         return cls(
-            Size(few, 210, running=10, varied=True),
+            Size(few, 10 + 4 * max(1500 // shrink // few, 4), running=10, varied=True),
             Size(1, waiting + 2 * (waiting // 30), running=waiting // 30, varied=True),
             Size(many, 10, running=10, varied=True),
             *(Size(many, each + 2, running=1, varied=True) for each in (5, 20, 50)),

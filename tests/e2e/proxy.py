@@ -14,11 +14,11 @@ from tests.e2e.stack import eventually
 
 
 class Fault:
-    """`act` is given the exchange. `times` None means until it is lifted."""
+    """`act` is given the exchange. `times` None means until it is lifted. `when` may pass over an exchange."""
 
-    def __init__(self, method, pattern, act, times):
+    def __init__(self, method, pattern, act, times, when):
         self.method, self.pattern, self.act, self.times = method, re.compile(pattern), act, times
-        self.hits = 0
+        self.when, self.hits = when, 0
 
     def lift(self):
         self.times = 0
@@ -126,8 +126,8 @@ class Proxy(ThreadingHTTPServer):
     def handle_error(self, *_):
         """A worker that is killed resets its connections, which is no error here."""
 
-    def inject(self, method, pattern, act, *, times=1):
-        self._faults.append(Fault(method, pattern, act, times))
+    def inject(self, method, pattern, act, *, times=1, when=lambda exchange: True):
+        self._faults.append(Fault(method, pattern, act, times, when))
         return self._faults[-1]
 
     def reset(self):
@@ -145,7 +145,8 @@ class Proxy(ThreadingHTTPServer):
         with self._lock:
             for fault in self._faults:
                 wanted = fault.times is None or fault.hits < fault.times
-                if wanted and fault.method == exchange.command and fault.pattern.search(exchange.path):
+                matches = fault.method == exchange.command and fault.pattern.search(exchange.path)
+                if wanted and matches and fault.when(exchange):
                     fault.hits += 1
                     return fault.act
         return None

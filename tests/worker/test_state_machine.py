@@ -1,6 +1,12 @@
-"""Random histories of the whole worker, checked against its promises after every step."""
+"""Random histories of the whole worker, checked against its promises after every step.
 
+TEST_STEPS makes a longer run, of more histories.
+"""
+
+import math
+import os
 import random
+from collections import Counter
 from contextlib import suppress
 
 import pytest
@@ -12,6 +18,7 @@ from queues.core.objects.kinds import Kinds
 from queues.karmada import paths
 from queues.karmada.client import ApiError
 from queues.models import AdmissionRecord, Cluster, Hold, QueueStatus, Workload
+from queues.models.usage import UsageInterval
 from queues.models.zero import Sleep
 from queues.services import holds
 from queues.services.errors import Conflict, Unavailable
@@ -19,6 +26,7 @@ from queues.services.queues import definitions
 from queues.services.zero import sleep, sleep_upkeep
 from tests import builders
 from tests.services.support import ADMIN
+from tests.worker import outages
 from tests.worker.memory_karmada import pod_template
 from tests.worker.stepped_worker import add_queue, hold_cluster, override, requeue, row, shown
 from tests.worker.test_pools import add_pools
@@ -42,7 +50,8 @@ POOLS = {
     "team": {"pools": ["h100", "a100"], "guarantee": {"cpu@h100": 2}},
     "other": {"guarantee": {"cpu@h100": 1, "cpu@a100": 2}},
 }
-SEEDS, STEPS = 12, 300
+SETUPS, STEPS = ["flat", "sharing", "pools"], 300
+SEEDS = math.ceil(int(os.environ.get("TEST_STEPS", "10800")) / STEPS / len(SETUPS))
 
 
 class History:
@@ -275,6 +284,16 @@ class History:
             assert status.used.get("cpu", 0) == 1000 * self.cpus(status.name)
         assert not [each for each in AdmissionRecord.objects.all() if each.reservation]
 
+    def check_usage(self):
+        """At rest. Intervals are stored for good, so a moment that was ever counted twice shows here."""
+        ends, open_now = {}, Counter()
+        for each in UsageInterval.objects.order_by("start", F("end").asc(nulls_last=True)):
+            run, end = (each.binding_uid, each.pool), math.inf if each.end is None else each.end
+            assert ends.get(run, 0) <= each.start <= end, each.workload
+            ends[run] = end
+            open_now[each.workload] += each.amount["cpu"] if each.end is None else 0
+        assert open_now == Counter({each.key: each.charged.get("cpu", 0) for each in Workload.objects.all()})
+
     def _on_patch(self, apply):
         return self._with_faults(lambda: self._keeping_volumes(apply))
 
@@ -320,7 +339,7 @@ def _late(apply):
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))
-@pytest.mark.parametrize("setup", ["flat", "sharing", "pools"])
+@pytest.mark.parametrize("setup", SETUPS)
 def test_pods_stay_within_capacity_and_all_is_accounted_for_at_rest(worker, members, setup, seed):
     shares, rations = setup != "flat", RATIONS if setup == "pools" else {}
     if rations:
@@ -332,6 +351,7 @@ def test_pods_stay_within_capacity_and_all_is_accounted_for_at_rest(worker, memb
         add_queue(name, cpu, **LIMITS[name], **fields)
     definitions.update_federation(actor=ADMIN, values={"capacity": {"cpu": FEDERATION, **rations}})
     history = History(worker, members, seed, elastic=shares)
+    history.steps |= outages.steps(worker, history.random)
     worker.settle()
 
     for _ in range(STEPS):
@@ -345,3 +365,4 @@ def test_pods_stay_within_capacity_and_all_is_accounted_for_at_rest(worker, memb
     history.check_capacities()
     history.check_volumes()
     history.check_at_rest()
+    history.check_usage()

@@ -18,7 +18,7 @@ LARGEST = 2
 class Traffic:
     def __init__(self, client, watcher, namespaces, random):
         self._client, self._watcher, self._namespaces, self._random = client, watcher, namespaces, random
-        self._numbers = itertools.count()
+        self._numbers, self._urgencies = itertools.count(), itertools.count(3)
         self._stopped = threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
 
@@ -41,15 +41,22 @@ class Traffic:
             with suppress(ApiError):
                 act(namespace)
 
+    def submit_urgent(self, namespace):
+        """A Job that outranks all before it."""
+        if self._backlog(namespace) < 2 * BACKLOG:
+            self._create_job(namespace, LARGEST, next(self._urgencies))
+
     def _submit(self, namespace):
-        if sum(not has_ended(job) for job in self._jobs(namespace)) < BACKLOG:
-            annotations = {
-                RUNTIME: str(self._random.randint(1, 3)),
-                "karmada-queues/priority": str(self._random.randrange(3)),
-            }
-            pods = self._random.randint(1, LARGEST)
-            job = manifests.job(f"job{next(self._numbers)}", pods, CPU, annotations=annotations)
-            self._client.create(paths.collection("batch/v1", "jobs", namespace), job)
+        if self._backlog(namespace) < BACKLOG:
+            self._create_job(namespace, self._random.randint(1, LARGEST), self._random.randrange(3))
+
+    def _create_job(self, namespace, pods, priority):
+        annotations = {RUNTIME: str(self._random.randint(1, 3)), "karmada-queues/priority": str(priority)}
+        job = manifests.job(f"job{next(self._numbers)}", pods, CPU, annotations=annotations)
+        self._client.create(paths.collection("batch/v1", "jobs", namespace), job)
+
+    def _backlog(self, namespace):
+        return sum(not has_ended(job) for job in self._jobs(namespace))
 
     def _scale(self, namespace):
         change = {"spec": {"replicas": self._random.randint(0, LARGEST)}}
