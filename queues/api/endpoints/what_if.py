@@ -40,6 +40,8 @@ class EntrySerializer(Shape):
     )
     preempts = serializers.BooleanField(help_text="Running work would give it room now.")
     victims = shapes.words(help_text="That work, as far as you may see it.")
+    pools = shapes.words(help_text="Those in which it would take room, now or when its turn comes.")
+    pool = serializers.CharField(help_text="The one that it would run in. Empty if that is left to Karmada.")
 
 
 class StoppedSerializer(Shape):

@@ -201,16 +201,18 @@ def _kept_out(scheduler: Scheduler, now: float) -> Iterator[tuple[str, Prospect]
                 largest[scope, name] = sorted([*largest[scope, name], (amount, key)], reverse=True)[:2]
     for state in scheduler.queues.values():
         for group in state.groups.values():
+            # A job that is in line for another of its pools is not kept out.
+            keys = (key for _, _, key in group.places if all(each.excluded for each in state.groups_of(key)))
             if group.excluded == Reason.BLOCKED_BY_SERVICES:
                 lack = next(
                     (scope, name)
                     for scope in state.quota.path()
                     for name in resources.short_of(group.wants, scope.beside_services())
                 )
-                for key in (place[2] for place in group.places):
+                for key in keys:
                     holder = next((other for _, other in largest[lack] if other != key), "")
                     yield key, Prospect(Basis.NO_END, holder=holder)
             elif group.excluded == Reason.CANNOT_BORROW:
-                yield from ((place[2], Prospect(Basis.PROMISED)) for place in group.places)
+                yield from ((key, Prospect(Basis.PROMISED)) for key in keys)
             elif group.excluded == Reason.NEVER_FITS and group.is_elastic_growth:
-                yield from ((place[2], Prospect(Basis.NO_MORE)) for place in group.places)
+                yield from ((key, Prospect(Basis.NO_MORE)) for key in keys)

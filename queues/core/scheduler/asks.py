@@ -1,12 +1,13 @@
 """What a job asks of the scheduler: all that it wants or, if it is elastic, the fewest replicas that are of use."""
 
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from queues.core.quota import pools, resources
 from queues.core.quota.preemptibility import Terms
 from queues.core.quota.resources import NOTHING, Resources
+from queues.core.quota.tree import QuotaScope
 from queues.core.scheduler.jobs import Job
 
 
@@ -57,6 +58,15 @@ def in_each_pool(job: Job, terms: Terms) -> list[Ask]:
     """The least in each pool that it could go to, in order of preference."""
     sizes = [option[1:] for option in job.options] or [(job.wants, job.demand)]
     return [_least(wants, demand, terms, whole=job.whole) for wants, demand in sizes]
+
+
+def most_hopeful(asks: Sequence[Ask], quota: QuotaScope) -> Ask:
+    """In the first pool that has room, or else in the first where it is in line."""
+
+    def hindrance(ask: Ask) -> tuple[bool, bool]:
+        return bool(quota.why_not_in_line(ask.wants, ask.demand, ask.fixed)), not quota.has_room(ask.wants)
+
+    return min(asks, key=hindrance) if len(asks) > 1 else asks[0]
 
 
 def _least(wants: Resources, demand: Resources, terms: Terms, *, whole: bool) -> Ask:

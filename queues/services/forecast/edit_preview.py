@@ -9,7 +9,7 @@ from queues.models import Override
 from queues.services.access import Actor
 from queues.services.edits import wait_for_turn
 from queues.services.errors import Conflict
-from queues.services.forecast import stops, what_if_question
+from queues.services.forecast import pooling, stops, what_if_question
 from queues.services.forecast.snapshot import Settings, Snapshot
 from queues.services.forecast.stops import Stops
 from queues.services.queues import rerouting
@@ -40,6 +40,7 @@ class EditPreview:
         if moved or what_if_question.routes_anew(before.router(), after.router()):
             work = (each for each in rerouting.unfinished() if each.key in changed.rows)
             what_if_question.route_again(self._actor, changed, after.router(), work)
+        pooling.follow(today, changed)
         return stops.between(self._actor, today, changed, SECONDS)
 
 

@@ -26,7 +26,17 @@ from queues.core.quota.resources import NOTHING, Resources
 from queues.core.scheduler.inputs import SchedulerInputs
 from queues.core.scheduler.jobs import Job, Round, Turn
 from queues.core.scheduler.stored import UNSTORED, StoredScheduling
-from queues.models import AdmissionRecord, Federation, FederationStatus, Hold, Lease, Queue, Run, Workload
+from queues.models import (
+    AdmissionRecord,
+    Federation,
+    FederationStatus,
+    Hold,
+    Lease,
+    Pool,
+    Queue,
+    Run,
+    Workload,
+)
 from queues.services.workloads.release_requests import IN_LINE
 
 # The reasons that the scheduler gives. A workload that waits for another reason is not given to it.
@@ -133,16 +143,22 @@ class Settings:
     queues: dict[str, Queue]
     # The names of the held queues, and "" if the federation is held.
     held: set[str]
+    pools: dict[str, Pool]
 
     @classmethod
     def read(cls) -> "Settings":
         holds = Hold.objects.filter(scope__in=[Hold.Scope.FEDERATION, Hold.Scope.QUEUE])
         queues = {queue.name: queue for queue in Queue.objects.all()}
-        return cls(Federation.load(), queues, set(holds.values_list("target", flat=True)))
+        pools = {pool.name: pool for pool in Pool.objects.all()}
+        return cls(Federation.load(), queues, set(holds.values_list("target", flat=True)), pools)
 
     def copy(self) -> "Settings":
         queues = {name: copy(queue) for name, queue in self.queues.items()}
-        return replace(self, federation=copy(self.federation), queues=queues, held=set(self.held))
+        return Settings(copy(self.federation), queues, set(self.held), dict(self.pools))
+
+    @property
+    def selectors(self) -> dict[str, str]:
+        return {name: pool.selector for name, pool in self.pools.items()}
 
     @property
     def preempt(self) -> bool:

@@ -34,7 +34,8 @@ class Stopped:
     def how(self) -> str:
         """Such as "is stopped (2 cpu)"."""
         act = f"gives up {self.sheds:,} replica{'s' * (self.sheds > 1)}" if self.sheds else "is stopped"
-        return f"{act} ({messages.amounts(pools.plain(self.frees))})"
+        where = " and ".join(pools.by_pool(self.frees))
+        return f"{act} ({messages.amounts(pools.plain(self.frees))}{where and f' in {where}'})"
 
     @property
     def why(self) -> str:

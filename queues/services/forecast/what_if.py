@@ -2,63 +2,25 @@
 
 import gc
 import time
-from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
-from queues.core.admission import messages
-from queues.core.admission.messages import Facts
-from queues.core.admission.reasons import Reason
 from queues.core.forecast.prospects import Prospect, forecast
 from queues.core.forecast.replay import Replay, Scene, Stop
-from queues.core.quota.queues import Queue
-from queues.core.quota.tree import Standing
-from queues.core.scheduler import asks
 from queues.core.scheduler.inputs import SchedulerInputs
 from queues.services import fields
 from queues.services.access import Actor
 from queues.services.forecast import stops, what_if_question
-from queues.services.forecast.outlook import Eta, outlook_of, without_prospect
 from queues.services.forecast.snapshot import Snapshot
 from queues.services.forecast.stops import Stops
+from queues.services.forecast.what_if_entries import Entry, EntryReader
 from queues.services.forecast.what_if_question import QuestionInput
 
 MAX_LISTED = 100
 # The time limit of one replay. A question needs up to three, and two more where work can be preempted.
 SECONDS = 0.7
-_NO_QUEUE = Queue("")
-_STANDINGS = {
-    Standing.ENTITLED: "entitled",
-    Standing.ENTITLED_ABOVE: "entitled-above",
-    Standing.BORROWER: "borrower",
-}
-
-
-@dataclass(frozen=True, slots=True)
-class Entry:
-    key: str
-    queue: str
-    # It is one of the question's own workloads.
-    hypothetical: bool
-    # Why it would wait. Both are empty if it would be released now.
-    reason: str
-    message: str
-    position: int | None
-    queue_position: int | None
-    eta: Eta
-    # Its right to the room: a value of `_STANDINGS`. Empty if no guarantee bears on what it wants.
-    standing: str
-    # Whether it could be stopped or shrunk for other work, once it runs.
-    preemptible: bool
-    # Elastic work may get fewer pods now than it wants, and wait for the rest.
-    pods_wanted: int
-    pods_released: int
-    # The keys of the workloads that would give it room now, of those that the actor may see.
-    victims: list[str]
-    # Whether any would, seen or not.
-    preempts: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,14 +76,15 @@ def what_if(
 def _answer(actor: Actor, question: what_if_question.Question, narrow: bool) -> Answer:
     stored, now = Snapshot(), time.time()
     snapshot, unchanged = stored.copy(), Scene(SchedulerInputs([])) if stored.is_settled else stored.present()
-    asked, changed, warnings, effects = what_if_question.apply(actor, question, snapshot)
+    asked, changed, warnings, effects = what_if_question.apply(actor, question, stored, snapshot)
     today, replay = Replay(unchanged, now), Replay(snapshot.scene(), now)
     counted = today.settle(_in_time())
     counted &= replay.settle(stop := _in_time())
-    reader = _Reader(actor, snapshot, replay)
+    reader = EntryReader(actor, snapshot, replay)
     anyway = {step.job.key for step in today.first_steps() if reader.sees(step.job.key)}
     released = [step.job.key for step in replay.first_steps() if reader.sees(step.job.key)]
     prospects, finished = forecast(replay, stop)
+    reader.note_releases(replay)
     if counted and not finished:
         named = changed | {snapshot.rows[key].queue for key in asked}
         prospects |= {key: each for key, each in _alone(replay, named).items() if key not in prospects}
@@ -171,67 +134,6 @@ def _alone(replay: Replay, queues: Collection[str]) -> dict[str, Prospect]:
     scene = replace(replay.scene, inputs=part, retries=retries, preempted=preempted)
     found = forecast(Replay(scene, replay.began), stop).prospects
     return {key: prospect._replace(position=None) for key, prospect in found.items()}
-
-
-class _Reader:
-    """Makes the answer's entries. It copies the reasons and the quota before the replay moves into the future."""
-
-    def __init__(self, actor: Actor, snapshot: Snapshot, replay: Replay) -> None:
-        self._actor, self._rows, self._now = actor, snapshot.rows, replay.began
-        scheduler = replay.scheduler
-        scheduler.explain(replay.now)
-        waited = replay.scene.waiting()
-        self._jobs = {key: job for key, job in scheduler.jobs.items() if key in waited}
-        self._pending_reasons = {key: scheduler.pending_reason(key) for key in self._jobs}
-        self.reasons = {key: pending_reason.reason for key, pending_reason in self._pending_reasons.items()}
-        self._quota, self._standings = scheduler.quota.copy(), dict(replay.standings)
-        self._queues = {name: state.queue for name, state in scheduler.queues.items()}
-        self._pods_released: Counter[str] = Counter()
-        for step in replay.steps:
-            self._pods_released[step.job.key] += step.job.wants.get("pods", 0)
-        self._victims: dict[str, list[str]] = defaultdict(list)
-        for eviction in replay.evictions:
-            self._victims[eviction.beneficiary].append(eviction.key)
-        self._federation = self._quota.root.without_use() if actor.limited else self._quota.root
-
-    def sees(self, key: str) -> bool:
-        """The question's own workloads have no binding, and were checked as they were added."""
-        row = self._rows.get(key)
-        return row is not None and (not row.binding_uid or self._actor.sees_work(key, row.home))
-
-    def entry(self, key: str, prospects: Mapping[str, Prospect]) -> Entry:
-        row = self._rows[key]
-        scope, terms = self._quota.scope(row.queue), self._queues.get(row.queue, _NO_QUEUE).terms(row.traits)
-        reason, message, standing = "", "", self._standings.get(key)
-        if pending_reason := self._pending_reasons.get(key):
-            ask = asks.in_each_pool(self._jobs[key], terms)[0]
-            standing = scope.standing(ask.wants) if standing is None else standing
-            saver = pending_reason.detail if self.sees(pending_reason.detail) else ""
-            hidden = [each.name for each in scope.path() if not self._actor.sees(each.name)]
-            facts = Facts(scope, self._federation, row.namespace, ask.wants, ask.demand, saver, hidden=hidden)
-            reason, message = str(pending_reason.reason), messages.word(pending_reason.reason, facts)
-        elif key not in prospects or row.reason == Reason.BACKOFF:
-            reason, message = str(row.reason), "it waits for something other than room"
-        prospect = prospects.get(key) or without_prospect(reason)
-        found = outlook_of(self._actor, prospect, self._now, sees_holder=self.sees(prospect.holder))
-        return Entry(
-            key,
-            row.queue,
-            not row.binding_uid,
-            reason,
-            message,
-            found.position,
-            found.queue_position,
-            found.eta,
-            standing=_STANDINGS[standing]
-            if standing is not None and scope.contested & row.demand.keys()
-            else "",
-            preemptible=terms.yields,
-            pods_wanted=row.wants.get("pods", 0),
-            pods_released=self._pods_released[key],
-            victims=[each for each in self._victims.get(key, ()) if self.sees(each)],
-            preempts=key in self._victims,
-        )
 
 
 def _in_time() -> Stop:

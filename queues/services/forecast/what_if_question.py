@@ -13,12 +13,14 @@ from rest_framework import serializers
 from queues.core.admission.reasons import Reason, State
 from queues.core.admission.routing import REFUSALS, Router
 from queues.core.names import key_of
-from queues.core.quota import hierarchy, resources
+from queues.core.quota import capacity, hierarchy, resources
 from queues.core.quota.hierarchy import Setting
+from queues.core.quota.pools import NO_POOL
 from queues.core.quota.preemptibility import Traits
-from queues.models import Federation, Hold, Namespace, Policy, Queue, Workload
+from queues.models import Federation, Hold, Namespace, Policy, Pool, Queue, Workload
 from queues.services import fields
 from queues.services.access import Actor
+from queues.services.forecast import pooling
 from queues.services.forecast.snapshot import NEW, SCHEDULER_REASONS, Row, Snapshot
 from queues.services.queues import hints, rerouting, tree_checks
 from queues.services.queues import pools as pool_definitions
@@ -47,6 +49,9 @@ class NewWorkloadSerializer(fields.Input):
     min_replicas = fields.Whole(
         1, default=None, allow_null=True, help_text="It is elastic, and can run with this few."
     )
+    pools = pool_definitions.PoolNames(
+        default=list, help_text="Those that its policy reaches. Unless given, it reaches every cluster."
+    )
 
 
 def many(shape: type[fields.Input], help_text: str) -> Any:
@@ -59,6 +64,7 @@ def many(shape: type[fields.Input], help_text: str) -> Any:
 class QuestionInput(fields.Input):
     queues = many(QueueChange, "Changed or new ones.")
     federation = FederationInput(default=dict)
+    pools = many(pool_definitions.PoolInput, "Changed or new ones.")
     deletion = DeletionSerializer(required=False, help_text="A queue to delete.")
     priorities = serializers.DictField(
         child=fields.Whole(), default=dict, help_text="For waiting workloads, by namespace/binding."
@@ -70,6 +76,11 @@ class QuestionInput(fields.Input):
         if twice := next((name for name in names if names.count(name) > 1), None):
             raise ValidationError(f"{twice} is given twice.")
         return queues
+
+    def validate_pools(self, pools: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        if len(pools) > pool_definitions.MAX_POOLS:
+            raise ValidationError(f"There can be at most {pool_definitions.MAX_POOLS} pools.")
+        return self.validate_queues(pools)
 
     def validate_priorities(self, priorities: dict[str, int]) -> dict[str, int]:
         if len(priorities) > MOST:
@@ -93,7 +104,7 @@ def authorise(actor: Actor, question: Question) -> None:
         "namespaces" in each or each.get("move_running") or not actor.sees(each["name"])
         for each in question["queues"]
     )
-    if actor.limited and (others or question["federation"] or "deletion" in question):
+    if actor.limited and (others or question["federation"] or question["pools"] or "deletion" in question):
         raise PermissionDenied("You can ask only about your own queues, and not about their namespaces.")
     parents = Queue.parents() if actor.limited else {}
     for each in question["queues"]:
@@ -101,9 +112,12 @@ def authorise(actor: Actor, question: Question) -> None:
             raise PermissionDenied("You can ask only about a parent that is one of your own queues.")
 
 
-def apply(actor: Actor, question: Question, snapshot: Snapshot) -> Applied:
-    """Make the question's changes to the snapshot."""
-    _check_pools(question)
+def apply(actor: Actor, question: Question, stored: Snapshot, snapshot: Snapshot) -> Applied:
+    """Make the question's changes to `snapshot`, which is a copy of `stored`."""
+    snapshot.settings.pools |= {
+        each["name"]: Pool(name=each["name"], selector=each["selector"]) for each in question["pools"]
+    }
+    _check_pools(question, snapshot.settings.pools)
     before, warnings = snapshot.settings.router(), list(_doubts(actor, question, snapshot))
     effects: list[str] = []
     named = {values["name"] for values in question["queues"]}
@@ -134,7 +148,12 @@ def apply(actor: Actor, question: Question, snapshot: Snapshot) -> Applied:
         if not (row and row.state == State.PENDING and actor.sees(row.home)):
             raise ValidationError({"priorities": f"No workload {key!r} is waiting."})
         snapshot.rows[key] = row._replace(priority=router.priority(row.queue, row.priority, priority))
+    pooling.follow(stored, snapshot)
     new = [_new_row(actor, router, index, values) for index, values in enumerate(question["workloads"])]
+    if new and snapshot.settings.pools:
+        view = pooling.PoolView(snapshot.settings)
+        reaches = (each["pools"] or [NO_POOL, *snapshot.settings.pools] for each in question["workloads"])
+        new = [view.aim(row, view.clusters_in(names)) for row, names in zip(new, reaches, strict=True)]
     snapshot.rows.update((row.key, row) for row in new)
     return Applied(
         [*(row.key for row in new), *question["priorities"]], named, warnings[:MOST_WARNINGS], effects
@@ -216,12 +235,15 @@ def _check_tree(
             raise _refusal(question, blamed[0], {blamed[1]: [text if hidden else problem.text]})
 
 
-def _check_pools(question: Question) -> None:
+def _check_pools(question: Question, known: Collection[str]) -> None:
     for values in (question["federation"], *question["queues"]):
         try:
-            pool_definitions.refuse_unknown_pools(values)
+            pool_definitions.refuse_unknown_pools(values, known)
         except ValidationError as error:
             raise _refusal(question, values.get("name", ""), error.message_dict) from error
+    for index, values in enumerate(question["workloads"]):
+        if unknown := [capacity.no_such_pool(name, known) for name in values["pools"] if name not in known]:
+            raise fields.refusal({"workloads": {index: {"pools": unknown}}})
 
 
 def _refusal(question: Question, queue: str, causes: Mapping[str, list[str]]) -> ValidationError:

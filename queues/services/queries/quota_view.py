@@ -14,7 +14,7 @@ from queues.core.quota import resources
 from queues.core.quota.preemptibility import FIXED, Terms
 from queues.core.quota.resources import NOTHING, Resources
 from queues.core.quota.tree import QuotaScope, QuotaTree
-from queues.core.scheduler.asks import Ask, in_each_pool
+from queues.core.scheduler.asks import Ask, in_each_pool, most_hopeful
 from queues.core.scheduler.jobs import Job
 from queues.core.scheduler.stored import StoredScheduling
 from queues.models import Federation, FederationStatus, Hold, Queue, QueueStatus, Workload
@@ -107,15 +107,7 @@ class QuotaView:
         return in_each_pool(job, self.terms(workload))
 
     def ask(self, workload: Workload, *, whole: bool = False) -> Ask:
-        """In the first pool that has room, or else in the first where it is in line."""
-        scope, found = self.scope(workload.queue), self.asks(workload, whole=whole)
-
-        def hindrance(ask: Ask) -> tuple[bool, bool]:
-            return bool(scope.why_not_in_line(ask.wants, ask.demand, ask.fixed)), not scope.has_room(
-                ask.wants
-            )
-
-        return min(found, key=hindrance) if len(found) > 1 else found[0]
+        return most_hopeful(self.asks(workload, whole=whole), self.scope(workload.queue))
 
     def why_not(self, workload: Workload, *, whole: bool = False) -> Reason | None:
         """Why it could not be released now, leaving aside the other jobs that wait."""
