@@ -12,6 +12,8 @@ PAGES = [
     "/what-if/?about=queue&name=research&capacity=cpu:7",
     "/namespaces/",
     "/clusters/",
+    "/pools/",
+    "/pools/_new/?selector=!gpu",
     "/policies/",
     "/holds/",
     "/events/?queue=research&after=never",

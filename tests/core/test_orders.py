@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import pytest
 
+from queues.core.orders import JOB_ORDERS, QUEUE_ORDERS, Orders, QueueOrder
 from queues.core.quota.queues import Charge, Federation, Queue
 from queues.core.scheduler.inputs import SchedulerInputs
 from queues.core.scheduler.jobs import Round, Turn
@@ -77,3 +78,37 @@ def test_fair_share_lets_a_queue_that_stays_over_its_share_wait_a_day_at_most():
     day.stream("c", "Q3", every=900, runs=1000, until=90_000, gpu=1)
     day.submit(job("a1", gpu=1), at=1)
     assert day.run(90_000).started("a1") == 87_000
+
+
+def test_smallest_does_not_count_a_device_again_for_its_pool():
+    jobs = [job("two", "Q1", **{"a.io/gpu": 2, "a.io/gpu@h100": 2}), job("three", "Q1", **{"a.io/gpu": 3})]
+    assert released([Queue("Q1", order="smallest")], jobs) == ["two", "three"]
+
+
+def test_filling_a_small_pool_is_a_small_share():
+    size = {"cpu": 100, "cpu@h100": 2}
+    charges = {"x": Charge("Q1", {"cpu": 15}), "y": Charge("Q3", {"cpu": 2, "cpu@h100": 2})}
+    found = released(
+        three_queues(), [job("a1"), job("c1")], charges, Federation(size, order="fair-share", size=size)
+    )
+    assert found == ["c1", "a1"]
+
+
+def test_a_plugin_gets_plain_amounts_unless_it_asks_for_pools(monkeypatch):
+    amount = {"cpu": 2, "cpu@h100": 2}
+
+    def sums(queue, used, federation):
+        return tuple(
+            sum(each.values()) for each in (queue.capacity, used, federation.capacity, federation.size)
+        )
+
+    plugins = {
+        (JOB_ORDERS, "sum"): lambda job: (sum(job.wants.values()), sum(job.demand.values())),
+        (QUEUE_ORDERS, "plain"): QueueOrder(sums),
+        (QUEUE_ORDERS, "pooled"): QueueOrder(sums, sees_pools=True),
+    }
+    monkeypatch.setattr(Orders, "_load", lambda _, *key: plugins[key])
+    queue = Queue("Q1", capacity=amount)
+    assert Orders().rank_job("sum", job("a1", **amount)) == (2, 2)
+    assert Orders().rank_queue(queue, amount, Federation(amount, order="plain", size=amount)) == (2,) * 4
+    assert Orders().rank_queue(queue, amount, Federation(amount, order="pooled", size=amount)) == (4,) * 4

@@ -37,9 +37,13 @@ class Facts(NamedTuple):
 
 
 def amounts(amount: Resources) -> str:
-    """Such as "2 cpu, 4Gi memory". It leaves out a total's part in a pool, and pods unless there is nothing else."""
-    own = [name for name in resources.in_order(amount) if resource_of(name) not in amount.keys() - {name}]
-    shown = [name for name in own if resource_of(name) != "pods"] or own
+    """Such as "2 cpu, 4Gi memory". Its parts in pools are left out, as the plain figures include them."""
+    return limits(pools.plain(amount) or amount)
+
+
+def limits(amount: Resources) -> str:
+    """Such as "8 cpu, 2 cpu@h100", for a guarantee and the like. Pods are left out unless there is nothing else."""
+    shown = [name for name in resources.in_order(amount) if resource_of(name) != "pods"] or list(amount)
     return ", ".join(f"{to_words(name, amount[name])} {name}" for name in shown) or "nothing"
 
 
@@ -153,7 +157,7 @@ def _room_saved(facts: Facts) -> str:
 
 
 def _cannot_borrow(facts: Facts) -> str:
-    guarantee = amounts(facts.queue.guarantee)
+    guarantee = limits(facts.queue.guarantee)
     return (
         f"needs {amounts(facts.wants)}; {facts.queue.name} is guaranteed {guarantee}, and the rest is promised to "
         f"other queues, which only work that can be preempted may borrow from{facts.detail and f'; {facts.detail}'}"
