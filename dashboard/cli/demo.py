@@ -87,12 +87,14 @@ def run(arguments: Namespace) -> None:
 
 
 def _set_up() -> tuple[str, str]:
-    """Create the queues and an admin. Returns the admin's password and a token."""
+    """Create the pools, the queues and an admin. Returns the admin's password and a token."""
     with migrated(if_missing="create"):
         from queues.services import accounts
         from queues.services.access import COMMAND_LINE
-        from queues.services.queues import definitions
+        from queues.services.queues import definitions, pools
 
+        for pool in tenants.POOLS:
+            pools.create(actor=COMMAND_LINE, values=pool)
         for values in (*tenants.QUEUES, *department.QUEUES):
             definitions.create(actor=COMMAND_LINE, values=values)
         definitions.update_federation(actor=COMMAND_LINE, values={"capacity": tenants.FEDERATION_CAPACITY})

@@ -1,4 +1,4 @@
-"""A sample department of two teams, which lends its GPUs and takes them back again and again.
+"""A sample department of two teams, which lends its H100s and takes them back again and again.
 
 `vision` always wants all six. Every minute and a half `speech` wants its three for half a minute, so one of
 vision's jobs is stopped and the other shrunk, and afterwards both carry on.
@@ -16,28 +16,17 @@ from queues.sandbox.statuses import has_ended
 from queues.sandbox.templates import JOB
 
 GPU = "nvidia.com/gpu"
+H100 = f"{GPU}@h100"
 TEAMS = BORROWER, OWNER = "vision", "speech"
-CAPACITY = {"cpu": "6", "memory": "24Gi", GPU: "6"}
+CAPACITY = {"cpu": "6", "memory": "24Gi", GPU: "6", H100: "6"}
+# With no backfill, the CPUs that come free are saved for the borrower, and not taken by the other tenants.
 QUEUES: list[Json] = [
-    {"name": "ml", "priority": 90, "capacity": CAPACITY},
-    *({"name": team, "parent": "ml", "namespaces": [team], "guarantee": {GPU: "3"}} for team in TEAMS),
+    {"name": "ml", "priority": 90, "capacity": CAPACITY, "pools": ["h100"]},
+    *(
+        {"name": team, "parent": "ml", "namespaces": [team], "guarantee": {H100: "3"}, "backfill_seconds": 0}
+        for team in TEAMS
+    ),
 ]
-# On one cluster a Job can be shrunk in place, which an elastic one must be.
-POLICY: Json = {
-    "apiVersion": paths.POLICY_API,
-    "kind": "PropagationPolicy",
-    "metadata": {"name": "gpus"},
-    "spec": {
-        "resourceSelectors": [{"apiVersion": JOB.api_version, "kind": JOB.name}],
-        "placement": {
-            "clusterAffinity": {"clusterNames": ["member1"]},
-            "replicaScheduling": {
-                "replicaSchedulingType": "Divided",
-                "replicaDivisionPreference": "Aggregated",
-            },
-        },
-    },
-}
 # The seconds before the owner's first job, and from each of its jobs to the next.
 FIRST_CALL, BETWEEN_CALLS = 40, 90
 
@@ -62,7 +51,6 @@ class Department:
     def start(self) -> None:
         for team in TEAMS:
             ensure(self._client, paths.NAMESPACES, {"metadata": {"name": team}})
-            ensure(self._client, paths.collection(paths.POLICY_API, "propagationpolicies", team), POLICY)
         self.act()
 
     def act(self) -> None:

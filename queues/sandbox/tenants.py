@@ -29,6 +29,9 @@ def _size(cpu: int, gpus: int = 0) -> dict[str, str]:
     return {"cpu": str(cpu), "memory": f"{cpu * 4}Gi"} | ({GPU: str(gpus)} if gpus else {})
 
 
+POOLS = [{"name": model, "selector": f"gpu={model}"} for model in ("h100", "a100")]
+# q1 takes H100s first, up to its ration of them, and then A100s.
+_RATIONS = {f"{GPU}@h100": "4", f"{GPU}@a100": "4"}
 # Room is saved for a large job after a minute, not the usual ten, so that a visitor sees it happen.
 QUEUES: list[Json] = [
     {
@@ -40,16 +43,22 @@ QUEUES: list[Json] = [
         **limits,
     }
     for name, priority, capacity, namespace, limits in (
-        ("q1", 100, _size(24, gpus=8), "research", {"max_runtime_seconds": 3600}),
+        (
+            "q1",
+            100,
+            _size(24, gpus=8) | _RATIONS,
+            "research",
+            {"max_runtime_seconds": 3600, "pools": ["h100", "a100"]},
+        ),
         ("q2", 80, _size(20), "analytics", {}),
         ("q3", 20, _size(16, gpus=2), "batch", {"start_timeout_seconds": 20}),
     )
 ]
 FEDERATION_CAPACITY = _size(50, gpus=14)
 MEMBERS = {
-    "member1": ("east", _size(32, gpus=12)),
-    "member2": ("west", _size(32, gpus=4)),
-    "member3": ("west", _size(24)),
+    "member1": ({"region": "east", "gpu": "h100"}, _size(32, gpus=12)),
+    "member2": ({"region": "west", "gpu": "a100"}, _size(32, gpus=6)),
+    "member3": ({"region": "west"}, _size(24)),
 }
 
 # By namespace: a name, the most pods, and the size of each. Every one fits beside its queue's services.
@@ -119,8 +128,8 @@ TICKS_BEFORE_ZERO = 20
 
 
 def populate(client: Client) -> None:
-    for name, (region, size) in MEMBERS.items():
-        members.join(client, name, allocatable=size | {"pods": "330"}, labels={"region": region})
+    for name, (labels, size) in MEMBERS.items():
+        members.join(client, name, allocatable=size | {"pods": "330"}, labels=labels)
     for namespace in JOBS:
         ensure(client, paths.NAMESPACES, {"metadata": {"name": namespace}})
 

@@ -8,6 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 
+from dashboard.pages.confirming import confirmed
 from dashboard.pages.forms import errors_on, posted, render_form, text
 from dashboard.pages.frame import page
 from queues.models import Pool
@@ -41,7 +42,8 @@ def create(request: HttpRequest, actor: Actor) -> HttpResponse:
     form = PoolForm(posted(request), initial=request.GET.dict())
     if form.is_valid() and "preview" not in request.POST:
         with errors_on(form):
-            pool = pools.create(actor=actor, values=form.values())
+            with confirmed(request, actor, form):
+                pool = pools.create(actor=actor, values=form.values())
             messages.success(request, f"Created the pool {pool.name}.")
             return redirect("pool", pool.name)
     return _form_page(request, form, title="New pool", back=reverse("pools"))
@@ -56,7 +58,8 @@ def edit(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
         values = form.values() | {"name": name}
         with errors_on(form):
             try:
-                pools.update(actor=actor, name=name, values=values, version=form.cleaned_data["version"])
+                with confirmed(request, actor, form):
+                    pools.update(actor=actor, name=name, values=values, version=form.cleaned_data["version"])
             except Stale as error:
                 pool.refresh_from_db()
                 form = PoolForm(values | {"version": pool.version})

@@ -6,11 +6,12 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from queues.api.framework import shapes
-from queues.api.framework.base import Listing
+from queues.api.framework.base import Listing, warned
 from queues.api.framework.filters import NameFilter
 from queues.api.framework.shapes import Quantities, looked_up
 from queues.core.quota.pools import by_pool
 from queues.models import FederationStatus, Pool
+from queues.services.forecast.edit_preview import foreseen
 from queues.services.queries import visible
 from queues.services.queries.pool_map import PoolMap
 from queues.services.queues import pools
@@ -55,14 +56,18 @@ class Pools(Listing):
         """Create a pool."""
         values = self.body(PoolSerializer)
         values.pop("version", None)
-        return self.show(pools.create(actor=self.actor, values=values), 201)
+        with foreseen(self.actor, may_stop=True) as stops:
+            pool = pools.create(actor=self.actor, values=values)
+        return warned(self.show(pool, 201), stops)
 
     def update(self, request: Request, name: str) -> Response:
-        """Change its selector. Charges move with the clusters, and nothing is stopped."""
+        """Change its selector. Charges move with the clusters. A what-if names any work that is then preempted."""
         self.get_object()
         values = self.body(PoolSerializer)
         version = values.pop("version", None)
-        return self.show(pools.update(actor=self.actor, name=name, values=values, version=version))
+        with foreseen(self.actor, may_stop=True) as stops:
+            pool = pools.update(actor=self.actor, name=name, values=values, version=version)
+        return warned(self.show(pool), stops)
 
     def destroy(self, request: Request, name: str) -> Response:
         """Delete a pool. One that a queue or the federation names is refused, with 409."""

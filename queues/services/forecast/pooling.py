@@ -41,7 +41,8 @@ class PoolView:
         for pool, clusters in self.members.by_pool(reached & self._open).items():
             if fits := self.members.room(Reach(clusters, len(clusters), 0), each, enough=count):
                 room[pool] = fits
-        least = min(self.router.queues[row.queue].terms(row.traits).floor or count, count)
+        queue = self.router.queues.get(row.queue)
+        least = min((queue and queue.terms(row.traits).floor) or count, count)
         if allowed is None:
             choices = [pool for pool in room if pool] if len(room) == 1 else []
             parts = [pools.named(_part(wants, n, count), pool) for pool, n in room.items()]

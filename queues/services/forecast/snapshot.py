@@ -37,6 +37,7 @@ from queues.models import (
     Run,
     Workload,
 )
+from queues.services.access import Actor
 from queues.services.workloads.release_requests import IN_LINE
 
 # The reasons that the scheduler gives. A workload that waits for another reason is not given to it.
@@ -216,6 +217,11 @@ class Snapshot:
             row.reason in (Reason.AWAITING_TURN, Reason.PREEMPTING) or row.is_preempted
             for row in self.rows.values()
         )
+
+    def shows(self, actor: Actor, key: str) -> bool:
+        """A what-if's own workloads have no binding, and were checked as they were added."""
+        row = self.rows.get(key)
+        return row is not None and (not row.binding_uid or actor.sees_work(key, row.home))
 
     def inputs(self) -> SchedulerInputs:
         rows = self.rows.values()

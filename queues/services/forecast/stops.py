@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import partial
 
 from queues.core.admission import messages
 from queues.core.admission.reasons import Flag
@@ -87,9 +88,7 @@ def between(actor: Actor, before: Snapshot, after: Snapshot, seconds: float) -> 
     anyway = _stopped(before, now, seconds)[0] if found else {}
     new = [each for key, each in found.items() if key not in anyway or _is_more(each, anyway[key])]
 
-    def sees(key: str) -> bool:
-        return key in after.rows and actor.sees(after.rows[key].home)
-
+    sees = partial(after.shows, actor)
     shown = [e if sees(e.beneficiary) else replace(e, beneficiary="") for e in new if sees(e.key)]
     return Stops(tuple(shown), len(shown) < len(new), complete)
 

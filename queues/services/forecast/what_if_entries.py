@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 
 from queues.core.admission import messages
 from queues.core.admission.messages import Facts
@@ -20,7 +21,6 @@ from queues.services.access import Actor
 from queues.services.forecast.outlook import Eta, outlook_of, without_prospect
 from queues.services.forecast.snapshot import Row, Snapshot
 
-_NO_QUEUE = Queue("")
 _STANDINGS = {
     Standing.ENTITLED: "entitled",
     Standing.ENTITLED_ABOVE: "entitled-above",
@@ -63,6 +63,7 @@ class EntryReader:
 
     def __init__(self, actor: Actor, snapshot: Snapshot, replay: Replay) -> None:
         self._actor, self._rows, self._now = actor, snapshot.rows, replay.began
+        self.sees = partial(snapshot.shows, actor)
         scheduler, waited = replay.scheduler, replay.scene.waiting()
         scheduler.explain(replay.now)
         self._jobs = {key: job for key, job in scheduler.jobs.items() if key in waited}
@@ -81,11 +82,6 @@ class EntryReader:
 
     def note_releases(self, finished: Replay) -> None:
         self._released = {step.job.key: step.job.wants for step in finished.first_steps()}
-
-    def sees(self, key: str) -> bool:
-        """The question's own workloads have no binding, and were checked as they were added."""
-        row = self._rows.get(key)
-        return row is not None and (not row.binding_uid or self._actor.sees_work(key, row.home))
 
     def entry(self, key: str, prospects: Mapping[str, Prospect]) -> Entry:
         row = self._rows[key]
@@ -120,7 +116,7 @@ class EntryReader:
         )
 
     def _terms(self, row: Row) -> Terms:
-        return self._router.queues.get(row.queue, _NO_QUEUE).terms(row.traits)
+        return (self._router.queues.get(row.queue) or Queue(row.queue)).terms(row.traits)
 
     def _asks(self, row: Row) -> list[Ask]:
         return asks.in_each_pool(self._jobs[row.key], self._terms(row))

@@ -114,9 +114,8 @@ def authorise(actor: Actor, question: Question) -> None:
 
 def apply(actor: Actor, question: Question, stored: Snapshot, snapshot: Snapshot) -> Applied:
     """Make the question's changes to `snapshot`, which is a copy of `stored`."""
-    snapshot.settings.pools |= {
-        each["name"]: Pool(name=each["name"], selector=each["selector"]) for each in question["pools"]
-    }
+    for values in question["pools"]:
+        snapshot.settings.pools[values["name"]] = Pool(name=values["name"], selector=values["selector"])
     _check_pools(question, snapshot.settings.pools)
     before, warnings = snapshot.settings.router(), list(_doubts(actor, question, snapshot))
     effects: list[str] = []
