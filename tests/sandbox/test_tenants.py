@@ -38,6 +38,7 @@ def test_no_job_of_the_stream_can_clog_the_backlog(queue):
 
 def test_the_tenants_keep_a_bounded_backlog_and_clear_up(new_space, standin, gate, client, monkeypatch):
     monkeypatch.setattr(tenants, "TICKS_BEFORE_ZERO", 2)
+    monkeypatch.setattr(department, "FIRST_CALL", 0)
     research, analytics, batch = (new_space(name, {"gated": "true"}) for name in tenants.JOBS)
 
     def stream(ended):
@@ -71,3 +72,7 @@ def test_the_tenants_keep_a_bounded_backlog_and_clear_up(new_space, standin, gat
         until(lambda: len(stream(ended=True)) == tenants.FINISHED_KEPT and not first & stream(ended=False))
         until(lambda: 5 <= len(stream(ended=False)) <= 8)
     assert research.find("pretrain-large-job")
+    submitted = [
+        job["metadata"]["name"] for team in department.TEAMS for job in client.items(JOB.collection(team))
+    ]
+    assert submitted == ["segment", "sweep", "transcribe"]

@@ -11,7 +11,7 @@ from tests.services.support import ADMIN
 from tests.worker.stepped_worker import add_queue, row, shown
 from tests.worker.test_foresight import ask, job
 from tests.worker.test_pools import BOTH, add_pools, cpus, message, only, run
-from tests.worker.test_preemption import edit, settle, victims
+from tests.worker.test_preemption import ELASTIC, edit, settle, victims
 from tests.worker.test_stopping import ONE
 
 
@@ -117,6 +117,23 @@ def test_victims_are_named_only_in_the_pool_that_is_lacking(worker, lent):
     ]
     run(worker, "owner", 2, namespace="other")
     assert victims() == ["fast"]
+
+
+def test_an_elastic_job_in_a_pool_is_foretold_to_shrink_there(worker):
+    add_queue("dept", namespaces=[], pools=["h100"], capacity={"cpu": 6, "cpu@h100": 6})
+    for name in ("team", "other"):
+        add_queue(name, parent="dept", guarantee={"cpu@h100": 3})
+    run(worker, "sweep", 4, placement=ONE, labels=ELASTIC, spec={"completions": 40})
+    run(worker, "whole", 2, placement=ONE)
+
+    stops = ask(job(3)).json()["stops"]
+
+    assert {each["workload"]: each["sheds"] for each in stops} == {
+        "team/sweep-job": 1,
+        "team/whole-job": None,
+    }
+    run(worker, "owner", 3, namespace="other")
+    assert (shown("sweep"), shown("whole")) == (("Preempted", 3), ("Preempted", 0))
 
 
 def test_an_edit_of_a_pool_names_the_work_that_is_then_preempted(worker, karmada):

@@ -35,6 +35,9 @@ class EditPreview:
         moved = Override.objects.filter(revision__gt=before.federation.revision).exists()
         if not (after.preempt or (after.timings and (moved or after.timings != before.timings))):
             return Stops()
+        # A pipeline applies the same file again and again, and the replays keep other writers waiting.
+        if not moved and before.same_as(after):
+            return Stops()
         today = Snapshot(before)
         changed = today.copy(after)
         if moved or what_if_question.routes_anew(before.router(), after.router()):

@@ -157,6 +157,18 @@ class Settings:
         queues = {name: copy(queue) for name, queue in self.queues.items()}
         return Settings(copy(self.federation), queues, set(self.held), dict(self.pools))
 
+    def same_as(self, other: "Settings") -> bool:
+        """Of two that were read from the database, where each edit raises a version."""
+        return (self._versions(), self.held, self.selectors) == (
+            other._versions(),
+            other.held,
+            other.selectors,
+        )
+
+    def _versions(self) -> dict[str, tuple[int, int]]:
+        rows: dict[str, Queue | Federation] = {**self.queues, "": self.federation}
+        return {name: (row.pk, row.version) for name, row in rows.items()}
+
     @property
     def selectors(self) -> dict[str, str]:
         return {name: pool.selector for name, pool in self.pools.items()}
