@@ -16,7 +16,7 @@ from queues.core.quota.pools import NO_POOL, Barrier
 from queues.core.quota.resources import Resources
 from queues.core.scheduler.jobs import Option
 from queues.models import Cluster, Hold
-from queues.services.forecast.snapshot import SCHEDULER_REASONS, Row, Settings, Snapshot, active
+from queues.services.forecast.snapshot import FORECAST_REASONS, Row, Settings, Snapshot, active
 
 
 class PoolView:
@@ -108,7 +108,7 @@ def follow(before: Snapshot, after: Snapshot) -> None:
         placed = _placements() if placed is None else placed
         if key in placed:
             after.rows[key] = new.recharge(row, placed[key]) if moved & placed[key].keys() else row
-        elif row.reason in SCHEDULER_REASONS and not row.charged and not _is_spread(row):
+        elif row.reason in FORECAST_REASONS and row.waits and not row.charged and not _is_spread(row):
             after.rows[key] = new.aim(row, _reached(was, old))
 
 

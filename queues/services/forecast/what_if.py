@@ -131,7 +131,8 @@ def _alone(replay: Replay, queues: Collection[str]) -> dict[str, Prospect]:
     stop = _in_time()
     retries = [retry for retry in replay.scene.retries if retry[1].queue in queues]
     preempted = [key for key in replay.scene.preempted if key in part.charges]
-    scene = replace(replay.scene, inputs=part, retries=retries, preempted=preempted)
+    dependents = [each for each in replay.scene.dependents if each[0].queue in queues]
+    scene = replace(replay.scene, inputs=part, retries=retries, preempted=preempted, dependents=dependents)
     found = forecast(Replay(scene, replay.began), stop).prospects
     return {key: prospect._replace(position=None) for key, prospect in found.items()}
 

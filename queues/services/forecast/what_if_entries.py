@@ -19,7 +19,7 @@ from queues.core.scheduler import asks
 from queues.core.scheduler.asks import Ask
 from queues.services.access import Actor
 from queues.services.forecast.outlook import Eta, outlook_of, without_prospect
-from queues.services.forecast.snapshot import Row, Snapshot
+from queues.services.forecast.snapshot import JOIN_LATER, Row, Snapshot
 
 _STANDINGS = {
     Standing.ENTITLED: "entitled",
@@ -90,7 +90,7 @@ class EntryReader:
             reason, message = str(pending_reason.reason), self._message(row, pending_reason)
         elif row.reason == Reason.NO_CLUSTER and not row.binding_uid:
             reason, message = str(row.reason), _NO_CLUSTER
-        elif key not in prospects or row.reason == Reason.BACKOFF:
+        elif key not in prospects or row.reason in JOIN_LATER:
             reason, message = str(row.reason), "it waits for something other than room"
         prospect = prospects.get(key) or without_prospect(reason)
         found = outlook_of(self._actor, prospect, self._now, sees_holder=self.sees(prospect.holder))
