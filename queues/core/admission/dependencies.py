@@ -1,6 +1,6 @@
 """Waiting for other workloads to succeed: how each step stands, and what that means for the work after it."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -128,32 +128,6 @@ def listed(words: Sequence[str]) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
-def cycles(roots: Iterable[str], waits_for: Callable[[str], Sequence[str]]) -> Iterator[list[str]]:
-    """The groups that wait for each other, among all that `roots` reach.
-
-    These are the strongly connected components, by the path-based method. It does not recurse, as chains are long.
-    """
-    # By key: its index in `open_keys`, or None once its group is known.
-    places: dict[str, int | None] = {}
-    open_keys: list[str] = []
-    group_starts: list[int] = []
-    path = [("", iter(roots))]
-    while path:
-        key, rest = path[-1]
-        step = next(rest, None)
-        if step is None:
-            path.pop()
-            if path and group_starts[-1] == places[key]:
-                start = group_starts.pop()
-                group, open_keys[start:] = open_keys[start:], []
-                places.update(dict.fromkeys(group))
-                if len(group) > 1 or key in waits_for(key):
-                    yield group
-        elif step not in places:
-            places[step] = len(open_keys)
-            group_starts.append(len(open_keys))
-            open_keys.append(step)
-            path.append((step, iter(waits_for(step))))
-        elif (place := places[step]) is not None:
-            while group_starts[-1] > place:
-                group_starts.pop()
+def cycle_in_words(members: Iterable[str]) -> str:
+    ordered = sorted(members)
+    return f"{listed(ordered)} {'wait for each other' if len(ordered) > 1 else 'waits for itself'}"

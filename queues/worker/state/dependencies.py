@@ -2,11 +2,12 @@
 
 import heapq
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from queues.clock import Clock
+from queues.core.admission import cycles
 from queues.core.admission import dependencies as rules
 from queues.core.admission.case import evidence_for
 from queues.core.admission.context import EvaluationContext
@@ -226,11 +227,11 @@ class Dependencies:
             for member in self._cycles[key].keys if key in self._cycles else ():
                 self._cycles.pop(member, None)
                 broken.add(member)
-        # What nothing waits for is in no cycle, which spares a chain that grows at its end from being walked.
-        for group in rules.cycles(filter(self._dependents.__contains__, stale | broken), self._waits_for):
-            cycle = Cycle(
-                frozenset(group), _in_words(group, lambda key: self._infos[key].binding.resource.name)
-            )
+        for group in cycles.through(
+            stale | broken, self._waits_for, lambda key: self._dependents.get(key, ())
+        ):
+            words = rules.cycle_in_words(self._infos[key].binding.resource.name for key in group)
+            cycle = Cycle(frozenset(group), words)
             self._cycles.update(dict.fromkeys(group, cycle))
             broken.update(group)
         return broken
@@ -269,8 +270,3 @@ def _discard(index: dict[Any, set[str]], entry: object, key: str) -> bool:
     if empty := not index[entry]:
         del index[entry]
     return empty
-
-
-def _in_words(group: list[str], name_of: Callable[[str], str]) -> str:
-    names = rules.listed(sorted(map(name_of, group)))
-    return f"{names} wait for each other" if len(group) > 1 else f"{names} waits for itself"

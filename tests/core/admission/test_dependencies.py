@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from queues.core.admission.dependencies import cycles
+from queues.core.admission import cycles
 from queues.core.objects import steps
 
 
@@ -60,9 +60,25 @@ def test_cycles_are_the_groups_that_reach_each_other():
         keys = list("abcdefgh")
         graph = {key: draw.sample(keys, draw.choice((0, 1, 1, 2))) for key in keys}
         groups = {frozenset(k for k in reached(graph, key) if key in reached(graph, k)) for key in keys}
-        assert sorted(map(sorted, cycles(keys, graph.get))) == sorted(map(sorted, filter(None, groups)))
+        asked = draw.sample(keys, draw.randint(1, 8))
+        back = {key: [other for other in keys if key in graph[other]] for key in keys}
+        found = set(map(frozenset, cycles.through(asked, graph.get, back.get)))
+        assert {group for group in groups if group.intersection(asked)} <= found <= groups
 
 
 def test_a_cycle_longer_than_the_recursion_limit_is_found():
-    [group] = cycles(["0"], lambda key: [str((int(key) + 1) % 5000)])
+    [group] = cycles.through(
+        ["0"], lambda k: [str((int(k) + 1) % 5000)], lambda k: [str((int(k) - 1) % 5000)]
+    )
     assert len(group) == 5000
+
+
+@pytest.mark.parametrize("end", ["1", "4998"])
+def test_a_change_near_either_end_of_a_long_chain_does_not_walk_it(end):
+    visits = []
+
+    def towards(direction):
+        return lambda key: visits.append(key) or [str(n) for n in [int(key) + direction] if 0 <= n < 5000]
+
+    assert list(cycles.through([end], towards(-1), towards(1))) == []
+    assert len(visits) < 10
