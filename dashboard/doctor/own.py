@@ -84,9 +84,13 @@ def _worker() -> Finding:
     if not lease.is_held:
         return failed("worker", "none leads, so nothing is released", START.format("worker"))
     if not status.is_current:
-        cause = status.sync_error or "its list of bindings is not current"
+        cause = (
+            f"releases nothing: {status.sync_error}"
+            if status.sync_error
+            else "its list of bindings is not current"
+        )
         remedy = "If it has just started, wait. Otherwise check its KUBECONFIG, and read its log."
-        return failed("worker", f"{lease.holder} leads, but releases nothing: {cause}", remedy)
+        return failed("worker", f"{lease.holder} leads, but {cause}", remedy)
     if hold := Hold.objects.filter(scope=Hold.Scope.FEDERATION).first():
         remedy = "Resume the federation on the overview page when you are ready."
         return warning("worker", f"the federation is held {hold.wording}", remedy)

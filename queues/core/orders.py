@@ -4,7 +4,7 @@ import logging
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import EntryPoint, entry_points
 from types import MappingProxyType
 from typing import Any
@@ -13,12 +13,16 @@ from queues.core.quota import pools, resources
 from queues.core.quota.queues import Federation, Queue
 from queues.core.quota.resources import Resources
 from queues.core.scheduler.jobs import Job
+from queues.core.timeouts import Hung, call_within
 
 log = logging.getLogger(__name__)
 
 JOB_ORDERS = "karmada_queues.job_orders"
 QUEUE_ORDERS = "karmada_queues.queue_orders"
 DEFAULTS = {JOB_ORDERS: "priority", QUEUE_ORDERS: "round-robin"}
+# How long a plugin may take over one rank, and over its import.
+RANK_SECONDS = 2.0
+IMPORT_SECONDS = 10.0
 
 # Numbers only, so that any two ranks can be compared. Lowest goes first.
 Rank = tuple[float, ...]
@@ -82,6 +86,30 @@ def installed(group: str) -> dict[str, EntryPoint]:
     return {point.name: point for point in sorted(entry_points(group=group), key=lambda point: point.name)}
 
 
+# What was wrong with each plugin that has hung in this process, so that only one caller ever waits for it.
+_hung: dict[EntryPoint, str] = {}
+
+
+def _import(point: EntryPoint) -> Any:
+    """Our own orders are called directly, and a plugin's with a time limit."""
+    if point.module == __name__:
+        return point.load()
+    order = _call(point, IMPORT_SECONDS, point.load)
+    if isinstance(order, QueueOrder):
+        return replace(order, rank=partial(_call, point, RANK_SECONDS, order.rank))
+    return partial(_call, point, RANK_SECONDS, order)
+
+
+def _call(point: EntryPoint, seconds: float, function: Callable[..., Any], *arguments: object) -> Any:
+    if point in _hung:
+        raise Hung(_hung[point])
+    try:
+        return call_within(seconds, partial(function, *arguments))
+    except Hung as error:
+        _hung[point] = str(error)
+        raise
+
+
 class Orders:
     """Loads orders by name. One that fails is noted in `faults`, and the default serves from then on."""
 
@@ -123,7 +151,7 @@ class Orders:
             try:
                 if name not in installed(group):
                     raise LookupError("it is not installed where the worker runs")
-                self._loaded[group, name] = installed(group)[name].load()
+                self._loaded[group, name] = _import(installed(group)[name])
             except Exception as error:
                 self._fail(group, name, error)
         return self._loaded[group, name]

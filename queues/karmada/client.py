@@ -22,6 +22,9 @@ Json = dict[str, Any]
 
 PAGE_SIZE = 500
 WATCH_SECONDS = 60
+# A watch that has said nothing for this long beyond its own length is dead, as the server would have ended it.
+WATCH_SLACK = 3
+MOST_WATCHES = 64
 CREDENTIALS_SECONDS = 10
 
 JSON = "application/json"
@@ -40,6 +43,10 @@ class ApiError(Exception):
     def outcome_unknown(self) -> bool:
         """Whether the server may have applied the write, or may still apply it, despite this error."""
         return self.status == 0 or self.status >= 500
+
+
+class Silence(ApiError):
+    """The connection is open, but nothing came through it in time."""
 
 
 class Client:
@@ -65,6 +72,9 @@ class Client:
         self._settings = settings
         self._credentials: tuple[float, dict[str, str]] = float("-inf"), {}
         self._pool = RESTClientObject(settings).pool_manager
+        # Watches have a pool of their own. Each keeps a connection, and they would overflow the shared one.
+        settings.connection_pool_maxsize = MOST_WATCHES
+        self._watch_pool = RESTClientObject(settings).pool_manager
 
     @property
     def server(self) -> str:
@@ -115,19 +125,30 @@ class Client:
         for page in self.pages(path, **query):
             yield from page["items"]
 
+    def current_version(self, path: str, *, metadata_only: bool = False, **query: object) -> int:
+        """The resourceVersion that a list would have now."""
+        page = self.request("GET", path, query={**query, "limit": 1}, accept=f"{METADATA}List", timeout=5)
+        return int(page["metadata"]["resourceVersion"])
+
     def watch(
-        self, path: str, version: str, *, metadata_only: bool = False, **query: object
+        self,
+        path: str,
+        version: str,
+        *,
+        seconds: int = WATCH_SECONDS,
+        metadata_only: bool = False,
+        **query: object,
     ) -> Iterator[tuple[str, Json]]:
-        """Events after `version`, bookmarks included, until the server ends the watch."""
+        """Events after `version`, bookmarks included, until the server ends the watch after `seconds`."""
         query |= {
             "watch": "true",
             "resourceVersion": version,
             "allowWatchBookmarks": "true",
-            "timeoutSeconds": WATCH_SECONDS,
+            "timeoutSeconds": seconds,
         }
         # Only the server obeys timeoutSeconds, so a read timeout is needed to notice a dead connection.
         headers = {"Accept": METADATA if metadata_only else JSON}
-        reply = self._send("GET", path, query, None, headers, WATCH_SECONDS + 10, stream=True)
+        reply = self._send("GET", path, query, None, headers, seconds + WATCH_SLACK, stream=True)
         try:
             rest = b""
             for chunk in reply.stream(1 << 16):
@@ -137,10 +158,16 @@ class Client:
                     if event["type"] == "ERROR":
                         raise ApiError(event["object"].get("code", 500), event["object"].get("message", ""))
                     yield event["type"], event["object"]
+        except urllib3.exceptions.ReadTimeoutError as error:
+            # Whatever swallowed this connection may have swallowed the idle ones too.
+            self._pool.clear()
+            self._watch_pool.clear()
+            raise Silence(0, f"the watch of {path} at {self.server} has gone silent") from error
         except (urllib3.exceptions.HTTPError, orjson.JSONDecodeError) as error:
             raise self._unreachable(error) from error
         finally:
             reply.close()
+            reply.release_conn()
 
     def request(
         self,
@@ -178,8 +205,7 @@ class Client:
         headers |= self._authorization()
         if given := {name: value for name, value in query.items() if value}:
             path = f"{path}?{urlencode(given)}"
-        # A watch gets a pool of its own. Stopped watches linger, and would overflow the shared one.
-        pool = RESTClientObject(self._settings).pool_manager if stream else self._pool
+        pool = self._watch_pool if stream else self._pool
         try:
             reply = pool.urlopen(
                 method,
@@ -217,7 +243,8 @@ class Client:
 
     def _unreachable(self, error: Exception) -> ApiError:
         cause = error.__cause__ or error
-        return ApiError(0, f"cannot reach Karmada at {self.server}: {cause}")
+        kind = Silence if isinstance(error, urllib3.exceptions.ReadTimeoutError) else ApiError
+        return kind(0, f"cannot reach Karmada at {self.server}: {cause}")
 
 
 def _load(kubeconfig: str, settings: Configuration) -> None:

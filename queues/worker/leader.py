@@ -99,7 +99,9 @@ class Leader:
             if self._admissions.settle():
                 self._evaluate_changed()
             operations = self._admissions.operations()
-            self._preemptions.plan()
+            # Nothing is stopped for a job that may be long gone.
+            if not self._sync.relisting:
+                self._preemptions.plan()
             operations += self._adjustments.operations(releasing=self._admissions.releasing)
             if operations:
                 self._executor.commit_and_send(operations)

@@ -6,6 +6,7 @@ import zipfile
 
 FILES = {
     "site_orders.py": """
+import threading
 from queues.core.orders import QueueOrder
 
 def newest(job):
@@ -16,22 +17,37 @@ def picky(job):
         raise RuntimeError("no rank for a2")
     return newest(job)
 
+def stuck(job):
+    if "a2" in job.key:
+        threading.Event().wait()
+    return newest(job)
+
+def looping(job):
+    while True:
+        pass
+
 def wordy(job):
     return job.key
 
 humblest = QueueOrder(lambda queue, used, federation: (queue.priority,), in_rounds=True)
 idle_only = QueueOrder(lambda queue, used, federation: (-queue.priority / (not used),))
+stuck_queues = QueueOrder(lambda queue, used, federation: threading.Event().wait())
 """,
+    "site_orders_stuck.py": "import threading; threading.Event().wait()",
     "site_orders-1.0.dist-info/entry_points.txt": """
 [karmada_queues.job_orders]
 newest = site_orders:newest
 picky = site_orders:picky
 wordy = site_orders:wordy
+stuck = site_orders:stuck
+looping = site_orders:looping
+stuck-import = site_orders_stuck:order
 unloadable = site_orders_missing:order
 
 [karmada_queues.queue_orders]
 humblest = site_orders:humblest
 idle-only = site_orders:idle_only
+stuck-queues = site_orders:stuck_queues
 not-an-order = site_orders:newest
 """,
     "site_orders-1.0.dist-info/METADATA": "Metadata-Version: 2.1\nName: site-orders\nVersion: 1.0\n",

@@ -1,12 +1,14 @@
+import threading
 from dataclasses import replace
 
 import pytest
 
-from queues.core import orders
+from queues.core import orders, timeouts
 from queues.core.quota.queues import Federation
 from queues.core.scheduler.inputs import SchedulerInputs
 from tests.core import outside_orders
 from tests.core.simulation import six_jobs, three_queues
+from tests.e2e.stack import eventually
 
 DEFAULT_ORDER = ["a1", "b1", "c1", "a2", "c2", "a3"]
 
@@ -61,3 +63,36 @@ def test_a_queue_order_that_fails_part_way_hands_over_to_round_robin():
     released, faults = serve(queue_order="idle-only")
     assert released == ["a1", "a2", "b1", "c1", "a3", "c2"]
     assert "ZeroDivisionError" in faults["idle-only"]
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    monkeypatch.setattr(orders, "RANK_SECONDS", 0.3)
+    monkeypatch.setattr(orders, "_hung", {})
+
+
+@pytest.mark.parametrize("order", [{"job_order": "stuck"}, {"queue_order": "stuck-queues"}])
+def test_an_order_that_hangs_gives_way_to_the_default_and_is_waited_for_only_once(
+    impatient, monkeypatch, order
+):
+    expected = DEFAULT_ORDER, dict.fromkeys(order.values(), "Hung: it did not return within 0.3 s")
+    assert serve(**order) == expected
+    monkeypatch.delattr(orders, "call_within")
+    assert serve(**order) == expected
+
+
+def test_an_order_whose_import_hangs_gives_way_to_the_default(impatient, monkeypatch):
+    monkeypatch.setattr(orders, "IMPORT_SECONDS", 0.3)
+    released, faults = serve(job_order="stuck-import")
+    assert (released, "did not return" in faults["stuck-import"]) == (DEFAULT_ORDER, True)
+
+
+def test_an_order_that_loops_is_ended(impatient):
+    runner = timeouts.call_within(30, threading.current_thread)
+    assert serve(job_order="looping")[0] == DEFAULT_ORDER
+    eventually(lambda: not runner.is_alive())
+
+
+def test_built_in_orders_are_called_directly(monkeypatch):
+    monkeypatch.delattr(orders, "call_within")
+    assert serve("smallest", "fair-share")[1] == {}

@@ -4,12 +4,14 @@ import json
 import re
 import socket
 import threading
+import time
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import urllib3
 import yaml
 
+from queues.karmada.client import PAGE_SIZE
 from tests.e2e.stack import eventually
 
 
@@ -82,9 +84,15 @@ class Exchange(BaseHTTPRequestHandler):
         self.send_header("Transfer-Encoding", "chunked")
         self.end_headers()
         for chunk in chunks:
+            self.wait_while_frozen()
             if not self.server.is_muted(self):
                 self.wfile.write(b"%x\r\n%s\r\n" % (len(chunk), chunk))
+        self.wait_while_frozen()
         self.wfile.write(b"0\r\n\r\n")
+
+    def wait_while_frozen(self):
+        while (pattern := self.server.frozen) and re.search(pattern, self.path):
+            time.sleep(0.05)
 
     def end_watch(self):
         with suppress(OSError):
@@ -109,6 +117,8 @@ class Proxy(ThreadingHTTPServer):
         self.requests, self.watches = [], set()
         # Watches of paths that match this hear nothing.
         self.muted = None
+        # Watches of paths that match this hear nothing, not even their end, and stay open.
+        self.frozen = None
         self._faults, self._lock = [], threading.Lock()
         config = yaml.safe_load(kubeconfig.read_text())
         config["clusters"][0]["cluster"] = {"server": f"http://127.0.0.1:{self.server_port}"}
@@ -131,12 +141,21 @@ class Proxy(ThreadingHTTPServer):
         return self._faults[-1]
 
     def reset(self):
-        self._faults, self.requests, self.muted = [], [], None
+        self._faults, self.requests, self.muted, self.frozen = [], [], None, None
 
     def end_watches(self, pattern):
         for watch in list(self.watches):
             if re.search(pattern, watch.path):
                 watch.end_watch()
+
+    def break_watches(self, pattern):
+        for watch in list(self.watches):
+            if re.search(pattern, watch.path):
+                watch.hang_up()
+
+    def lists(self, path):
+        """How many whole lists of a collection have been begun."""
+        return self.requests.count(("GET", f"{path}?limit={PAGE_SIZE}"))
 
     def is_muted(self, exchange):
         return self.muted and re.search(self.muted, exchange.path)

@@ -31,3 +31,20 @@ def test_an_outside_order_is_used_and_one_that_raises_is_reported_while_the_defa
 
     faults = eventually(lambda: stack.api.get("federation/")["plugin_faults"])
     assert faults == {"picky": "RuntimeError: no rank for a2"}
+
+
+def test_an_order_that_hangs_stops_neither_releases_nor_a_what_if(site, idle_stack, new_tenant, releases):
+    stack = idle_stack
+    for name in ("web", "worker"):
+        stack.start(name, PYTHONPATH=site)
+    tenant = new_tenant()
+    stack.queue("hangs", capacity={"cpu": "0"})
+    for name in ("a1", "a2", "a3"):
+        tenant.waits(tenant.job(name, queue="hangs"), "NeverFits")
+    edit = {"order": "stuck", "capacity": {"cpu": "3"}}
+
+    stack.api("POST", "what-if/", {"queues": [{"name": "hangs", **edit}]})
+    stack.api("PATCH", "queues/hangs/", edit)
+
+    assert releases.reaches(3) == ["a1", "a2", "a3"]
+    eventually(lambda: "did not return" in stack.api.get("federation/")["plugin_faults"]["stuck"])

@@ -86,7 +86,7 @@ def test_a_resync_that_fails_is_still_wanted(server, reflector, heard):
 def test_the_watch_survives_any_error_and_says_that_it_broke(server, monkeypatch):
     heard, recovered, errors = [], threading.Event(), [KeyError("type")]
 
-    def watch(*_):
+    def watch(*_, **__):
         if errors:
             raise errors.pop()
         recovered.set()

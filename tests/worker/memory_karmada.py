@@ -49,6 +49,8 @@ class MemoryApiServer(Client):
         self.events = []
         # Collections whose watches deliver nothing for now.
         self.lagging = set()
+        # The error that each collection's watches raise, and the oldest version that one can start from.
+        self.broken, self.compacted = {}, 0
         # Called in place of each PATCH, with a function that applies it.
         self.on_patch = lambda apply: apply()
         # Whether we have the role karmada-queues-preempt.
@@ -69,10 +71,26 @@ class MemoryApiServer(Client):
     def remove(self, collection, namespace, name):
         self._announce("DELETED", collection, deepcopy(self.objects.pop((collection, namespace, name))))
 
+    def backup(self):
+        """Returns a function that restores it."""
+        saved = deepcopy((self.objects, self.events, self.version))
+
+        def restore():
+            self.objects, self.events, self.version = saved
+
+        return restore
+
     def all(self, collection):
         return [deepcopy(raw) for key, raw in self.objects.items() if key[0] == collection]
 
+    def current_version(self, path, **_):
+        return self.version
+
     def watch(self, path, version, **_):
+        if error := self.broken.get(path):
+            raise error
+        if int(version) < self.compacted:
+            raise ApiError(410, "too old")
         for collection, kind, raw in [] if path in self.lagging else self.events[int(version) :]:
             if collection == path:
                 yield kind, raw

@@ -100,7 +100,7 @@ def test_a_watch_that_raises_stops_releases_and_says_why(worker, karmada, monkey
     karmada.submit("job")
     worker.watch()
     with monkeypatch.context() as faults, pytest.raises(KeyError):
-        faults.setattr(karmada, "watch", lambda *_: {}["type"])
+        faults.setattr(karmada, "watch", lambda *_, **__: {}["type"])
         worker.cache.reflectors["bindings"].list_and_watch()
     worker.clock.seconds += 3
     worker.run_pass()

@@ -13,6 +13,10 @@ from queues.karmada.client import Client, Json
 from queues.karmada.reflector import Message, Reflector
 
 BINDINGS = ("bindings", "cluster bindings")
+# Nothing is released while the watch of one of these is broken.
+ESSENTIAL = (*BINDINGS, "namespaces")
+# The length of each watch. With the client's slack, a silent one is noticed within 8 s, or 18 s.
+ESSENTIAL_SECONDS, OTHER_SECONDS = 5, 15
 APPLIED_OVERRIDES = ("policy.karmada.io/applied-overrides", "policy.karmada.io/applied-cluster-overrides")
 
 
@@ -51,11 +55,21 @@ class InformerCache:
         self._lock = threading.Lock()
         self._started = False
         self._works = Reflector(
-            client, "works", paths.WORKS, read_work, self._tell, clock, metadata_only=True
+            client,
+            "works",
+            paths.WORKS,
+            read_work,
+            self._tell,
+            clock,
+            seconds=OTHER_SECONDS,
+            metadata_only=True,
         )
 
         def add(name: str, path: str, read: Callable[[Json], Any], **query: Any) -> None:
-            self.reflectors[name] = Reflector(client, name, path, read, self._tell, clock, **query)
+            seconds = ESSENTIAL_SECONDS if name in ESSENTIAL else OTHER_SECONDS
+            self.reflectors[name] = Reflector(
+                client, name, path, read, self._tell, clock, seconds=seconds, **query
+            )
 
         add("bindings", paths.BINDINGS, self.read_binding)
         add("cluster bindings", paths.CLUSTER_BINDINGS, self.read_binding)

@@ -24,6 +24,8 @@ class Policies:
             self._store({message.key: message.item})
             return
         in_scope = {key for key in self.known if key.startswith(f"{CLUSTER_SCOPE}/") == cluster_scoped}
+        if message.restored:
+            self._store(dict.fromkeys(in_scope))
         self._store({**dict.fromkeys(in_scope), **message.items})
 
     def confirm(self, infos: Collection[WorkloadInfo]) -> dict[str, ApiError]:

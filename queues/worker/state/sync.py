@@ -8,8 +8,8 @@ from queues.config import Config
 from queues.core.admission.reasons import State
 from queues.karmada.client import ApiError
 from queues.karmada.objects import Reader
-from queues.karmada.reflector import Changed, Health, Listed, Message
-from queues.worker.cache.informers import BINDINGS, InformerCache
+from queues.karmada.reflector import GONE, Changed, Health, Listed, Message
+from queues.worker.cache.informers import BINDINGS, ESSENTIAL, InformerCache
 from queues.worker.state.clusters import MemberClusters
 from queues.worker.state.kinds import KindCatalog
 from queues.worker.state.namespaces import Namespaces
@@ -19,8 +19,6 @@ from queues.worker.state.workloads import WorkloadCache
 
 Update = Listed[Any] | Changed[Any]
 
-# Nothing is released unless these are current. The rest need only have answered once, even with an error.
-ESSENTIAL = (*BINDINGS, "namespaces")
 # The Cluster API is an aggregated one, which can hang while all else is served.
 CLUSTERS_GRACE = 3.0
 
@@ -35,6 +33,8 @@ class Sync:
         self._listed: set[str] = set()
         self.binding_lists = 0
         self.errors: dict[str, ApiError] = {}
+        # The essential collections that are being listed after a 410. Releases go on, as with any watch that lags.
+        self.relisting: set[str] = set()
 
         self.namespaces = Namespaces(workloads, config.gate.scope)
         self.members = MemberClusters(workloads, partial(cache.resync, "clusters"))
@@ -70,6 +70,7 @@ class Sync:
             self._handlers[name](message)
 
     def has_synced(self) -> bool:
+        """The collections that are not essential need only have answered once, even with an error."""
         silent = self._cache.reflectors.keys() - self._listed - self.errors.keys()
         if self._clock.monotonic() > self._term_began + CLUSTERS_GRACE:
             silent.discard("clusters")
@@ -85,8 +86,12 @@ class Sync:
         self.namespaces.finish_draining()
 
     def _on_health(self, name: str, error: ApiError | None) -> None:
+        self.relisting.discard(name)
         if error is None:
             self.errors.pop(name, None)
+            return
+        if error.status == GONE and name in ESSENTIAL:
+            self.relisting.add(name)
             return
         self.errors[name] = error
         if name == "clusters":

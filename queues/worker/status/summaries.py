@@ -73,7 +73,7 @@ class Summaries:
                 "service_usage": scheduler.quota.root.service_usage,
                 "unmanaged": self._workloads.unmanaged,
             }
-        if counted and sync.has_synced():
+        if counted and sync.has_synced() and not sync.relisting:
             values |= {
                 "synced_at": self._workloads.clock.moment(),
                 "gate_registered": bool(context.gate) if context.gate_known else None,
