@@ -10,6 +10,7 @@ from queues.api.endpoints.policies import Policies
 from queues.api.endpoints.queues import Queues
 from queues.api.endpoints.setup import Setup
 from queues.api.endpoints.what_if import WhatIf
+from queues.api.endpoints.what_if_manifests import WhatIfManifests
 from queues.api.endpoints.workloads import Workloads
 from queues.api.framework import errors
 from queues.api.framework.base import Endpoint
@@ -62,6 +63,7 @@ routes = [
         "clusters/<str:name>/drain/", Clusters, {"get": "preview_drain", "post": "drain"}, "cluster-drain"
     ),
     *_routes("what-if/", WhatIf, {"post": "ask"}, "what-if"),
+    *_routes("what-if/manifests/", WhatIfManifests, {"post": "ask"}, "what-if-manifests"),
     *_routes("schedules/", zero.Schedules, LIST_AND_ADD, "schedules"),
     *_routes("schedules/<int:id>/", zero.Schedules, EDIT_AND_DELETE, "schedule"),
     *_routes("idle-rules/", zero.IdleRules, LIST_AND_ADD, "idle-rules"),

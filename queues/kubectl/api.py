@@ -88,7 +88,7 @@ class Api:
         except (OSError, HTTPException, ValueError, OverflowError) as error:
             cause = getattr(error, "reason", error)
             if isinstance(cause, ssl.SSLCertVerificationError):
-                advice = "Name its authority with login --certificate-authority, or with KQ_CA_FILE"
+                advice = "Name its authority with login --certificate-authority, or with SSL_CERT_FILE"
                 raise Failure(f"{self.url} is not trusted: {cause.verify_message}. {advice}") from None
             raise Unreachable(f"{self.url} did not answer: {cause}") from None
         if found is None:

@@ -11,7 +11,14 @@ from queues.kubectl.printing import Columns
 # Their cells change by the clock alone, which is no news to a watch.
 TICKING = ("AGE", "START")
 # Laid over the last that a watch saw of something that has gone.
-DELETED = {"state": "deleted", "outcome": "", "reason": "", "message": "", "eta": None, "queue_position": None}
+DELETED = {
+    "state": "deleted",
+    "outcome": "",
+    "reason": "",
+    "message": "",
+    "eta": None,
+    "queue_position": None,
+}
 
 
 def _ready(workload: Json) -> str:
@@ -64,7 +71,9 @@ QUEUES_WIDE: Columns = {
 POOLS: Columns = {
     "NAME": itemgetter("name"),
     "CLUSTERS": lambda row: row.get("state", len(row["clusters"])),
-    "USED/USABLE": lambda row: words.use(row["used"], {k: v for k, v in row["usable"].items() if k != "pods"}),
+    "USED/USABLE": lambda row: words.use(
+        row["used"], {k: v for k, v in row["usable"].items() if k != "pods"}
+    ),
     "WANTED": lambda row: words.amounts(row["wanted"]),
 }
 POOLS_WIDE: Columns = {"MEMBERS": lambda row: ",".join(row["clusters"]), "SELECTOR": itemgetter("selector")}

@@ -63,7 +63,9 @@ def _read(path: Path) -> Json:
     except yaml.YAMLError as error:
         # The library's own message would quote the line, which may hold a credential.
         mark = getattr(error, "problem_mark", None)
-        raise Failure(f"the kubeconfig {path} is not YAML{f' at line {mark.line + 1}' if mark else ''}") from None
+        raise Failure(
+            f"the kubeconfig {path} is not YAML{f' at line {mark.line + 1}' if mark else ''}"
+        ) from None
     if not isinstance(found, dict):
         raise Failure(f"{path} is not a kubeconfig")
     return found
@@ -86,7 +88,11 @@ def _from_program(spec: Json, folder: Path) -> str:
     command = str(spec.get("command", ""))
     program = str(folder.absolute() / command) if os.sep in command else command
     interactive = sys.stdin.isatty() and spec.get("interactiveMode") != "Never"
-    info = {"apiVersion": spec.get("apiVersion"), "kind": "ExecCredential", "spec": {"interactive": interactive}}
+    info = {
+        "apiVersion": spec.get("apiVersion"),
+        "kind": "ExecCredential",
+        "spec": {"interactive": interactive},
+    }
     try:
         given = {each["name"]: each["value"] for each in _list(spec, "env")}
         printed = subprocess.run(

@@ -117,7 +117,9 @@ def _take_room(name: str, each: Json, room: int) -> int:
     try:
         for piece in json.JSONEncoder(separators=(",", ":"), allow_nan=False).iterencode(each):
             if (room := room - len(piece)) < 0:
-                raise Failure(f"with {name}, the manifests come to more than 1 MiB. Ask about fewer at a time")
+                raise Failure(
+                    f"with {name}, the manifests come to more than 1 MiB. Ask about fewer at a time"
+                )
     except (ValueError, TypeError, RecursionError) as error:
         raise Failure(f"{name} has a value that JSON cannot hold: {error}") from error
     return room - 1

@@ -12,9 +12,13 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 with_session = click.make_pass_decorator(Session, ensure=True)
 
-all_namespaces = click.option("-A", "--all-namespaces", is_flag=True, help="In every namespace that you may see.")
+all_namespaces = click.option(
+    "-A", "--all-namespaces", is_flag=True, help="In every namespace that you may see."
+)
 selector = click.option("-l", "--selector", default="", help="By label, such as team=ml or 'tier in (a,b)'.")
-everything = click.option("--all", "everything", is_flag=True, help="Every unfinished workload of the namespace.")
+everything = click.option(
+    "--all", "everything", is_flag=True, help="Every unfinished workload of the namespace."
+)
 no_headers = click.option("--no-headers", is_flag=True, help="Leave out the table's first line.")
 targets = click.argument("words", nargs=-1, metavar="TYPE/NAME...", shell_complete=completion.workloads)
 

@@ -18,7 +18,9 @@ class Login(NamedTuple):
 
 
 def path() -> Path:
-    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "karmada-queues" / "login.json"
+    return (
+        Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "karmada-queues" / "login.json"
+    )
 
 
 def load() -> Login:

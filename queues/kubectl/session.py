@@ -58,7 +58,7 @@ class Session:
             if not (login.url.lower().startswith("https:") or is_local(login.url)):
                 raise Failure(f"a kubeconfig's token is sent only over HTTPS, so not to {login.url}")
             token = partial(self._token_of, login.context)
-        return Api(login.url, token, os.environ.get("KQ_CA_FILE") or login.certificate_authority)
+        return Api(login.url, token, login.certificate_authority)
 
     def _token_of(self, context: str) -> str:
         return Kubeconfig(self.kubeconfig).token(context)

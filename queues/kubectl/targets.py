@@ -55,7 +55,9 @@ def parse(words: Sequence[str], *, lone_name: bool = True) -> list[Target]:
     if any("/" in word for word in words):
         parts = [word.split("/") for word in words]
         if bad := [word for word, each in zip(words, parts, strict=True) if len(each) != 2 or not all(each)]:
-            raise click.UsageError(f"{bad[0]!r} is not TYPE/NAME, such as job/train. Give a namespace with -n.")
+            raise click.UsageError(
+                f"{bad[0]!r} is not TYPE/NAME, such as job/train. Give a namespace with -n."
+            )
         return list(dict.fromkeys(Target(_kind(kind), name) for kind, name in parts))
     if not all(words):
         raise click.UsageError("A name is empty.")
@@ -104,7 +106,9 @@ def refuse_unknown_kind(target: Target, others: Sequence[str] = ()) -> None:
 
     known = [kind.partition(".")[::2] for kind in RUNS_PODS]
     if not any(target.is_of_kind(*each) for each in known):
-        close = get_close_matches(target.kind, [*others, ANY_KIND[0], *(kind.lower() for kind, _ in known)], 1)
+        close = get_close_matches(
+            target.kind, [*others, ANY_KIND[0], *(kind.lower() for kind, _ in known)], 1
+        )
         advice = f". Did you mean {close[0]}?" if close else ""
         raise Failure(f'no workload here has the type "{target.kind}"{advice}')
 

@@ -49,6 +49,8 @@ class Workload(models.Model):
     api_version = models.CharField(max_length=253)
     kind = models.CharField(max_length=253)
     name = models.CharField(max_length=253)
+    # The workload's own, as `queues.core.objects.labels` writes them.
+    labels = models.TextField(blank=True, default="", db_default="")
     # As namespace/name; the namespace of a ClusterPropagationPolicy is "-".
     policy = models.CharField(max_length=320, blank=True)
     # The two are equal, unless it asked for a queue that it cannot have: `home` is then its namespace's.

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 
+from queues.core.objects import policy_choice
 from queues.karmada.client import Json
-from queues.sandbox.objects import labels_of, selects
+from queues.sandbox.objects import labels_of
 from queues.sandbox.templates import KINDS, Kind
 
 NAMESPACED = "/apis/policy.karmada.io/v1alpha1/propagationpolicies"
@@ -33,22 +34,13 @@ def choose(policies: Iterable[Json], kind: Kind, template: Json, binding: Json |
     The sandbox's built-in policy differs in two ways. Any other policy takes over from it, since a manifest may list
     its policy last. And it claims no existing binding, so one whose policy is deleted has none, as in Karmada.
     """
-    ranked = []
+    ranked, typed = [], template | {"apiVersion": kind.api_version, "kind": kind.name}
     for policy in policies:
         metadata = policy["metadata"]
         claims = binding is not None and labels(policy).items() <= labels_of(binding).items()
         built_in = "namespace" not in metadata and metadata["name"] == BUILT_IN["metadata"]["name"]
-        if (closeness := _closeness(policy, kind, template)) and (claims or not built_in or binding is None):
-            priority = policy["spec"].get("priority", 0)
-            rank = (
-                built_in,
-                not claims,
-                "namespace" not in metadata,
-                -priority,
-                -closeness,
-                metadata["name"],
-            )
-            ranked.append((rank, policy))
+        if policy_choice.closeness(policy, typed) and (claims or not built_in or binding is None):
+            ranked.append(((built_in, not claims, policy_choice.rank(policy, typed)), policy))
     return min(ranked, key=lambda pair: pair[0])[1] if ranked else None
 
 
@@ -63,25 +55,3 @@ def annotations(policy: Json) -> dict[str, str]:
 
 def _prefix(policy: Json) -> str:
     return f"{policy['kind'].lower()}.karmada.io/"
-
-
-def _closeness(policy: Json, kind: Kind, template: Json) -> int:
-    """3 for a match by name, 2 by labels, 1 by kind alone, and 0 for none."""
-    namespace = template["metadata"]["namespace"]
-    if policy["metadata"].get("namespace", namespace) != namespace:
-        return 0
-    selectors = (policy.get("spec") or {}).get("resourceSelectors") or []
-    return max((_selector_closeness(selector, kind, template) for selector in selectors), default=0)
-
-
-def _selector_closeness(selector: Json, kind: Kind, template: Json) -> int:
-    metadata = template["metadata"]
-    if (selector.get("apiVersion"), selector.get("kind")) != (kind.api_version, kind.name):
-        return 0
-    if selector.get("namespace") not in (None, "", metadata["namespace"]):
-        return 0
-    if selector.get("name"):
-        return 3 if selector["name"] == metadata["name"] else 0
-    if "labelSelector" in selector:
-        return 2 if selects(selector["labelSelector"], template) else 0
-    return 1

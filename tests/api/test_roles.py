@@ -8,6 +8,7 @@ from django.utils import timezone
 from queues.api import urls
 from queues.models import Hold, KindRule
 from queues.models.zero import IdleRule, Schedule
+from queues.sandbox import manifests
 from tests import rows
 from tests.api.support import Api, client_for
 
@@ -49,6 +50,8 @@ TABLE = [
     ("post", "cluster-drain", ["member1"], "", admin_only(409)),
     ("get", "namespace", ["team"], "", WHO_SEES_IT),
     ("post", "what-if", [], {}, ANYONE),
+    # Those who may ask get as far as asking Karmada, which is not here.
+    ("post", "what-if-manifests", [], {"objects": [manifests.job("a", 1, None)]}, (503, 403, 503, 503, 503)),
     ("post", "queues", [], {"name": "new"}, admin_only(201)),
     ("get", "queue", QUEUE, "", WHO_SEES_IT),
     ("put", "queue", QUEUE, {"name": "research"}, admin_only(outsider=404)),

@@ -13,8 +13,10 @@ from queues.api.framework import shapes
 from queues.api.framework.base import Listing
 from queues.api.framework.filters import WorkloadFilter
 from queues.api.framework.shapes import EtaSerializer, HoldSerializer, NoFields, Quantities, Shape, looked_up
+from queues.core.admission import remedies
 from queues.core.admission.reasons import Outcome, Reason, State
 from queues.core.names import key_of
+from queues.core.objects.labels import from_text
 from queues.core.objects.marks import StopCause, StopMethod
 from queues.models import Hold, Workload
 from queues.services import holds
@@ -47,6 +49,9 @@ class WorkloadSerializer(Shape):
     kind = serializers.CharField()
     name = serializers.CharField()
     uid = serializers.CharField()
+    labels = looked_up(
+        serializers.DictField(child=serializers.CharField()), lambda row, _: from_text(row.labels)
+    )
     queue = serializers.CharField()
     home = serializers.CharField(
         help_text="The queue that counts it: its namespace's, if `queue` is unknown or refuses it."
@@ -59,6 +64,9 @@ class WorkloadSerializer(Shape):
     state = serializers.ChoiceField([state.value for state in State])
     reason = serializers.ChoiceField([reason.value for reason in Reason], allow_blank=True)
     message = looked_up(serializers.CharField(), lambda row, c: c["quota"].message(row))
+    advice = looked_up(
+        shapes.words(help_text="What would help."), lambda row, _: remedies.advice(row.reason, row.flag_list)
+    )
     flags = shapes.words(source="flag_list")
     position = _outlook(
         serializers.IntegerField(allow_null=True, help_text="From 1, in the order that release would take."),

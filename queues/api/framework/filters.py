@@ -12,7 +12,7 @@ from queues.core.objects.marks import StopCause
 from queues.models import Event, Hold, Queue, Workload
 from queues.services import fields
 from queues.services.forecast.outlook import POSITION
-from queues.services.queries import lineage
+from queues.services.queries import by_label, lineage
 from queues.services.zero import stranded
 
 MAX_TEXT = 320
@@ -110,6 +110,11 @@ class WorkloadFilter(filters.FilterSet):
     stopped = _any_of(StopCause)
     kind = _text(lookup_expr="iexact")
     name = _text()
+    selector = _text(
+        method="by_labels",
+        validators=[by_label.check],
+        help_text="A label selector, such as team=ml,!legacy.",
+    )
     policy = _text(help_text="As namespace/name.")
     stranded = filters.BooleanFilter(
         method="with_stranded", help_text="Asleep behind a deleted, paused or failing schedule or idle rule."
@@ -123,6 +128,9 @@ class WorkloadFilter(filters.FilterSet):
     def filter_queryset(self, queryset: QuerySet[Workload]) -> QuerySet[Workload]:
         found: QuerySet[Workload] = super().filter_queryset(queryset.order_by("since", "key"))
         return found
+
+    def by_labels(self, rows: QuerySet[Workload], _: str, selector: str) -> QuerySet[Workload]:
+        return by_label.matching(rows, selector)
 
     def with_stranded(self, rows: QuerySet[Workload], _: str, wanted: bool) -> QuerySet[Workload]:
         return stranded.among(rows) if wanted else rows.exclude(pk__in=stranded.among(rows).values("pk"))

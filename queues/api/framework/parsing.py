@@ -34,6 +34,7 @@ class BodyParser(BaseParser):
     """Parses a JSON object of limited size and depth, without rounding its numbers."""
 
     media_type = "application/json"
+    max_depth = MAX_DEPTH
 
     def parse(
         self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping[str, Any] | None = None
@@ -41,7 +42,7 @@ class BodyParser(BaseParser):
         raw = stream.read(MAX_BYTES + 1)
         if len(raw) > MAX_BYTES:
             raise TooLarge
-        too_deep = f"A body can be nested at most {MAX_DEPTH} deep."
+        too_deep = f"A body can be nested at most {self.max_depth} deep."
         try:
             body = json.loads(raw, parse_float=Number, object_pairs_hook=_without_repeats)
         except RecursionError as error:
@@ -52,7 +53,7 @@ class BodyParser(BaseParser):
             raise _bad_body("A number has too many digits.") from error
         if not isinstance(body, dict):
             raise _bad_body('Send a JSON object, such as {"name": "research"}.')
-        if _deeper_than(body, MAX_DEPTH):
+        if _deeper_than(body, self.max_depth):
             raise _bad_body(too_deep)
         return body
 

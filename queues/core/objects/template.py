@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from queues.core import names
+from queues.core.objects import labels as own_labels
 from queues.core.objects import stoppability
 from queues.core.objects.binding import INT32, limit_resources
 from queues.core.objects.kinds import NATIVE, RERUN_ON_EDIT, Kinds, kind_id
@@ -29,6 +30,8 @@ class Template:
     queue: str = ""
     priority: int | None = None
     priority_class: str = ""
+    # For label selectors: see `queues.core.objects.labels`.
+    label_text: str = ""
     # The reason given, which may be empty. None when it is not held.
     hold: str | None = None
     gates: tuple[str, ...] = ()
@@ -82,6 +85,7 @@ def read(raw: Mapping[str, Any], queue_keys: Sequence[str] = ()) -> Template:
         queue=marked(names.QUEUE, *queue_keys),
         priority=priority,
         priority_class=_priority_class(raw.get("spec")),
+        label_text=own_labels.to_text(labels),
         hold=read_hold(raw),
         gates=tuple(dict.fromkeys(filter(None, gates)))[:MAX_GATES],
         expected_runtime=runtime,

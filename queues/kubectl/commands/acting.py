@@ -41,7 +41,9 @@ def hold(session: Session, why: str | None, until: str | None, replace: bool, **
     \b
       kubectl queues hold job/train --why "the data is late" --until 2h
     """
-    _act(session, "hold", {"why": why, "until": until and _moment(until), "replace": replace or None}, **which)
+    _act(
+        session, "hold", {"why": why, "until": until and _moment(until), "replace": replace or None}, **which
+    )
 
 
 @action
@@ -88,7 +90,9 @@ def _act(
     """One that is refused does not keep the others from their turn."""
     body, problems = {name: value for name, value in values.items() if value is not None}, list[str]()
     wanted = targets.chosen(words, selector, everything)
-    subjects = dict(each for target in wanted for each in _subjects(session, target, verb, selector, problems))
+    subjects = dict(
+        each for target in wanted for each in _subjects(session, target, verb, selector, problems)
+    )
     if not (subjects or problems):
         raise Failure(f"no unfinished workload in the namespace {session.namespace} matches")
     for path, name in subjects.items():
@@ -142,4 +146,6 @@ def _moment(text: str) -> str:
             return (datetime.now(UTC) + timedelta(seconds=seconds)).isoformat()
         with suppress(ValueError, OverflowError):
             return datetime.fromisoformat(text.strip().replace(" UTC", "Z")).astimezone(UTC).isoformat()
-    raise click.BadParameter("give a length such as 2h, or a time such as '2030-01-31 18:00'", param_hint="--until")
+    raise click.BadParameter(
+        "give a length such as 2h, or a time such as '2030-01-31 18:00'", param_hint="--until"
+    )

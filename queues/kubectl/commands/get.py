@@ -27,12 +27,16 @@ class Listing(NamedTuple):
 
 
 @click.command()
-@click.argument("words", nargs=-1, required=True, metavar="TYPE [NAME...]", shell_complete=completion.gettable)
+@click.argument(
+    "words", nargs=-1, required=True, metavar="TYPE [NAME...]", shell_complete=completion.gettable
+)
 @options.all_namespaces
 @options.selector
 @click.option("--queue", help="Only the workloads of this queue.", shell_complete=completion.queues)
 @click.option("--state", help=f"Only the workloads that are {STATES}. It takes several, with commas.")
-@click.option("--sort-by", metavar="FIELD", help="Such as name, created or -priority. The default is position.")
+@click.option(
+    "--sort-by", metavar="FIELD", help="Such as name, created or -priority. The default is position."
+)
 @click.option("-w", "--watch", is_flag=True, help="Go on printing what changes.")
 @options.output("json", "yaml", "wide", "name")
 @options.no_headers
@@ -144,7 +148,9 @@ def _print(listing: Listing, rows: list[Json], table: Table, output: str | None)
         printing.data({name: value for name, value in row.items() if name != "branch"}, str(output))
 
 
-def _watch(listing: Listing, wanted: list[Target], rows: list[Json], table: Table, output: str | None) -> None:
+def _watch(
+    listing: Listing, wanted: list[Target], rows: list[Json], table: Table, output: str | None
+) -> None:
     """Until interrupted. What has gone is printed once more, as deleted."""
 
     def read() -> list[Json]:

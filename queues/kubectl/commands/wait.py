@@ -56,7 +56,9 @@ def wait(
 class Waiter:
     """Once it has seen a workload it follows that one by its uid, and not a later one of the same name."""
 
-    def __init__(self, session: Session, wanted: list[Target], condition: str, selector: str, uid: str) -> None:
+    def __init__(
+        self, session: Session, wanted: list[Target], condition: str, selector: str, uid: str
+    ) -> None:
         self._session, self._condition, self._selector, self._uid = session, condition, selector, uid
         # The uids that each target has found, with their names.
         self._followed: dict[Target, dict[str, str]] = {each: {} for each in wanted}

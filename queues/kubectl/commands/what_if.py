@@ -20,7 +20,9 @@ from queues.kubectl.targets import name_of
     help="A file, a folder, or - for standard input.",
 )
 @click.option("-R", "--recursive", is_flag=True, help="Also read the folders within a folder.")
-@click.option("--check", is_flag=True, help="Fail if any of it could not start until someone changed something.")
+@click.option(
+    "--check", is_flag=True, help="Fail if any of it could not start until someone changed something."
+)
 @options.output("json", "yaml")
 @options.of_session
 @options.with_session

@@ -3,7 +3,7 @@
 import gc
 import time
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
@@ -21,7 +21,7 @@ from queues.services import fields
 from queues.services.access import Actor
 from queues.services.forecast import stops, what_if_question
 from queues.services.forecast.outlook import Eta, outlook_of, without_prospect
-from queues.services.forecast.snapshot import Snapshot
+from queues.services.forecast.snapshot import Row, Snapshot
 from queues.services.forecast.stops import Stops
 from queues.services.forecast.what_if_question import QuestionInput
 
@@ -99,22 +99,28 @@ def what_if(
     question: Mapping[str, Any],
     shape: type[QuestionInput] = QuestionInput,
     narrow: bool = False,
+    added: Sequence[Row] = (),
 ) -> Answer:
-    """With `narrow`, what waits is listed and counted only for the queues that the question changes."""
+    """With `narrow`, what waits is listed and counted only for the queues that the question changes.
+
+    `added` are new workloads that the caller has already sized and routed. They come last in `asked`.
+    """
     cleaned = fields.clean({key: part for key, part in question.items() if part is not None}, shape)
     what_if_question.authorise(actor, cleaned)
     # With 50,000 waiting, the collector would spend a quarter of the time on objects that are all in use.
     gc.disable()
     try:
-        return _answer(actor, cleaned, narrow)
+        return _answer(actor, cleaned, narrow, added)
     finally:
         gc.enable()
 
 
-def _answer(actor: Actor, question: what_if_question.Question, narrow: bool) -> Answer:
+def _answer(actor: Actor, question: what_if_question.Question, narrow: bool, added: Sequence[Row]) -> Answer:
     stored, now = Snapshot(), time.time()
     snapshot, unchanged = stored.copy(), Scene(SchedulerInputs([])) if stored.is_settled else stored.present()
     asked, changed, warnings, effects = what_if_question.apply(actor, question, snapshot)
+    snapshot.rows.update((row.key, row) for row in added)
+    asked += [row.key for row in added]
     today, replay = Replay(unchanged, now), Replay(snapshot.scene(), now)
     counted = today.settle(_in_time())
     counted &= replay.settle(stop := _in_time())

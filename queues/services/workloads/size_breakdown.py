@@ -84,13 +84,13 @@ def of(workload: models.Workload) -> Breakdown:
         with karmada.connected() as client:
             own = _read(client, binding, kinds)
             if binding.kind not in NATIVE:
-                kinds = replace(kinds, interpreted=_interpreters(client))
+                kinds = replace(kinds, interpreted=interpreters(client))
     reported = resources.total(resources.scaled(part.each, part.replicas) for part in binding.parts)
     found = Breakdown(own.size_error, karmada=reported if binding.parts else None)
     if own.size_error or not (own.size or binding.parts):
         return found
-    meter = Meter(binding, footprint.of(binding, own.size, kinds), _members())
-    found = replace(found, copies=meter.copies(), demand=meter.demand(), advice=tuple(_advice(meter)))
+    meter = Meter(binding, footprint.of(binding, own.size, kinds), members())
+    found = replace(found, copies=meter.copies(), demand=meter.demand(), advice=tuple(advice(meter)))
     return _with_parts(found, own.size, meter) if own.size else found
 
 
@@ -117,7 +117,7 @@ def _with_parts(found: Breakdown, size: Size, meter: Meter) -> Breakdown:
     )
 
 
-def _advice(meter: Meter) -> Iterator[str]:
+def advice(meter: Meter) -> Iterator[str]:
     if meter.footprint.per is Per.CLUSTER and meter.copies() > 1:
         yield CHOOSE_ONE
     if meter.binding.kind == "CronJob.batch":
@@ -135,7 +135,7 @@ def _read(client: Client, binding: Binding, kinds: Kinds) -> Template:
     return template.with_size(template.read(raw, ()), raw, kinds, lookup)
 
 
-def _interpreters(client: Client) -> known_kinds.Interpreted:
+def interpreters(client: Client) -> known_kinds.Interpreted:
     """They decide whether Karmada can divide a kind. Like the worker, it does without those it may not list."""
     found: list[Json] = []
     for path in (paths.CUSTOMIZATIONS, paths.INTERPRETER_HOOKS):
@@ -147,5 +147,5 @@ def _interpreters(client: Client) -> known_kinds.Interpreted:
     return known_kinds.merge(map(known_kinds.read_interpreter, found))
 
 
-def _members() -> Members:
+def members() -> Members:
     return Members(row.as_core() for row in models.Cluster.objects.all())

@@ -36,6 +36,7 @@ def build(info: WorkloadInfo, workloads: WorkloadCache) -> Row:
         "api_version": binding.resource.api_version,
         "kind": binding.resource.kind,
         "name": binding.resource.name,
+        "labels": info.template.label_text,
         "policy": binding.policy,
         "queue": evaluation.queue,
         "home": context.router.by_namespace(binding.namespace) if evaluation.unroutable else evaluation.queue,
