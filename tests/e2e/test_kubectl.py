@@ -52,7 +52,7 @@ def test_a_pipeline_learns_how_each_job_ended(stack, tenant):
         binding = tenant.job(name, labels={"step": name})
         assert plugin(tenant, "wait", "-l", f"step={name}", "--for", "running").returncode == 0
         uid = tenant.client.get(tenant.path_of(binding))["metadata"]["uid"]
-        tenant.finish(binding, failed=failed)
+        tenant.finish(binding, condition="Failed" if failed else "Complete")
         tenant.shows(binding, state="finished")
         tenant.client.delete(tenant.path_of(binding))
         assert plugin(tenant, "wait", f"job/{name}", "--uid", uid, "--for", "succeeded").returncode == failed

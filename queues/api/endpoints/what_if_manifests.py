@@ -19,7 +19,10 @@ _JOB = {
 
 
 class ManifestParser(BodyParser):
+    """Reads numbers as the worker reads those of a stored object."""
+
     max_depth = 64
+    fraction = float
 
 
 @shapes.example({"namespace": "default", "objects": [_JOB]})

@@ -35,6 +35,7 @@ class BodyParser(BaseParser):
 
     media_type = "application/json"
     max_depth = MAX_DEPTH
+    fraction: type[float] = Number
 
     def parse(
         self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping[str, Any] | None = None
@@ -44,7 +45,7 @@ class BodyParser(BaseParser):
             raise TooLarge
         too_deep = f"A body can be nested at most {self.max_depth} deep."
         try:
-            body = json.loads(raw, parse_float=Number, object_pairs_hook=_without_repeats)
+            body = json.loads(raw, parse_float=self.fraction, object_pairs_hook=_without_repeats)
         except RecursionError as error:
             raise _bad_body(too_deep) from error
         except (json.JSONDecodeError, UnicodeDecodeError) as error:
