@@ -11,6 +11,7 @@ from tests.api.support import detail, refusal
 from tests.services.support import ADMIN
 from tests.worker.conftest import karmada, worker  # noqa: F401
 from tests.worker.stepped_worker import add_queue, hold_cluster
+from tests.worker.test_pools import add_pools
 
 PATH = "what-if/manifests/"
 CPU = {"cpu": "1"}
@@ -184,3 +185,14 @@ def test_no_field_of_the_wrong_shape_is_a_fault_of_the_server(api):
         for wrong in (None, "\ud800\x00", [10**30]):
             reply = api.post(PATH, {"namespace": "team", "objects": replaced(objects, path, wrong)})
             assert reply.status_code in (200, 400), (path, wrong)
+
+
+def test_it_is_steered_into_the_first_of_its_queues_pools_that_has_room(api, worker, karmada):  # noqa: F811
+    karmada.discard("busy")
+    add_pools(karmada)
+    values = {"pools": ["h100", "a100"], "capacity": {"cpu@h100": "2", "cpu@a100": "4"}}
+    definitions.update(actor=ADMIN, name="team", values=values)
+    worker.settle()
+    entries = ask(api, *(manifests.job("a", pods, CPU) for pods in (4, 2, 1, 5)))["workloads"]
+    assert [each["reason"] for each in entries] == ["", "", "QueueFull", "NeverFits"]
+    assert entries[0]["demand"] == {"cpu": "4", "pods": "4"}

@@ -7,6 +7,7 @@ from queues import models
 from queues.core.admission.context import EvaluationContext, Namespace
 from queues.core.objects import manifests, template
 from queues.core.objects.binding import Ref
+from queues.core.objects.clusters import Members
 from queues.core.objects.kinds import NATIVE, Kinds
 from queues.core.objects.manifests import kind_of, policy_key
 from queues.core.sizing.fields import Lookup, Reference
@@ -59,13 +60,16 @@ def build(
         kinds = Kinds(kinds.rules, size_breakdown.interpreters(client))
     status, holds = models.FederationStatus.load(), list(Hold.objects.exclude(scope=Hold.Scope.WORKLOAD))
     annotated = {policy_key(each): template.read_hold(each) for each in known_policies}
+    pools = tuple(pool.as_core() for pool in models.Pool.objects.all())
+    clusters = (cluster.as_core() for cluster in models.Cluster.objects.all())
     classes = _listed(client, paths.PRIORITY_CLASSES)
     return EvaluationContext(
         now=time.time(),
         router=settings.router(),
         federation=settings.federation.as_core(held=False, status=status),
         follows_clusters=settings.federation.follow_clusters,
-        members=size_breakdown.members() if status.clusters_read else None,
+        members=Members(clusters, defined=pools) if status.clusters_read else None,
+        pools=pools,
         kinds=kinds,
         namespaces={each["metadata"]["namespace"]: Namespace(managed=True) for each in workloads},
         priority_classes={each["metadata"]["name"]: each.get("value", 0) for each in classes},

@@ -25,7 +25,9 @@ from queues.core.objects.binding import Binding
 from queues.core.objects.kinds import Kinds
 from queues.core.objects.manifests import Json, kind_of
 from queues.core.objects.template import Template
+from queues.core.quota import pools
 from queues.core.quota.resources import NOTHING, Resources
+from queues.core.scheduler.stored import StoredScheduling
 from queues.core.sizing.fields import Lookup
 from queues.core.stopping.stopper import time_limit
 from queues.models import FederationStatus, Namespace, Workload
@@ -217,6 +219,9 @@ def _row(each: _Evaluated, context: EvaluationContext) -> Row:
         charged=NOTHING,
         wants=evaluation.account.wants,
         traits=evaluation.traits,
+        scheduling=StoredScheduling(
+            evaluation.whole, options=evaluation.options, barriers=evaluation.barriers
+        ),
     )
 
 
@@ -227,7 +232,9 @@ def _prediction(
     reason, message = (entry.reason, entry.message) if entry else _out_of_line(each, quota)
     prospect = without_prospect(reason) if reason else Prospect(Basis.NOW)
     outlook = entry or outlook_of(actor, prospect, None, sees_holder=False)
-    meter = Meter(binding, evaluation.footprint, context.members, frozenset(context.held_clusters))
+    steering = evaluation.decision.patch.steering
+    avoids = steering.avoids if steering else frozenset(context.held_clusters)
+    meter = Meter(binding, evaluation.footprint, context.members, avoids)
     notes = list(size_breakdown.advice(meter))
     if own.size and own.size.estimate:
         notes.append(size_breakdown.ESTIMATES[own.size.estimate])
@@ -241,7 +248,7 @@ def _prediction(
         policy=binding.policy,
         parts=size_breakdown.parts_of(own.size) if own.size else (),
         copies=meter.copies(),
-        demand=evaluation.account.demand if own.size else NOTHING,
+        demand=pools.plain(evaluation.account.demand) if own.size else NOTHING,
         reason=reason,
         message=message,
         blocked=reason in _BLOCKING and not (entry and entry.pods_released),

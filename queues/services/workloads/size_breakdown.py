@@ -89,7 +89,7 @@ def of(workload: models.Workload) -> Breakdown:
     found = Breakdown(own.size_error, karmada=reported if binding.parts else None)
     if own.size_error or not (own.size or binding.parts):
         return found
-    meter = Meter(binding, footprint.of(binding, own.size, kinds), members())
+    meter = Meter(binding, footprint.of(binding, own.size, kinds), _members())
     found = replace(found, copies=meter.copies(), demand=meter.demand(), advice=tuple(advice(meter)))
     return _with_parts(found, own.size, meter) if own.size else found
 
@@ -147,5 +147,5 @@ def interpreters(client: Client) -> known_kinds.Interpreted:
     return known_kinds.merge(map(known_kinds.read_interpreter, found))
 
 
-def members() -> Members:
+def _members() -> Members:
     return Members(row.as_core() for row in models.Cluster.objects.all())

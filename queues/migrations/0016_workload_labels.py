@@ -3,7 +3,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("queues", "0014_token_limits"),
+        ("queues", "0015_notifications"),
     ]
 
     operations = [
