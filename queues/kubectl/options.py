@@ -53,7 +53,7 @@ def _keep(context: click.Context, parameter: click.Parameter, value: object) -> 
         setattr(session, str(parameter.name), value)
 
 
-class Duration(click.ParamType):
+class Duration(click.ParamType[float]):
     name = "duration"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:

@@ -8,7 +8,8 @@ import yaml
 
 from queues.sandbox import manifests
 from tests import builders
-from tests.e2e.stack import clean_environment
+from tests.e2e.conftest import MEMBERS
+from tests.e2e.stack import clean_environment, eventually
 
 CPU = {"cpu": "1"}
 
@@ -27,6 +28,7 @@ def plugin(tenant, *words, stdin=None):
 def test_a_what_if_gives_what_the_worker_decides_once_the_manifests_are_applied(stack, tenant):
     stack.queue("research", capacity={"cpu": "6"}, namespaces=[tenant.name])
     tenant.policy("everywhere", placement=builders.DUPLICATED)
+    eventually(lambda: stack.api.get("clusters/")["count"] == len(MEMBERS))
     bare = manifests.job("bare", 1, CPU)
     bare["spec"] = {
         "template": bare["spec"]["template"] | {"metadata": {"labels": {"karmada-queues/priority": "7"}}}

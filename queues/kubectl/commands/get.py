@@ -45,6 +45,7 @@ class Listing(NamedTuple):
 @options.with_session
 def get(
     session: Session,
+    /,
     words: Sequence[str],
     all_namespaces: bool,
     watch: bool,

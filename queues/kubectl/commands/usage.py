@@ -30,6 +30,7 @@ _UNITS = {"memory": "MEMORY-GIB", "ephemeral-storage": "STORAGE-GIB"}
 @options.with_session
 def usage(
     session: Session,
+    /,
     start: str | None,
     end: str | None,
     all_namespaces: bool,

@@ -117,4 +117,4 @@ def _meets(workload: Json, condition: str) -> bool:
     if condition == "released":
         return workload["state"] in ("released", "running")
     # A kind that does not report readiness counts as running once it is placed.
-    return condition == workload["state"] == "running" and workload["ready_replicas"] != 0
+    return bool(condition == workload["state"] == "running" and workload["ready_replicas"] != 0)
