@@ -196,3 +196,4 @@ def test_it_is_steered_into_the_first_of_its_queues_pools_that_has_room(api, wor
     entries = ask(api, *(manifests.job("a", pods, CPU) for pods in (4, 2, 1, 5)))["workloads"]
     assert [each["reason"] for each in entries] == ["", "", "QueueFull", "NeverFits"]
     assert entries[0]["demand"] == {"cpu": "4", "pods": "4"}
+    assert "h100 is full" in entries[2]["message"] and "a100 is full" in entries[2]["message"]

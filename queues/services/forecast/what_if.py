@@ -215,6 +215,8 @@ class _Reader:
             saver = pending_reason.detail if self.sees(pending_reason.detail) else ""
             hidden = [each.name for each in scope.path() if not self._actor.sees(each.name)]
             facts = Facts(scope, self._federation, row.namespace, ask.wants, ask.demand, saver, hidden=hidden)
+            options = [option.wants for option in self._jobs[key].options]
+            facts = facts._replace(options=options, barriers=row.scheduling.barriers)
             reason, message = str(pending_reason.reason), messages.word(pending_reason.reason, facts)
         elif key not in prospects or row.reason == Reason.BACKOFF:
             reason, message = str(row.reason), "it waits for something other than room"
