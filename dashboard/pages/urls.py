@@ -12,6 +12,7 @@ from dashboard.pages import (
     notifications,
     overview,
     policies,
+    pools,
     queues,
     stopping,
     what_if,
@@ -60,5 +61,6 @@ urlpatterns = [
     path("what-if/", what_if.ask, name="what-if"),
     path("what-if/preview/", what_if.preview, name="what-if-preview"),
     path("events/", events.listing, name="events"),
+    *pools.urlpatterns,
     *zero.urlpatterns,
 ]

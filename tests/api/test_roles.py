@@ -50,6 +50,11 @@ TABLE = [
     ("post", "cluster-resume", ["member1"], "", admin_only()),
     ("get", "cluster-drain", ["member1"], "", admin_only()),
     ("post", "cluster-drain", ["member1"], "", admin_only(409)),
+    ("get", "pools", [], "", ANYONE),
+    ("post", "pools", [], {"name": "new", "selector": "gpu"}, admin_only(201)),
+    ("get", "pool", ["h100"], "", ANYONE),
+    *[(method, "pool", ["h100"], {"selector": "gpu"}, admin_only()) for method in ("put", "patch")],
+    ("delete", "pool", ["h100"], "", admin_only(204)),
     ("get", "namespace", ["team"], "", WHO_SEES_IT),
     ("post", "what-if", [], {}, ANYONE),
     # Those who may ask get as far as asking Karmada, which is not here.
@@ -133,6 +138,7 @@ def clients():
     rows.policy()
     rows.namespace()
     rows.cluster()
+    rows.pool()
     rows.federation_status(observe_only=True)
     KindRule.objects.create(kind=KIND[0])
     return [client_for(rows.user(name.replace(" ", "-"), **access)) for name, access in USERS.items()]

@@ -48,3 +48,13 @@ def form_values(response):
 
 def errors(response):
     return {name: " ".join(messages) for name, messages in response.context["form"].errors.items()}
+
+
+def limit_rows(response):
+    """Each row of the editor that names a resource, as (resource, pool, guarantee, capacity)."""
+    values = form_values(response)
+    named = [
+        key.removesuffix("resource") for key, value in values.items() if key.endswith("-resource") and value
+    ]
+    parts = ("resource", "pool", "guarantee", "capacity")
+    return [tuple(values.get(row + part, "") for part in parts) for row in named]
