@@ -12,6 +12,7 @@ from dashboard.pages.forms import errors_on, posted, render_form
 from dashboard.pages.frame import page
 from queues.core.admission.messages import word_flag
 from queues.core.admission.reasons import Flag, Reason, State
+from queues.core.admission.remedies import REMEDIES
 from queues.core.names import key_of
 from queues.core.quota.tree import QuotaScope
 from queues.models import Hold, Workload
@@ -60,6 +61,7 @@ def detail(request: HttpRequest, actor: Actor, namespace: str, binding: str) -> 
         "exposure": preemption.describe(quota, workload),
         "over": [name for name in (pool.over() if pool else ()) if name in workload.charged],
         "flags": [(flag, word_flag(flag, workload.kind_id)) for flag in workload.flag_list],
+        "advice": REMEDIES.get(workload.reason, ()),
         "hold": hold,
         "zero": (zero := at_zero.describe(actor, [workload]).get(key)),
         "sleeper": sleeper,

@@ -19,6 +19,7 @@ DELETED = {
     "eta": None,
     "queue_position": None,
 }
+_RANKS = {"pending": 0, "zero": 2, "finished": 3}
 
 
 def _ready(workload: Json) -> str:
@@ -88,6 +89,11 @@ def _by_pool(queue: Json) -> dict[str, str]:
         for resource, amount in used.items()
         if (name := f"{resource}@{pool}") in queue["capacity"]
     }
+
+
+def by_state(workloads: list[Json]) -> list[Json]:
+    """What waits comes first and what has finished last, and otherwise the order is kept."""
+    return sorted(workloads, key=lambda row: _RANKS.get(row["state"], 1))
 
 
 def as_tree(queues: list[Json]) -> list[Json]:

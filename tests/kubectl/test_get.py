@@ -6,7 +6,7 @@ import yaml
 from django.utils import timezone
 
 from queues.kubectl import api, main
-from queues.models import Hold, Workload
+from queues.models import Hold, Pool, Workload
 from queues.models.forecast import Forecaster
 from queues.services.forecast import forecaster
 from tests import rows
@@ -143,3 +143,14 @@ def test_completion_offers_commands_options_and_names(work, monkeypatch):
     assert main.completions(["what-if", "-f", ""]) == [main.OFFER_FILES]
     monkeypatch.setenv("KQ_TOKEN", "wrong")
     assert offered("why", "") == []
+
+
+def test_pools_and_a_queues_capacity_in_one():
+    Pool.objects.create(name="h100", selector="gpu=h100")
+    rows.cluster(labels={"gpu": "h100"}, allocatable={"cpu": "64", "pods": "100"})
+    rows.queue("default", capacity={"cpu@h100": "8"})
+    used = {"cpu": "5", "cpu@h100": "3"}
+    rows.queue_status(used=used)
+    rows.federation_status(used=used)
+    assert table("get pools -o wide --no-headers") == [["h100", "1", "cpu=3/64", "-", "member1", "gpu=h100"]]
+    assert table("get queues --no-headers")[0][-1] == "cpu@h100=3/8"

@@ -101,3 +101,8 @@ def test_a_priority_that_cannot_help_is_shown_as_a_warning(admin):
     rows.workload()
     reply = admin.post(PAGE, {"action": "priority", "priority": "9"}, follow=True)
     assert re.search('notice warn"[^>]*>Its priority is changed. The order of default is fifo', source(reply))
+
+
+def test_it_says_what_would_help(admin):
+    key = rows.workload(reason="OwnerSuspended").key
+    assert "Set its own suspend field to false." in words(admin.get(f"/workloads/{key}/"))

@@ -13,7 +13,7 @@ _GO_SOONER = (
 _RESUME = "Resume it, or ask a manager of its queue to."
 _NAME_A_QUEUE = f"Correct the label {names.QUEUE}, or remove it to use the namespace's own queue."
 _LOOK_AT_PODS = "Look at its pods on the members for a bad image, a missing Secret or an unbound volume."
-_ASK_ADMIN = "Tell an admin if it lasts. `karmada-queues doctor` names the cause."
+_ASK_ADMIN = "Tell an admin if it lasts. The command karmada-queues doctor checks every link."
 
 REMEDIES: dict[str, tuple[str, ...]] = {
     Reason.QUEUE_FULL: (

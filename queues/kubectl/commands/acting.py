@@ -66,7 +66,7 @@ def requeue(session: Session, **which: Any) -> None:
 )
 @click.option("--replicas", type=click.IntRange(0), help="To sleep down to. 0 if not given.")
 def sleep(session: Session, method: str | None, replicas: int | None, **which: Any) -> None:
-    """Bring workloads down to zero replicas, or a few, until they are woken."""
+    """Bring workloads down to zero replicas, or a few."""
     _act(session, "sleep", {"method": method, "replicas": replicas}, **which)
 
 

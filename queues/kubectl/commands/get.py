@@ -35,7 +35,7 @@ class Listing(NamedTuple):
 @click.option("--queue", help="Only the workloads of this queue.", shell_complete=completion.queues)
 @click.option("--state", help=f"Only the workloads that are {STATES}. It takes several, with commas.")
 @click.option(
-    "--sort-by", metavar="FIELD", help="Such as name, created or -priority. The default is position."
+    "--sort-by", metavar="FIELD", help="Such as name, created or -priority. By default, the line is first."
 )
 @click.option("-w", "--watch", is_flag=True, help="Go on printing what changes.")
 @options.output("json", "yaml", "wide", "name")
@@ -90,7 +90,8 @@ def get(
 
 
 def _workloads(session: Session, all_namespaces: bool, filters: dict[str, str | None]) -> Listing:
-    ordering = (filters.pop("sort_by") or "position").replace(".", "")
+    sort_by = (filters.pop("sort_by") or "").replace(".", "")
+    ordering = sort_by or "position"
     seen: set[Target] = set()
 
     def read(target: Target) -> list[Json]:
@@ -102,7 +103,9 @@ def _workloads(session: Session, all_namespaces: bool, filters: dict[str, str | 
 
     shown = {**(columns.NAMESPACE if all_namespaces else {}), **columns.WORKLOADS}
     where = "" if all_namespaces else f" in the namespace {session.namespace}"
-    return Listing(read, targets.name_of, shown, columns.WORKLOADS_WIDE, where)
+    return Listing(
+        read, targets.name_of, shown, columns.WORKLOADS_WIDE, where, list if sort_by else columns.by_state
+    )
 
 
 def _settings(session: Session, wanted: list[Target]) -> Listing:

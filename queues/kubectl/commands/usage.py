@@ -38,7 +38,7 @@ def usage(
     no_headers: bool,
     **filters: str | None,
 ) -> None:
-    """Report the hours that the namespace's work has used, and their cost.
+    """Report the hours that were used, and their cost.
 
     \b
       kubectl queues usage -A --from 2030-01 --to 2030-04 --group-by queue,month

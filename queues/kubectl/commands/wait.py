@@ -33,7 +33,7 @@ def wait(
     selector: str,
     everything: bool,
 ) -> None:
-    """Wait until workloads are released, running, finished or have succeeded.
+    """Wait until workloads are released, run, end or succeed.
 
     A workload that is not listed yet is waited for. The status is 0 once all meet the condition, 1 as soon as
     one no longer can, and 3 when the time is up.
