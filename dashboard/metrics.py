@@ -1,4 +1,4 @@
-"""/metrics. It reads stored totals and single index entries, so more workloads do not make it slower."""
+"""/metrics. It reads stored totals, single index entries, and the usage of the present quarter of an hour."""
 
 from collections.abc import Iterator, Mapping
 from datetime import datetime
@@ -17,6 +17,9 @@ from queues.api.framework.authentication import AccountToken
 from queues.core.admission.reasons import HELD_SCALE_UP, Flag, Reason, State
 from queues.core.quota import pools
 from queues.core.quota.resources import Resources
+from queues.core.usage import tallies
+from queues.core.usage.records import HOUR
+from queues.core.usage.tallies import Measure
 from queues.models import Cluster, Hold, Lease, Queue, QueueStatus, Workload
 from queues.models.observed import FAILED_TO_START
 from queues.models.operations import Heartbeat
@@ -25,6 +28,7 @@ from queues.services.history import event_counts
 from queues.services.notifications import destinations
 from queues.services.queries.pool_map import PoolMap
 from queues.services.queries.quota_view import QuotaView
+from queues.services.usage import counters
 from queues.services.zero import sleepers
 
 PREFIX = "karmada_queues_"
@@ -76,6 +80,7 @@ class Scrape:
         yield from self._tree()
         yield from self._counts()
         yield from self._releases()
+        yield from self._usage()
         yield from self._notifications()
         yield self._clusters()
         yield from self._pools()
@@ -187,6 +192,20 @@ class Scrape:
             waits.add_metric([queue.name], buckets, found["seconds"])
             stops.add_metric([queue.name], found["preemptions"])
         return iter((releases, waits, stops))
+
+    def _usage(self) -> Iterator[Metric]:
+        totals = sorted(counters.totals(self._actor, self._status.usage_until).items())
+        for name, meaning, measure, label, unit in (
+            ("hours", "Cores, GiB or devices, times hours.", Measure.HELD, "resource", HOUR),
+            ("borrowed_hours", "The part above the guarantee.", Measure.BORROWED, "resource", HOUR),
+            ("estimated_hours", "The part that no worker watched.", Measure.ESTIMATED, "resource", HOUR),
+            ("jobs", "Jobs' releases, preemptions and ends.", Measure.JOBS, "event", 1),
+        ):
+            family = CounterMetricFamily(f"{PREFIX}usage_{name}", meaning, labels=["queue", "pool", label])
+            for place, tally in totals:
+                for each, value in sorted(tallies.part(tally.sums, measure).items()):
+                    family.add_metric([*place, each], value / unit)
+            yield family
 
     def _notifications(self) -> Iterator[Metric]:
         labels = ("queue", "destination")

@@ -15,6 +15,7 @@ from dashboard.pages import (
     pools,
     queues,
     stopping,
+    usage,
     what_if,
     workload,
     workloads,
@@ -62,5 +63,6 @@ urlpatterns = [
     path("what-if/preview/", what_if.preview, name="what-if-preview"),
     path("events/", events.listing, name="events"),
     *pools.urlpatterns,
+    *usage.urlpatterns,
     *zero.urlpatterns,
 ]
