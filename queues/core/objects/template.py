@@ -8,7 +8,7 @@ from typing import Any
 
 from queues.core import names
 from queues.core.objects import labels as own_labels
-from queues.core.objects import stoppability
+from queues.core.objects import steps, stoppability
 from queues.core.objects.binding import INT32, limit_resources
 from queues.core.objects.kinds import NATIVE, RERUN_ON_EDIT, Kinds, kind_id
 from queues.core.objects.stoppability import Stoppability
@@ -35,6 +35,7 @@ class Template:
     # The reason given, which may be empty. None when it is not held.
     hold: str | None = None
     gates: tuple[str, ...] = ()
+    after: tuple[steps.Step, ...] = ()
     expected_runtime: float | None = None
     # Its own count, read only if its binding has no size and Karmada may be unable to count it.
     replicas: int | None = None
@@ -92,6 +93,7 @@ def read(
         label_text=own_labels.to_text(labels),
         hold=read_hold(raw),
         gates=tuple(dict.fromkeys(filter(None, gates)))[:MAX_GATES],
+        after=steps.read(after) if (after := annotations.get(names.AFTER) or labels.get(names.AFTER)) else (),
         expected_runtime=runtime,
         max_runtime=limit,
         removable=preemptible == "remove",

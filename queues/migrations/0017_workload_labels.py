@@ -3,7 +3,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("queues", "0015_notifications"),
+        ("queues", "0016_dependencies"),
     ]
 
     operations = [
