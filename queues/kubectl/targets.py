@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 import click
 
+from queues.core.objects.steps import Step
 from queues.kubectl.api import Json
 from queues.kubectl.errors import Failure, NotFound
 from queues.kubectl.session import Session
@@ -39,12 +40,8 @@ class Target(NamedTuple):
         return "/".join(filter(None, self)) or "workloads"
 
     def is_of_kind(self, kind: str, group: str) -> bool:
-        typed, _, rest = _SHORT_NAMES.get(self.kind, self.kind).partition(".")
-        own = kind.lower()
-        spellings = ("", own, f"{own}s", f"{own}es", f"{own.removesuffix('y')}ies")
-        # The rest may begin with a version, as in jobs.v1.batch.
-        version, _, after = rest.partition(".")
-        return typed in spellings and (rest in ("", group) or (version[1:2].isdigit() and after == group))
+        step = Step(self.name, _SHORT_NAMES.get(self.kind, self.kind))
+        return step.takes(f"{kind}.{group}")
 
     def covers(self, workload: Json) -> bool:
         return self.name in ("", workload["name"]) and self.is_of_kind(workload["kind"], _group(workload))

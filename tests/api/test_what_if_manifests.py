@@ -1,5 +1,7 @@
 """With the real worker's stored state, and a Karmada in memory. tests/e2e/test_kubectl.py submits them for real."""
 
+from datetime import datetime, timedelta
+
 import pytest
 
 from queues.karmada import paths
@@ -197,3 +199,24 @@ def test_it_is_steered_into_the_first_of_its_queues_pools_that_has_room(api, wor
     assert [each["reason"] for each in entries] == ["", "", "QueueFull", "NeverFits"]
     assert entries[0]["demand"] == {"cpu": "4", "pods": "4"}
     assert "h100 is full" in entries[2]["message"] and "a100 is full" in entries[2]["message"]
+
+
+def step(name, after):
+    annotations = {"karmada-queues/after": after, "karmada-queues/expected-runtime": "1h"}
+    return manifests.job(name, 1, CPU, annotations=annotations)
+
+
+def test_steps_are_followed_through_the_manifests_and_the_work_that_exists(api):
+    rows.workload("done", state="finished", outcome="succeeded")
+    steps = (
+        step("last", "next"),
+        step("next", "job/busy"),
+        step("free", "done"),
+        step("a", "b"),
+        step("b", "a"),
+    )
+    last, following, free, cycle, _ = ask(api, *steps)["workloads"]
+    assert (last["reason"], last["message"]) == ("AwaitingDependency", "waits for next to succeed")
+    starts = [datetime.fromisoformat(each["eta"]["likely"]) for each in (following, last)]
+    assert starts[1] - starts[0] == timedelta(hours=1)
+    assert (free["reason"], cycle["reason"], cycle["blocked"]) == ("", "DependencyFailed", True)

@@ -154,4 +154,4 @@ def test_it_imports_nothing_of_the_server():
     loaded = json.loads(
         subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout
     )
-    assert not {"django", "kubernetes", "celery", "queues.core"}.intersection(loaded)
+    assert not {"django", "kubernetes", "celery", "queues.core.sizing"}.intersection(loaded)

@@ -100,3 +100,8 @@ def test_bad_usage():
     for line in ("wait --for running", "wait job/a -l x --for running", "wait job/a", "wait a --for done"):
         refusal(line, status=2)
     assert "is not a duration" in refusal("wait a --for running --timeout soon", status=2)
+
+
+def test_a_step_that_failed_ends_the_wait_for_what_comes_after_it():
+    rows.workload("train", reason="DependencyFailed", detail="prepare failed")
+    assert "prepare failed" in refusal("wait train --for released --timeout 2h")

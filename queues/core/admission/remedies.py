@@ -42,6 +42,10 @@ REMEDIES: dict[str, tuple[str, ...]] = {
     Reason.WORKLOAD_HELD: (f"{_RESUME} A hold by the annotation {names.HOLD} ends when that is removed.",),
     Reason.POLICY_HELD: (f"Remove the policy's annotation {names.HOLD}, or if it has none, ask an admin.",),
     Reason.GATED: (f"Remove those names from its annotation {names.GATES} when it may go.",),
+    Reason.AWAITING_DEPENDENCY: (
+        f"See why its steps wait, or take one out of its annotation {names.AFTER}.",
+    ),
+    Reason.DEPENDENCY_FAILED: (f"Delete a step that failed and submit it again, or correct {names.AFTER}.",),
     Reason.OWNER_SUSPENDED: ("Set its own suspend field to false.",),
     Reason.UNKNOWN_QUEUE: (_NAME_A_QUEUE,),
     Reason.NAMESPACE_NOT_ALLOWED: (_NAME_A_QUEUE,),

@@ -98,6 +98,8 @@ class Waiter:
             self._met.add(uid)
             click.echo(plain(f"{name} {outcome or self._condition}"))
             return ""
+        if workload and workload["reason"] == "DependencyFailed":
+            raise Failure(f"{name} is DependencyFailed: {workload['message']}")
         if not workload:
             return f"{name} is no longer listed"
         stage = f"{name} is {workload['state']}" + (f" as {workload['reason']}" if workload["reason"] else "")

@@ -39,6 +39,7 @@ def _facts(workload: Json) -> dict[str, str | Sequence[str]]:
         "State": f"{workload['outcome'] or workload['state']} for {words.age(workload['since'])}",
         "Reason": workload["reason"] and f"{workload['reason']}: {workload['message']}",
         "Asleep" if sleep else "At zero": (sleep or zero or {}).get("why_text", ""),
+        "After": ", ".join(f"{each['step']} ({each['state']})" for each in workload["after"]),
         "Wants": words.amounts(workload["wants"]),
         "Charged": words.amounts(workload["charged"]),
         "Clusters": ", ".join(clusters).replace(" (0)", ""),

@@ -34,6 +34,9 @@ _STANDINGS = {
     Standing.BORROWER: "borrower",
 }
 
+# A new workload, with the keys of the steps that it waits for.
+Added = tuple[Row, frozenset[str]]
+
 
 @dataclass(frozen=True, slots=True)
 class Entry:
@@ -98,7 +101,7 @@ def what_if(
     question: Mapping[str, Any],
     shape: type[QuestionInput] = QuestionInput,
     narrow: bool = False,
-    added: Sequence[Row] = (),
+    added: Sequence[Added] = (),
 ) -> Answer:
     """With `narrow`, what waits is listed and counted only for the queues that the question changes.
 
@@ -114,12 +117,15 @@ def what_if(
         gc.enable()
 
 
-def _answer(actor: Actor, question: what_if_question.Question, narrow: bool, added: Sequence[Row]) -> Answer:
+def _answer(
+    actor: Actor, question: what_if_question.Question, narrow: bool, added: Sequence[Added]
+) -> Answer:
     stored, now = Snapshot(), time.time()
     snapshot, unchanged = stored.copy(), Scene(SchedulerInputs([])) if stored.is_settled else stored.present()
     asked, changed, warnings, effects = what_if_question.apply(actor, question, snapshot)
-    snapshot.rows.update((row.key, row) for row in added)
-    asked += [row.key for row in added]
+    snapshot.rows.update((row.key, row) for row, _ in added)
+    snapshot.steps.update((row.key, steps) for row, steps in added if steps)
+    asked += [row.key for row, _ in added]
     today, replay = Replay(unchanged, now), Replay(snapshot.scene(), now)
     counted = today.settle(_in_time())
     counted &= replay.settle(stop := _in_time())

@@ -33,7 +33,7 @@ from queues.core.stopping.stopper import time_limit
 from queues.models import FederationStatus, Namespace, Workload
 from queues.services import fields, karmada
 from queues.services.access import Actor
-from queues.services.forecast import manifest_context
+from queues.services.forecast import manifest_context, manifest_steps
 from queues.services.forecast.outlook import Eta, outlook_of, without_prospect
 from queues.services.forecast.snapshot import NEW, Row, Settings
 from queues.services.forecast.what_if import Entry, what_if
@@ -56,6 +56,7 @@ _BLOCKING = (
     Reason.NO_POLICY,
     Reason.NO_CLUSTER,
     Reason.UNREADABLE,
+    Reason.DEPENDENCY_FAILED,
 )
 _NO_POLICY = "no propagation policy matches it, so Karmada would make no binding for it"
 
@@ -108,6 +109,11 @@ class _Evaluated(NamedTuple):
     template: Template
     evaluation: Evaluation
 
+    @property
+    def awaits_steps(self) -> bool:
+        found = self.evaluation.decision.pending_reason
+        return bool(found and found.reason is Reason.AWAITING_DEPENDENCY and self.evaluation.account.wants)
+
 
 def predict(*, actor: Actor, question: Mapping[str, Any]) -> Answer:
     """The workloads join the line in the order given. Raises `Unavailable` if Karmada cannot be asked."""
@@ -121,13 +127,22 @@ def predict(*, actor: Actor, question: Mapping[str, Any]) -> Answer:
         policies = manifest_context.policies(client, namespaces, objects)
         context = manifest_context.build(client, settings, kinds, workloads, policies)
         lookup = manifest_context.lookup(client, objects)
-        found = [_evaluate(number, raw, policies, lookup, context) for number, raw in enumerate(workloads, 1)]
+        new = [
+            _as_stored(number, raw, policies, lookup, context.kinds)
+            for number, raw in enumerate(workloads, 1)
+        ]
+    context.dependencies = manifest_steps.standings(actor, new, context.kinds)
+    found = [_Evaluated(*each, evaluate(*each, NO_RECORD, context)) for each in new]
     for each in found:
         if not (each.evaluation.unroutable or actor.sees(each.evaluation.queue)):
             raise PermissionDenied(
                 f"{each.binding.resource.name} would go to a queue that is not one of yours."
             )
-    rows = [_row(each, context) for each in found if each.evaluation.decision.action is Action.QUEUE]
+    rows = [
+        (_row(each, context), manifest_steps.awaited(context.dependencies[each.binding.key]))
+        for each in found
+        if each.evaluation.decision.action is Action.QUEUE or each.awaits_steps
+    ]
     in_line = (
         {entry.key: entry for entry in what_if(actor=actor, question={}, added=rows).asked} if rows else {}
     )
@@ -176,18 +191,15 @@ def _authorise(actor: Actor, namespaces: Sequence[str], router: Router) -> None:
             raise PermissionDenied(f"You can ask only about your own namespaces, and {name} is not one.")
 
 
-def _evaluate(
-    number: int, raw: Json, policies: Sequence[Json], lookup: Lookup, context: EvaluationContext
-) -> _Evaluated:
+def _as_stored(
+    number: int, raw: Json, policies: Sequence[Json], lookup: Lookup, kinds: Kinds
+) -> tuple[Binding, Template]:
     try:
-        own = template.with_size(
-            template.read(raw, django_settings.KQ.queue_keys), raw, context.kinds, lookup
-        )
+        own = template.with_size(template.read(raw, django_settings.KQ.queue_keys), raw, kinds, lookup)
     except (TypeError, AttributeError) as error:
         raise ValidationError({"objects": f"A field of {_named(raw)} has the wrong shape."}) from error
     policy = policy_choice.choose(policies, raw)
-    binding = manifests.binding_of(raw, f"{NEW}{number:03}", own.size, policy, context.kinds)
-    return _Evaluated(binding, own, evaluate(binding, own, NO_RECORD, context))
+    return manifests.binding_of(raw, f"{NEW}{number:03}", own.size, policy, kinds), own
 
 
 def _row(each: _Evaluated, context: EvaluationContext) -> Row:
@@ -204,7 +216,7 @@ def _row(each: _Evaluated, context: EvaluationContext) -> Row:
         home=queue.name,
         priority=evaluation.priority,
         state=State.PENDING,
-        reason=Reason.AWAITING_TURN,
+        reason=Reason.AWAITING_DEPENDENCY if each.awaits_steps else Reason.AWAITING_TURN,
         service=evaluation.service,
         since=timezone.now(),
         released_at=None,
@@ -229,7 +241,9 @@ def _prediction(
     actor: Actor, each: _Evaluated, entry: Entry | None, quota: QuotaView, context: EvaluationContext
 ) -> Prediction:
     binding, own, evaluation = each
-    reason, message = (entry.reason, entry.message) if entry else _out_of_line(each, quota)
+    reason, message = (
+        (entry.reason, entry.message) if entry and not each.awaits_steps else _out_of_line(each, quota)
+    )
     prospect = without_prospect(reason) if reason else Prospect(Basis.NOW)
     outlook = entry or outlook_of(actor, prospect, None, sees_holder=False)
     steering = evaluation.decision.patch.steering
