@@ -35,7 +35,8 @@ def standings(actor: Actor, new: Sequence[tuple[Binding, Template]], kinds: Kind
         for binding, own in new
     }
     names = {binding.key: binding.resource.name for binding, _ in new}
-    for group in list(dependencies.cycles(found, lambda key: [k for k in awaited(found[key]) if k in found])):
+    among_them = {key: sorted(awaited(each) & found.keys()) for key, each in found.items()}
+    for group in dependencies.cycles(among_them, among_them.__getitem__):
         listed = dependencies.listed(sorted(names[key] for key in group))
         cycle = f"{listed} wait for each other" if len(group) > 1 else f"{listed} waits for itself"
         found |= {key: found[key]._replace(cycle=cycle) for key in group}
