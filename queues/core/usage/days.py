@@ -1,7 +1,7 @@
 """One series' sums over one UTC day, by quarter of an hour.
 
-Every time zone's days begin on a quarter of an hour. So these give any zone's days and months exactly, and a report
-costs the same however many intervals went into them.
+Every time zone's days begin on a quarter of an hour. So these give any zone's days and months exactly, and take
+the same room however many intervals went into them. Only the waits are kept one by one.
 """
 
 import zlib

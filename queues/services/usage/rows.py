@@ -1,9 +1,11 @@
 """One row of a usage report."""
 
+from bisect import bisect_left
 from collections import Counter
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property
+from itertools import accumulate
 from math import ceil
 
 from queues.core.quota import resources
@@ -66,7 +68,11 @@ class Row:
         return self._wait(ceil(count * 95 / 100)) / 1000 if count else None
 
     def _wait(self, rank: int) -> int:
-        for wait in sorted(self.waits):
-            if (rank := rank - self.waits[wait]) <= 0:
-                return wait
-        raise IndexError(rank)
+        waits, counts = self._ranked
+        return waits[bisect_left(counts, rank)]
+
+    @cached_property
+    def _ranked(self) -> tuple[list[int], list[int]]:
+        """Each wait, and how many jobs waited no longer."""
+        waits = sorted(self.waits)
+        return waits, list(accumulate(map(self.waits.__getitem__, waits)))
