@@ -17,7 +17,7 @@ def through(keys: Iterable[str], steps: Edges, dependents: Edges) -> Iterator[li
         if key not in done:
             side = _smaller_side(key, steps, dependents, done)
             done |= side
-            yield from _groups({each: [step for step in steps(each) if step in side] for each in side})
+            yield from among({each: [step for step in steps(each) if step in side] for each in side})
 
 
 def _smaller_side(key: str, steps: Edges, dependents: Edges, done: set[str]) -> set[str]:
@@ -40,8 +40,8 @@ def _walk(key: str, edges: Edges, found: set[str], done: set[str]) -> Iterator[s
             yield other
 
 
-def _groups(graph: dict[str, list[str]]) -> Iterator[list[str]]:
-    """Its strongly connected components that have a cycle, by the path-based method."""
+def among(graph: dict[str, list[str]]) -> Iterator[list[str]]:
+    """Every group in a whole graph: its strongly connected components with a cycle, by the path-based method."""
     # By key: its index in `open_keys`, or None once its group is known.
     places: dict[str, int | None] = {}
     open_keys: list[str] = []

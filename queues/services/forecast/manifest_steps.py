@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from queues.core.admission import dependencies
+from queues.core.admission import cycles, dependencies
 from queues.core.admission.dependencies import Sighting, Standing, StepState
 from queues.core.admission.measuring import is_service
 from queues.core.objects.binding import Binding
@@ -36,9 +36,8 @@ def standings(actor: Actor, new: Sequence[tuple[Binding, Template]], kinds: Kind
     }
     names = {binding.key: binding.resource.name for binding, _ in new}
     among_them = {key: sorted(awaited(each) & found.keys()) for key, each in found.items()}
-    for group in dependencies.cycles(among_them, among_them.__getitem__):
-        listed = dependencies.listed(sorted(names[key] for key in group))
-        cycle = f"{listed} wait for each other" if len(group) > 1 else f"{listed} waits for itself"
+    for group in cycles.among(among_them):
+        cycle = dependencies.cycle_in_words(names[key] for key in group)
         found |= {key: found[key]._replace(cycle=cycle) for key in group}
     return found
 
