@@ -200,17 +200,19 @@ def _kept_out(scheduler: Scheduler, now: float) -> Iterator[tuple[str, Prospect]
             for scope in scheduler.quota.scope(charge.queue).path():
                 largest[scope, name] = sorted([*largest[scope, name], (amount, key)], reverse=True)[:2]
     for state in scheduler.queues.values():
-        for group in state.groups.values():
-            if group.excluded == Reason.BLOCKED_BY_SERVICES:
+        for key in dict.fromkeys(entry.key for entry in state.entries()):
+            reasons = {state.excluded(entry): entry for entry in reversed(state.entries_of(key))}
+            if None in reasons:
+                continue
+            if entry := reasons.get(Reason.BLOCKED_BY_SERVICES):
                 lack = next(
                     (scope, name)
                     for scope in state.quota.path()
-                    for name in resources.short_of(group.wants, scope.beside_services())
+                    for name in resources.short_of(entry.wants, scope.beside_services())
                 )
-                for key in (place[2] for place in group.places):
-                    holder = next((other for _, other in largest[lack] if other != key), "")
-                    yield key, Prospect(Basis.NO_END, holder=holder)
-            elif group.excluded == Reason.CANNOT_BORROW:
-                yield from ((place[2], Prospect(Basis.PROMISED)) for place in group.places)
-            elif group.excluded == Reason.NEVER_FITS and group.is_elastic_growth:
-                yield from ((place[2], Prospect(Basis.NO_MORE)) for place in group.places)
+                holder = next((other for _, other in largest[lack] if other != key), "")
+                yield key, Prospect(Basis.NO_END, holder=holder)
+            elif Reason.CANNOT_BORROW in reasons:
+                yield key, Prospect(Basis.PROMISED)
+            elif (entry := reasons.get(Reason.NEVER_FITS)) and entry.line.shape.is_elastic_growth:
+                yield key, Prospect(Basis.NO_MORE)

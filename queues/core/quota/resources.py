@@ -1,5 +1,6 @@
 """Vectors of resources. A missing resource is zero in an amount, and unlimited in a capacity."""
 
+import math
 from collections.abc import Iterable, Mapping
 from types import MappingProxyType
 
@@ -44,6 +45,14 @@ def larger(one: Resources, other: Resources) -> Resources:
     return {name: max(one.get(name, 0), other.get(name, 0)) for name in {**one, **other}}
 
 
+def least(rooms: Iterable[Resources]) -> Resources:
+    """The room that is within all of these."""
+    found: Resources = NOTHING
+    for room in filter(None, rooms):
+        found = {**found, **{n: v for n, v in room.items() if v < found.get(n, math.inf)}} if found else room
+    return found
+
+
 def left(capacity: Resources, taken: Resources) -> Resources:
     """What remains of a capacity: negative where it is passed, and still unlimited where it was."""
     return {name: limit - taken.get(name, 0) for name, limit in capacity.items()}
@@ -51,7 +60,10 @@ def left(capacity: Resources, taken: Resources) -> Resources:
 
 def fits(wants: Resources, room: Resources) -> bool:
     """Only what is wanted is checked, so being over on GPUs does not stop CPU-only work."""
-    return all(wants[name] <= free for name, free in room.items() if name in wants)
+    for name, free in room.items():  # noqa: SIM110  (A generator takes twice as long, and this is the inner loop.)
+        if name in wants and wants[name] > free:
+            return False
+    return True
 
 
 def short_of(wants: Resources, room: Resources) -> list[str]:

@@ -8,9 +8,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
+from typing import NamedTuple
 
 from queues.core.admission.reasons import Reason
 from queues.core.quota import pools, resources
+from queues.core.quota.limits import Limits
 from queues.core.quota.queues import Charge, Federation, Queue
 from queues.core.quota.resources import NOTHING, Resources
 
@@ -24,6 +26,21 @@ class Standing(IntEnum):
     # Only within what an ancestor of its queue is assured.
     ENTITLED_ABOVE = 1
     BORROWER = 2
+
+
+class Entitlement(NamedTuple):
+    """A job has this standing if it wants one of the resources in `names`, and fits in `room`."""
+
+    standing: Standing
+    names: frozenset[str]
+    room: Resources
+
+    def covers(self, wants: Resources) -> bool:
+        return not self.names.isdisjoint(wants) and resources.fits(wants, self.room)
+
+
+def standing_of(wants: Resources, entitlements: Iterable[Entitlement]) -> Standing:
+    return next((each.standing for each in entitlements if each.covers(wants)), Standing.BORROWER)
 
 
 @dataclass(slots=True, eq=False)
@@ -125,10 +142,7 @@ class QuotaScope:
 
     def available(self) -> Resources:
         """The most that could be released into it now: the least unclaimed room on its path."""
-        room: dict[str, int] = {}
-        for scope in self.path():
-            room |= {name: min(free, room.get(name, free)) for name, free in scope.unclaimed().items()}
-        return room
+        return resources.least(scope.unclaimed() for scope in self.path())
 
     def ceiling(self) -> Resources:
         """The least capacity on its path, in what a queue on that path limits or queues compete for."""
@@ -145,8 +159,25 @@ class QuotaScope:
     def first_full(self, wants: Resources) -> "QuotaScope | None":
         return next((scope for scope in self.path() if not resources.fits(wants, scope.free())), None)
 
-    def could_ever_fit(self, demand: Resources) -> bool:
-        return all(resources.fits(demand, scope.capacity) for scope in self.path())
+    def limits(self) -> Limits:
+        limited = [scope for scope in self.path() if scope.capacity]
+        capacity = resources.least(scope.capacity for scope in limited)
+        beside_services = resources.least(scope.beside_services() for scope in limited)
+        return Limits(self.hold_reason(), capacity, self.most_fixed(), beside_services)
+
+    def margins(self) -> tuple[Resources, ...]:
+        """All that the limits and entitlements below it, and the room saved for jobs there, take from its use."""
+        lasting = self.beside_services(), self.unpromised()
+        if not self.parent:
+            return lasting
+        use = self.expected()
+        return (
+            *lasting,
+            self.free(),
+            resources.left(self.capacity, use),
+            self._slack(),
+            self._assured_room(use),
+        )
 
     # Guarantees.
 
@@ -168,14 +199,18 @@ class QuotaScope:
             moved[name] = abs(max(least, bound + amount * times) - max(least, bound))
         return {name: amount for name, amount in moved.items() if amount}
 
-    def promised_away(self, fixed: Resources) -> "QuotaScope | None":
-        """The ancestor whose promises could not be kept if this much more could never be preempted."""
-        scope = self
+    def most_fixed(self) -> Resources:
+        """How much more work that cannot be preempted it may have, if every ancestor is to keep its promises."""
+        rooms, slack, scope = [], dict[str, int](), self
         while scope.parent and self.contested:
-            fixed, scope = scope.rise(fixed), scope.parent
-            if not resources.fits(fixed, scope.unpromised()):
-                return scope
-        return None
+            resources.add_into(slack, scope._slack())
+            scope = scope.parent
+            rooms.append({name: slack.get(name, 0) + max(n, 0) for name, n in scope.unpromised().items()})
+        return resources.least(rooms)
+
+    def _slack(self) -> Resources:
+        """How far `bound` can rise before what it is assured does."""
+        return {name: max(amount - self.bound.get(name, 0), 0) for name, amount in self.guarantee.items()}
 
     def expected(self) -> dict[str, int]:
         """What it will use once the stops that are under way have ended, and the claims have been served."""
@@ -186,10 +221,12 @@ class QuotaScope:
 
     def entitles(self, wants: Resources, use: Resources | None = None) -> bool:
         """Whether some guaranteed resource is wanted, and in each it stays within what it is assured."""
-        if not (names := self.contested.intersection(wants)):
-            return False
-        use, assured = self.expected() if use is None else use, self.assured()
-        return all(use.get(name, 0) + wants[name] <= assured.get(name, 0) for name in names)
+        room = self._assured_room(self.expected() if use is None else use)
+        return Entitlement(Standing.ENTITLED, self.contested, room).covers(wants)
+
+    def _assured_room(self, use: Resources) -> Resources:
+        guarantee, bound = self.guarantee, self.bound
+        return {n: max(guarantee.get(n, 0), bound.get(n, 0)) - use.get(n, 0) for n in self.contested}
 
     def entitled_part(self, wants: Resources) -> Resources:
         """As much of `wants` as it or an ancestor is still assured."""
@@ -204,17 +241,22 @@ class QuotaScope:
         assured = self.assured()
         return {name for name in self.contested if use.get(name, 0) > assured.get(name, 0)}
 
+    def entitlements(self) -> list[Entitlement]:
+        """Its own, and then each ancestor's."""
+        found, on_the_way, scope = list[Entitlement](), NOTHING, self
+        while scope.parent and scope.contested:
+            use, standing = scope.expected(), Standing.ENTITLED_ABOVE if found else Standing.ENTITLED
+            room = resources.least([on_the_way, scope._assured_room(use)])
+            found.append(Entitlement(standing, scope.contested, room))
+            # A guarantee further up is of no use to a job that a capacity on the way keeps out.
+            on_the_way, scope = (
+                resources.least([on_the_way, resources.left(scope.capacity, use)]),
+                scope.parent,
+            )
+        return found
+
     def standing(self, wants: Resources) -> Standing:
-        if not self.contested:
-            return Standing.BORROWER
-        if self.entitles(wants):
-            return Standing.ENTITLED
-        scope = self
-        # A guarantee further up is of no use to a job that a capacity on the way keeps out.
-        while scope.parent and resources.fits(wants, resources.left(scope.capacity, scope.expected())):
-            if (scope := scope.parent).entitles(wants):
-                return Standing.ENTITLED_ABOVE
-        return Standing.BORROWER
+        return standing_of(wants, self.entitlements())
 
     def borrowed(self) -> Resources:
         guaranteed_use = {name: amount for name, amount in self.used.items() if name in self.contested}
@@ -245,15 +287,7 @@ class QuotaScope:
 
         `demand` is its whole size, and `fixed` the part of `wants` that could not be preempted.
         """
-        if hold := self.hold_reason():
-            return hold
-        if not self.could_ever_fit(demand):
-            return Reason.NEVER_FITS
-        if fixed and self.promised_away(fixed):
-            return Reason.CANNOT_BORROW
-        if not all(resources.fits(wants, scope.beside_services()) for scope in self.path()):
-            return Reason.BLOCKED_BY_SERVICES
-        return None
+        return self.limits().why_not(wants, demand, fixed)
 
     def why_not(self, wants: Resources, demand: Resources, fixed: Resources = NOTHING) -> Reason | None:
         """Why a job could not be released into it now, leaving aside the other jobs that wait."""

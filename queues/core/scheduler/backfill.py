@@ -8,9 +8,9 @@ from sortedcontainers import SortedList
 from queues.core.admission.reasons import PendingReason, Reason
 from queues.core.quota import resources
 from queues.core.quota.resources import Resources
-from queues.core.quota.tree import QuotaScope
+from queues.core.quota.tree import QuotaScope, Standing
 from queues.core.scheduler.claims import Claims
-from queues.core.scheduler.queue_state import Need, Precedence
+from queues.core.scheduler.queue_state import Precedence, QueueState
 
 
 class Obstacle(NamedTuple):
@@ -19,10 +19,6 @@ class Obstacle(NamedTuple):
     pending_reason: PendingReason
     # The precedence of the job that the room is saved for, if that is the trouble.
     saver: Precedence | None = None
-
-    def stops(self, precedence: Precedence | None) -> bool:
-        """A queue's first job has a `precedence`, and yields only to an earlier one. Other jobs give None."""
-        return self.saver is None or precedence is None or self.saver < precedence
 
 
 class _Saved:
@@ -66,17 +62,28 @@ class BackfillReservations:
         earlier = (each for each in self._by_scope[scope].in_turn if precedence is None or each < precedence)
         return resources.total(self._by_queue[each.queue].wants for each in earlier)
 
-    def obstacle(self, need: Need) -> Obstacle | None:
+    def room_for_any(self, above: QuotaScope) -> Resources:
+        """What a job may take that is not first in its queue."""
+        return resources.least(resources.left(s.unclaimed(), self._by_scope[s].total) for s in above.path())
+
+    def why_not(self, state: QueueState, wants: Resources, *, is_head: bool) -> Obstacle | None:
+        """What above its queue stops a job. A queue's first job yields only to an earlier one."""
+        entitled = is_head and state.standing_of(wants) is Standing.ENTITLED
+        found = self.obstacle(state.above, wants, state.quota.contested if entitled else frozenset())
+        precedence = state.precedence if is_head else None
+        return None if found and found.saver and precedence and found.saver >= precedence else found
+
+    def obstacle(
+        self, above: QuotaScope, wants: Resources, assured: frozenset[str] = frozenset()
+    ) -> Obstacle | None:
         """Too little unclaimed room, or else the earliest job whose saved room it would eat into."""
-        above, size, assured = need
-        wants = dict(size)
         if reason := above.full_reason(wants):
             return Obstacle(PendingReason(reason))
         for scope in above.path() if self._claims else ():
             if not resources.fits(wants, scope.unclaimed()):
                 return Obstacle(PendingReason(Reason.ROOM_SAVED, self._claims.first_in(scope)))
         # What a job is assured is its own, whoever else waits for room.
-        wants = {name: amount for name, amount in size if name not in assured} if assured else wants
+        wants = {name: amount for name, amount in wants.items() if name not in assured} if assured else wants
         savers = [saver for scope in above.path() if (saver := self._saver(scope, wants))]
         if not savers:
             return None

@@ -9,7 +9,7 @@ from queues.core.quota.resources import NOTHING, Resources
 from queues.core.quota.tree import QuotaScope, Standing
 from queues.core.scheduler.asks import Ask
 from queues.core.scheduler.claims import Claim
-from queues.core.scheduler.queue_state import Group, QueueState
+from queues.core.scheduler.queue_state import Contender, QueueState
 from queues.core.scheduler.scheduler import Scheduler
 from queues.core.scheduler.victims import Running, Victim, VictimSearch
 
@@ -49,27 +49,28 @@ class Preemptor:
         yield from map(self._keep_up, reversed(scheduler.claims.in_order()))
         yield from map(self._for_passed_growth, self._overgrown())
         states = [scheduler.queues[name] for name in scheduler.preempting]
-        contenders = [(state, group) for state in states for group in state.preemptors]
-        for state, group in sorted(contenders, key=lambda c: (c[1].standing, scheduler.levels(c[0]))):
-            yield self._for_job(state, group)
+        contenders = [(state, each) for state in states for each in state.preemptors]
+        for state, each in sorted(contenders, key=lambda c: (c[1].standing, scheduler.levels(c[0]))):
+            yield self._for_job(state, each)
 
-    def _for_job(self, state: QueueState, group: Group) -> Preemption | None:
-        job = self._scheduler.jobs[group.first]
-        if job.options and self._scheduler.fits_elsewhere(state, group):
-            return None
-        if state.quota.has_room(group.wants):
+    def _for_job(self, state: QueueState, contender: Contender) -> Preemption | None:
+        standing, entry = contender
+        job = self._scheduler.jobs[entry.key]
+        if state.quota.has_room(entry.wants):
             # A claim takes it past a head that waits for a resource which no guarantee would bring.
-            passes = group.standing is Standing.ENTITLED and _head_lacks_the_unguaranteed(state)
-            return Preemption(job.key, job.queue, group.wants) if passes else None
+            passes = standing is Standing.ENTITLED and _head_lacks_the_unguaranteed(state)
+            return Preemption(job.key, job.queue, entry.wants) if passes else None
+        if job.options and self._scheduler.fits_elsewhere(state, entry):
+            return None
         outranks = job.priority if job.key == state.outranks else None
-        held_back = self._saved_for_others(state) if group.standing is Standing.BORROWER else {}
+        held_back = self._saved_for_others(state) if standing is Standing.BORROWER else {}
 
         def victims_for(ask: Ask) -> list[Victim] | None:
-            if state.quota.promised_away(ask.fixed):
+            if not resources.fits(ask.fixed, state.limits.unpromised):
                 return None
             return self._search(job.key, state.quota, ask.wants, outranks, held_back)
 
-        if not victims_for(least := self._scheduler.asks(job)[group.choice]):
+        if not victims_for(least := self._scheduler.asks(job)[entry.choice]):
             return None
         ask = least.most(victims_for)
         return Preemption(job.key, job.queue, ask.wants, tuple(victims_for(ask) or ()))
@@ -122,18 +123,18 @@ class Preemptor:
         outranks: int | None = None,
         held_back: Mapping[QuotaScope, Resources] | None = None,
     ) -> list[Victim] | None:
-        def others_in(leaf: QuotaScope) -> Iterator[Running]:
-            return (each for each in self._running_in(leaf) if each.key != key)
+        def others_in(leaf: QuotaScope, whole: bool) -> Iterator[Running]:
+            return (each for each in self._running_in(leaf, whole=whole) if each.key != key)
 
-        leaves = (state.quota for state in self._scheduler.queues.values() if state.stoppable)
+        leaves = (state.quota for state in self._scheduler.queues.values() if state.stoppable.has_offers())
         return VictimSearch(quota, wants, others_in, outranks, held_back).find(leaves)
 
-    def _running_in(self, leaf: QuotaScope) -> Iterator[Running]:
+    def _running_in(self, leaf: QuotaScope, *, whole: bool) -> Iterator[Running]:
         scheduler = self._scheduler
         state = scheduler.queues[leaf.name]
-        for key in state.stoppable:
+        for key in state.stoppable.in_order(whole=whole):
             charge = scheduler.charges[key]
-            if charge.started is None or charge.leaving or key in scheduler.claims:
+            if charge.started is None or key in scheduler.claims:
                 continue
             protected = state.queue.min_runtime_seconds
             if protected and self._now < charge.started + protected:

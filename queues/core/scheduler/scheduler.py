@@ -15,19 +15,19 @@ from queues.core.admission.reasons import PendingReason, Reason
 from queues.core.orders import Orders
 from queues.core.quota import resources
 from queues.core.quota.queues import Charge, Federation, Queue
-from queues.core.quota.resources import NOTHING, Resources
+from queues.core.quota.resources import NOTHING
 from queues.core.quota.tree import QuotaScope, QuotaTree, Standing
+from queues.core.scheduler.ancestors import AncestorWatch
 from queues.core.scheduler.asks import Ask, in_each_pool
-from queues.core.scheduler.backfill import BackfillReservations, Obstacle
+from queues.core.scheduler.backfill import BackfillReservations
+from queues.core.scheduler.choosing import Chooser, with_ask
 from queues.core.scheduler.claims import Claim, Claims
 from queues.core.scheduler.explainer import Explainer
 from queues.core.scheduler.jobs import Job, Round, Turn
-from queues.core.scheduler.queue_state import UNASSURED, Group, Need, Precedence, QueueState
-from queues.core.scheduler.ready_queues import Levels, ReadyQueues
+from queues.core.scheduler.line import Entry
+from queues.core.scheduler.queue_state import Precedence, QueueState
+from queues.core.scheduler.ready_queues import Level, ReadyQueues
 from queues.core.scheduler.rounds import Rounds
-
-# Jobs that are out of line for these reasons may rejoin it when a charge in another queue changes.
-_MAY_FIT = (None, Reason.BLOCKED_BY_SERVICES, Reason.CANNOT_BORROW)
 
 
 class Release(NamedTuple):
@@ -64,23 +64,32 @@ class Scheduler:
         self._alarms: list[tuple[float, str]] = []
         self._alarm_of: dict[str, float] = {}
         self._faults_seen = 0
-        # Upper bound on any pending request. While this much is left, other queues' work puts no job out of line.
-        self._biggest: Resources = NOTHING
-        self._left_for_good: tuple[Resources, ...] = ()
+        self._chooser, self._ancestors = Chooser(self.jobs, self._ready, self.reservations), AncestorWatch()
+        # The parents whose use has changed since the last refresh.
+        self._moved: set[QuotaScope] = set()
+        # Nothing could be released after so many `changes`.
+        self._stuck = -1
 
     # What the scheduler is told.
 
     def configure(self, queues: Iterable[Queue], federation: Federation) -> None:
         """A queue that is left out is held until its jobs and charges have been moved away."""
         current = {name: Queue(name, held=True) for name in self.queues} | {q.name: q for q in queues}
+        changed = {name: queue for name, queue in current.items() if queue != self._state(name).queue}
+        rearranged = any(
+            (queue.parent, queue.guarantee)
+            != (self.queues[name].queue.parent, self.queues[name].queue.guarantee)
+            for name, queue in changed.items()
+        )
         self.quota.configure(current.values(), federation)
         federation = replace(federation, guaranteed=self.quota.guaranteed)
-        if federation != self.federation:
-            self.federation, self._biggest = federation, NOTHING
-            self._stale.update(self.queues)
-        for name, queue in current.items():
-            if queue != self._state(name).queue:
-                self._reconfigure(self.queues[name], queue)
+        if rearranged or federation != self.federation:
+            self.federation = federation
+            self._ready.clear()
+            self._ancestors.reset()
+            self._touch_all()
+        for name, queue in changed.items():
+            self._reconfigure(self.queues[name], queue)
 
     def put(self, job: Job) -> None:
         if job.key in self.jobs and self.jobs[job.key] == job:
@@ -105,13 +114,15 @@ class Scheduler:
             return
         if before:
             self._count(before, -1)
-            self.queues[before.queue].stoppable.discard(key)
             self._touch(before.queue)
+            if before.traits.stoppable:
+                self.queues[before.queue].stoppable.remove(key, before)
         if charge:
             self._count(charge, 1)
             self._touch(charge.queue)
-        if charge and charge.traits.stoppable:
-            self.queues[charge.queue].stoppable.add(key)
+            if charge.traits.stoppable:
+                state = self.queues[charge.queue]
+                state.stoppable.add(key, charge, state.queue.terms(charge.traits))
         (self.passed.add if charge and charge.grew_at else self.passed.discard)(key)
 
     def give_back(self, queue: str, round: int) -> None:
@@ -152,8 +163,12 @@ class Scheduler:
         self.refresh(now)
         for job, ask, quota in self.claims.in_order() if self.claims else ():
             if not (quota.hold_reason() or quota.first_full(ask.wants)):
-                return _with_ask(job, ask)
-        return self._next()
+                return with_ask(job, ask)
+        if self._stuck == self.changes:
+            return None
+        found = self._chooser.next(self.quota.root, contended=len(self._in_line) > 1)
+        self._stuck = -1 if found else self.changes
+        return found
 
     def release(self, now: float) -> Release | None:
         """Propose and admit in one step, for a replay."""
@@ -168,6 +183,7 @@ class Scheduler:
             self._rounds.serve(self.quota.scope(job.queue)) if in_rounds else self._rounds.start_anew()
         )
         self.remove(job.key)
+        self._touch(job.queue)
         if asked is not job and (rest := _rest_of(asked, job)):
             self.put(replace(rest, since=now, turn=None, claim=None))
         before = self.charges.get(job.key) or Charge(job.queue, NOTHING, started=now)
@@ -191,21 +207,15 @@ class Scheduler:
     def asks(self, job: Job) -> list[Ask]:
         return in_each_pool(job, self._state(job.queue).queue.terms(job.traits))
 
-    def fits_elsewhere(self, state: QueueState, group: Group) -> bool:
-        """Whether the group's first job could be released now, into another of its pools."""
-        key = group.first
-        is_head = bool(state.head and state.head.key == key)
-        others = (each for each in state.groups_of(key) if each is not group)
-        return any(self._may_go(state, each, is_head=is_head and each.first == key) for each in others)
+    def fits_elsewhere(self, state: QueueState, entry: Entry) -> bool:
+        """Whether the entry's job could be released now, into another of its pools."""
+        is_head = bool(state.head and state.head.key == entry.key)
+        others = (each for each in state.entries_of(entry.key) if each is not entry)
+        return any(self._chooser.may_go(state, each, is_head=is_head) for each in others)
 
-    def levels(self, state: QueueState) -> Levels:
-        """A leaf's place in the queue order."""
-        scopes = [scope for scope in state.quota.path() if scope.parent]
-        return tuple(
-            (scope.name in self._rounds.served, self._rank(scope, queue), -queue.priority, scope.name)
-            for scope in reversed(scopes)
-            for queue in [self._state(scope.name).queue]
-        )
+    def levels(self, state: QueueState) -> list[Level]:
+        """A leaf's place in the queue order, from the top of the tree down."""
+        return [self._ready.level(scope) for scope in state.quota.path() if scope.parent][::-1]
 
     def refresh(self, now: float) -> None:
         while self._alarms and self._alarms[0][0] <= now:
@@ -213,68 +223,15 @@ class Scheduler:
             if self._alarm_of.get(name) == due:
                 del self._alarm_of[name]
                 self._stale.add(name)
-        self._notice_lasting_work()
         if self._rounds.served and not self.orders.queue_order(self.federation.order).in_rounds:
             self._give_turns(self._rounds.start_anew())
         while self._stale:
+            while self._moved:
+                self._notice_use(self._moved.pop())
             self._refresh(self._state(self._stale.pop()), now)
             self._notice_faults()
         if self._rounds.served and not self._in_line:
-            self._rounds.start_anew()
-
-    # Choosing a job.
-
-    def _next(self) -> Job | None:
-        """The first entitled job that fits, or else the first that fits. Queues that have had their turn come last."""
-        found: dict[Need, Obstacle | None] = {}
-
-        def obstacle(need: Need) -> Obstacle | None:
-            if need not in found:
-                found[need] = self.reservations.obstacle(need)
-            return found[need]
-
-        if all((stop := obstacle(need)) and not stop.saver for need in self._ready.by_need):
-            return None
-        for name, standing in self._ready:
-            state = self.queues[name]
-            for group, need in state.candidates if standing is Standing.BORROWER else state.candidates[:1]:
-                job, stop = self.jobs[group.first], obstacle(need)
-                if not (stop and stop.stops(state.precedence if job is state.head else None)):
-                    return (
-                        self._fitted(job, state, group, standing)
-                        if job.options or job.traits.replica
-                        else job
-                    )
-        return None
-
-    def _fitted(self, job: Job, state: QueueState, found: Group, standing: Standing) -> Job:
-        """`found` has room. A pool that the job prefers comes first, if it has room that is saved for nobody."""
-        preferred = state.groups_of(job.key)[: found.choice]
-        group = next((each for each in preferred if self._may_go(state, each, is_head=False)), found)
-        ask, is_head = self.asks(job)[group.choice], job is state.head and group is found
-        return _with_ask(job, self._as_much_as_fits(ask, state, standing, is_head=is_head))
-
-    def _may_go(self, state: QueueState, group: Group, *, is_head: bool) -> bool:
-        if group.excluded or state.obstacle(group.wants, is_head=is_head):
-            return False
-        stop = self.reservations.obstacle(state.need(group, is_head=is_head))
-        return not (stop and stop.stops(state.precedence if is_head else None))
-
-    def _as_much_as_fits(self, least: Ask, state: QueueState, standing: Standing, *, is_head: bool) -> Ask:
-        def allows(ask: Ask) -> bool:
-            own = state.quota.standing(ask.wants) if is_head else Standing.BORROWER
-            # It came first as entitled work. To borrow as well, it must wait for its turn among the borrowers.
-            if own > standing and len(self._in_line) > 1:
-                return False
-            assured = state.quota.contested if own is Standing.ENTITLED else UNASSURED
-            stop = self.reservations.obstacle((state.above, frozenset(ask.wants.items()), assured))
-            return not (
-                (stop and stop.stops(state.precedence if is_head else None))
-                or state.obstacle(ask.wants, is_head=is_head)
-                or state.quota.promised_away(ask.fixed)
-            )
-
-        return least.most(allows)
+            self._give_turns(self._rounds.start_anew())
 
     # Keeping each queue's state up to date.
 
@@ -285,18 +242,17 @@ class Scheduler:
         head = self.jobs[first] if first else None
         state.settle(head, self._turn_of(head, now) if head else None, now)
         self.reservations.forget(name)
-        self._ready.discard(name)
+        self._ready.discard(state)
         if head:
             self._contend(state, head, now)
         (self._in_line.add if head else self._in_line.discard)(name)
         (self.preempting.add if state.preemptors else self.preempting.discard)(name)
         self._explainer.outdate(name)
-        for group in state.groups.values() if self.federation.capacity else ():
-            if group.excluded in _MAY_FIT or group.is_elastic_growth:
-                self._biggest = resources.larger(self._biggest, group.wants)
+        self._ancestors.include(state)
 
     def _contend(self, state: QueueState, head: Job, now: float) -> None:
         """Let a queue that has a job in line compete for the room above it."""
+        self._ready.set_level(state.quota, self._level(state.quota))
         name, turn, levels = state.queue.name, self.turns[head.key], self.levels(state)
         patience = self.orders.queue_order(self.federation.order).patience
         patient = bool(patience) and now < turn.since + patience
@@ -304,22 +260,21 @@ class Scheduler:
         state.precedence = Precedence(
             state.standing, patient, ranks if patient else (), turn.round, priorities, name
         )
-        if state.saved and state.head_fits():
+        if state.saved and state.head_fits:
             self.reservations.save(state.precedence, head.key, state.saved, state.above)
-        if state.candidates:
-            needs = [need for _, need in state.candidates]
-            # The jobs that are like an entitled head, but behind it, are told why they wait by this.
-            needs += [(*need[:2], UNASSURED) for need in needs if need[2]]
-            self._ready.add(levels, state.standing if state.head_fits() else Standing.BORROWER, needs)
+        if state.has_room:
+            self._ready.add(state, state.standing if state.head_fits else Standing.BORROWER)
         due = min((at for at in (state.saving_from(), turn.since + patience) if at > now), default=math.inf)
         # An alarm that is early only causes another look, so one for each queue is enough.
         if due < self._alarm_of.get(name, math.inf):
             self._alarm_of[name] = due
             heapq.heappush(self._alarms, (due, name))
 
-    def _rank(self, scope: QuotaScope, queue: Queue) -> tuple[float, ...]:
+    def _level(self, scope: QuotaScope) -> Level:
+        queue = self._state(scope.name).queue
         in_force = queue if queue.guarantee == scope.guarantee else replace(queue, guarantee=scope.guarantee)
-        return self.orders.rank_queue(in_force, scope.used, self.federation)
+        rank = self.orders.rank_queue(in_force, scope.used, self.federation)
+        return scope.name in self._rounds.served, rank, -queue.priority, scope.name
 
     def _turn_of(self, head: Job, now: float) -> Turn:
         if head.key not in self.turns:
@@ -329,32 +284,33 @@ class Scheduler:
         return self.turns[head.key]
 
     def _touch(self, name: str) -> None:
-        """A queue's use bears on the room, rank and standing of all that share an ancestor with it."""
         self._stale.add(name)
-        if (top := self.quota.scope(name).top()).children:
-            self._stale.update(each.name for each in top.subtree() if self._state(each.name).groups)
+        scope = self.quota.scope(name)
+        self._moved.update(each for each in scope.path() if each.children)
+
+    def _touch_all(self) -> None:
+        self._stale.update(self.queues)
+        self._moved.update(scope for scope in self.quota.root.subtree() if scope.children)
+
+    def _notice_use(self, parent: QuotaScope) -> None:
+        """A parent's use can bear on the room, standing and precedence of all that wait below it."""
+        bears = self._ancestors.has_changed(parent)
+        if parent.parent:
+            level = self._level(parent)
+            reranked = self._ready.set_level(parent, level)[1] != level[1]
+            bears |= reranked and bool(self.orders.queue_order(self.federation.order).patience)
+        if bears:
+            waiting = (self.queues.get(scope.name) for scope in parent.subtree() if scope.parent)
+            self._stale.update(state.queue.name for state in waiting if state and state.lines)
 
     def _give_turns(self, names: Iterable[str]) -> None:
-        for name in names:
-            if self.quota.scope(name).top().children:
-                self._touch(name)
-            else:
-                self._ready.give_turn(name)
-
-    def _notice_lasting_work(self) -> None:
-        """Services and promises in one queue can put another's jobs out of line, but only when little is left."""
-        root, before = self.quota.root, self._left_for_good
-        self._left_for_good = root.beside_services(), root.unpromised()
-        if before != self._left_for_good and not all(
-            resources.fits(self._biggest, left) for left in (*before, *self._left_for_good)
-        ):
-            self._stale.update(name for name, state in self.queues.items() if state.groups)
+        self._ready.give_turns(map(self.quota.scope, names))
 
     def _notice_faults(self) -> None:
         """Ranks from an order that has since failed cannot be compared with the default's."""
         while self._faults_seen != self.orders.failures:
             self._faults_seen = self.orders.failures
-            self._stale.update(self.queues)
+            self._touch_all()
             self._enlist_again(self.queues)
 
     def _reconfigure(self, state: QueueState, queue: Queue) -> None:
@@ -366,12 +322,15 @@ class Scheduler:
         ):
             state.queue = queue
         else:
-            with self.uncharged([self.charges[key] for key in state.stoppable]):
-                state.queue = queue
+            charges = {key: self.charges[key] for key in state.stoppable.keys}
+            for key in charges:
+                self.charge(key, None)
+            state.queue = queue
+            for key, charge in charges.items():
+                self.charge(key, charge)
             self._enlist_again({queue.name})
         self._touch(queue.name)
-        if (before.parent, before.guarantee) != (queue.parent, queue.guarantee):
-            self._stale.update(self.queues)
+        self._stale.update(scope.name for scope in state.quota.subtree())
 
     def _enlist_again(self, queues: Collection[str]) -> None:
         for job in [job for job in self.jobs.values() if job.queue in queues]:
@@ -405,10 +364,6 @@ class Scheduler:
         if name not in self.queues:
             self.queues[name] = QueueState(Queue(name, held=True), self.quota.scope(name), self.claims)
         return self.queues[name]
-
-
-def _with_ask(job: Job, ask: Ask) -> Job:
-    return job if ask.wants == job.wants else replace(job, wants=ask.wants, demand=ask.demand)
 
 
 def _rest_of(asked: Job, released: Job) -> Job | None:

@@ -47,20 +47,22 @@ class _Taken(NamedTuple):
 
 
 class VictimSearch:
-    """`outranks` is the job's priority, if it may stop its own queue's work. It may not use `held_back` room."""
+    """`outranks` is the job's priority, if it may stop its own queue's work. It may not use `held_back` room.
+
+    `running_in` gives a leaf's work that may shed replicas, or else that may be stopped whole, in the order of offers.
+    """
 
     def __init__(
         self,
         quota: QuotaScope,
         wants: Resources,
-        running_in: Callable[[QuotaScope], Iterable[Running]],
+        running_in: Callable[[QuotaScope, bool], Iterable[Running]],
         outranks: int | None = None,
         held_back: Mapping[QuotaScope, Resources] | None = None,
     ) -> None:
         self._quota, self._wants, self._running_in, self._outranks = quota, wants, running_in, outranks
         self._path, self._held_back = list(quota.path()), held_back or {}
         self._use = cache(QuotaScope.expected)
-        self._offers = cache(self._list_offers)
         self._taken: list[_Taken] = []
         self._shed: Counter[str] = Counter()
         self._stopped: set[str] = set()
@@ -95,7 +97,7 @@ class VictimSearch:
         borrowed = self._borrowed(theirs) if theirs else set()
         if not short or (side and not (borrowed and self._is_entitled(side))):
             return None
-        for offer in self._offers(leaf):
+        for offer in self._offers(leaf, short):
             frees = self._frees(offer)
             # Work in several pools may have to shed a few replicas before it frees any in this one.
             could_free = frees and (frees if offer.whole else self._spare(offer))
@@ -113,23 +115,19 @@ class VictimSearch:
     def _is_entitled(self, side: QuotaScope) -> bool:
         return side.entitles(self._wants, self._use(side))
 
-    def _list_offers(self, leaf: QuotaScope) -> list[_Offer]:
+    def _offers(self, leaf: QuotaScope, short: set[str]) -> Iterator[_Offer]:
+        """Of the work that has any of the resources that are `short`."""
         own = leaf is self._quota
-        if own and self._outranks is None:
-            return []
-        offers = [
-            _Offer(own, whole, each.charge.priority, -(each.charge.started or 0), each.key, each)
-            for each in self._running_in(leaf)
-            if not own or each.charge.priority < (self._outranks or 0)
-            for whole, allowed in ((False, each.terms.shrinks), (True, each.terms.stops))
-            if allowed
-        ]
-        return sorted(offers, key=lambda offer: offer[:5])
+        for whole in () if own and self._outranks is None else (False, True):
+            for each in self._running_in(leaf, whole):
+                key, charge, _ = each
+                if own and charge.priority >= (self._outranks or 0):
+                    break
+                if key not in self._stopped and not short.isdisjoint(charge.amount):
+                    yield _Offer(own, whole, charge.priority, -(charge.started or 0), key, each)
 
     def _frees(self, offer: _Offer) -> Resources:
-        (key, charge, terms), shed = offer.running, self._shed[offer.key]
-        if key in self._stopped:
-            return NOTHING
+        (_, charge, terms), shed = offer.running, self._shed[offer.key]
         left = terms.less(charge.amount, shed)
         if offer.whole:
             return left

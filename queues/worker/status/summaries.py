@@ -121,7 +121,7 @@ class Summaries:
                 "fixed_usage": state.quota.fixed_usage,
                 "entitled_since": state.entitled and state.entitled[1],
                 "head": head,
-                "has_room": bool(state.candidates),
+                "has_room": state.has_room,
             }
         return row
 

@@ -29,21 +29,20 @@ def test_the_promises_hold_with_guarantees_in_pools(seeds):
     assert sum(Day(seed, pooled=True).run().victims for seed in seeds) > 20
 
 
-def entitles_on_what_it_names(scope, wants, use=None):
-    use, named = scope.expected() if use is None else use, scope.guarantee.keys() & wants.keys()
-    return bool(named) and all(use.get(name, 0) + wants[name] <= scope.assured()[name] for name in named)
+def room_in_what_it_names(scope, use):
+    return {name: scope.assured()[name] - use.get(name, 0) for name in scope.guarantee}
 
 
 @pytest.mark.parametrize(
     ("promise", "owner", "rule", "without"),
     [
         ("capacity", BackfillReservations, "obstacle", lambda *_: None),
-        ("entitled", QuotaScope, "promised_away", lambda *_: None),
+        ("entitled", QuotaScope, "most_fixed", lambda *_: {}),
         ("entitled", Preemptor, "_for_job", lambda *_: None),
         ("within guarantee", QuotaScope, "above", lambda scope, use: set(scope.contested)),
         ("in vain", VictimSearch, "_spare_the_unneeded", lambda *_: None),
         ("in vain", QuotaScope, "add_claim", lambda *_: None),
-        ("rest", QuotaScope, "entitles", entitles_on_what_it_names),
+        ("rest", QuotaScope, "_assured_room", room_in_what_it_names),
     ],
     ids=lambda each: each if isinstance(each, str) else "",
 )
