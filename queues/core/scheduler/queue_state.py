@@ -65,6 +65,7 @@ class QueueState:
         # Its first job that is within the queue's own guarantee, and since when that one has been.
         self.entitled: tuple[str, float] | None = None
         self._entitlements: list[Entitlement] = []
+        self._backfill: Entry | None = None
 
     @property
     def above(self) -> QuotaScope:
@@ -126,7 +127,10 @@ class QueueState:
         self.standing = self.standing_of(lead.wants) if lead else Standing.BORROWER
         self.saved = lead.wants if lead and now >= self.saving_from() else NOTHING
         self.head_fits = lead is not None and resources.fits(lead.wants, self.free)
-        self.has_room = self.head_fits or bool(lead and (self.heads_that_fit() or self.first_to_backfill()))
+        self._backfill = None
+        if lead and not self.head_fits:
+            self._backfill = self.first_to_backfill()
+        self.has_room = bool(self.head_fits or self._backfill or self.heads_that_fit())
 
     def heads_that_fit(self) -> list[Entry]:
         """The head's entries that the queue itself has room for."""
@@ -135,6 +139,8 @@ class QueueState:
 
     def first_to_backfill(self, above: Resources = NOTHING) -> Entry | None:
         """The first job in line that fits beside what is saved for the head, and in the room `above`."""
+        if self._backfill and resources.fits(self._backfill.wants, above):
+            return self._backfill
         left_over = resources.left(self.free, self.saved)
         return self._first(
             self.lines.values(), resources.least([self.limits.beside_services, left_over, above])
