@@ -80,7 +80,9 @@ class QueueState:
             shape = _shape(wanted, demanded, fixed, ask.is_elastic_growth)
             if (line := self.lines.get(shape)) is None:
                 line = self.lines[shape] = Line(shape)
-            vector = tuple(each[name] for each, names in zip(amounts, shape, strict=False) for name in names)
+            vector = tuple(
+                each[name] for each, names in zip(amounts, shape[:3], strict=True) for name in names
+            )
             vector = line.least if vector == line.least else vector
             entries.append(Entry((rank, job.since, job.key, choice), *amounts, line, vector))
             line.add(entries[-1])
