@@ -71,10 +71,17 @@ class Subject(NamedTuple):
     question: Question
 
 
+def _of_federation(values: dict[str, Any]) -> dict[str, Any]:
+    """An empty capacity is unlimited. Any other field that is empty stays as it is."""
+    return {
+        "federation": {name: value for name, value in values.items() if value != "" or name == "capacity"}
+    }
+
+
 SUBJECTS = {
     "workload": Subject("I submit a job", WorkloadQuestion, lambda values: {"workloads": [values]}),
     "queue": Subject("A queue changes", QueueQuestion, lambda values: {"queues": [values]}),
-    "federation": Subject("The federation changes", FederationForm, lambda values: {"federation": values}),
+    "federation": Subject("The federation changes", FederationForm, _of_federation),
 }
 
 
