@@ -18,14 +18,17 @@ HEAD = "HTTP/1.1 %d %s\r\nContent-Type: %s\r\nContent-Length: %d\r\nConnection: 
 
 class Connection:
     def __init__(self, stream: socket.socket) -> None:
-        self._stream, self._parser = stream, httptools.HttpRequestParser(self)
+        self._stream = stream
         # The server sets this when it shuts down, to close the connection after the next reply.
         self.ending = False
         self.is_busy = False
+        # When the last review that was answered began. Zero before the first.
+        self.reviewed_at = 0.0
         self._open, self._received = True, 0
         self._began, self._address, self._body = 0.0, bytearray(), bytearray()
 
     def serve(self) -> None:
+        self._parser = httptools.HttpRequestParser(self)
         try:
             while self._open and (data := self._stream.recv(1 << 16)):
                 self._received += len(data)
@@ -52,7 +55,9 @@ class Connection:
 
     def on_message_complete(self) -> None:
         path = self._address.partition(b"?")[0].decode(errors="replace")
-        reply = routes.respond(self._parser.get_method().decode(), path, self._body)
+        reply = routes.respond(method := self._parser.get_method().decode(), path, self._body)
+        if method == "POST" and reply.status == HTTPStatus.OK:
+            self.reviewed_at = self._began
         last = self.ending or self._parser.should_upgrade() or not self._parser.should_keep_alive()
         self._reply(reply, last=last)
         self.is_busy, self._received, self._address, self._body = False, 0, bytearray(), bytearray()

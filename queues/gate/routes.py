@@ -4,7 +4,7 @@ from http import HTTPStatus
 from typing import NamedTuple
 
 import orjson
-from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, Histogram, generate_latest
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, Counter, Histogram, generate_latest
 
 from queues.core import names
 from queues.gate import review
@@ -18,6 +18,11 @@ SECONDS = Histogram(
     registry=REGISTRY,
 )
 ANSWERED, REFUSED = SECONDS.labels("answered"), SECONDS.labels("refused")
+DROPPED = Counter(
+    "karmada_queues_gate_connections_dropped",
+    "Connections closed to make room for another.",
+    registry=REGISTRY,
+)
 
 
 class Reply(NamedTuple):

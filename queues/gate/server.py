@@ -7,13 +7,14 @@ import logging
 import signal
 import socket
 import ssl
+import threading
 import time
 from contextlib import suppress
 from pathlib import Path
 from socketserver import BaseRequestHandler, ThreadingTCPServer
 from typing import Any
 
-from queues.gate.connection import Connection
+from queues.gate.clients import Clients
 
 log = logging.getLogger(__name__)
 
@@ -30,20 +31,27 @@ class Server(ThreadingTCPServer):
     def __init__(self, host: str, port: int, cert: Path, key: Path) -> None:
         self.address_family = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0][0]
         self._context = _renewing(cert, key)
-        self._connections: set[Connection] = set()
+        self._clients = Clients()
         super().__init__((host, port), BaseRequestHandler)
+
+    def get_request(self) -> tuple[socket.socket, Any]:
+        plain, address = self.socket.accept()
+        stream = self._context.wrap_socket(plain, server_side=True, do_handshake_on_connect=False)
+        self._clients.add(stream)
+        return stream, address
+
+    def shutdown_request(self, request: Any) -> None:
+        self._clients.remove(request)
+        request.close()
 
     def finish_request(self, request: Any, client_address: Any) -> None:
         try:
             request.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             request.settimeout(HANDSHAKE_SECONDS)
-            with self._context.wrap_socket(request, server_side=True) as stream:
-                stream.settimeout(SILENT_SECONDS)
-                self._connections.add(connection := Connection(stream))
-                try:
-                    connection.serve()
-                finally:
-                    self._connections.discard(connection)
+            request.do_handshake()
+            request.settimeout(SILENT_SECONDS)
+            if connection := self._clients.get(request):
+                connection.serve()
         except (ssl.SSLEOFError, ssl.SSLZeroReturnError, ConnectionError, TimeoutError):
             pass  # The client has gone, or says nothing.
         except OSError as error:
@@ -56,9 +64,9 @@ class Server(ThreadingTCPServer):
         """Take no more connections, and let the requests under way finish."""
         super().server_close()
         deadline = time.monotonic() + STOP_SECONDS
-        for connection in self._connections.copy():
+        for connection in self._clients.all():
             connection.ending = True
-        while any(each.is_busy for each in self._connections.copy()) and time.monotonic() < deadline:
+        while any(each.is_busy for each in self._clients.all()) and time.monotonic() < deadline:
             time.sleep(0.01)
 
 
@@ -69,13 +77,18 @@ def serve(host: str, port: int, cert: Path, key: Path) -> None:
 
 
 def _renewing(cert: Path, key: Path) -> ssl.SSLContext:
-    """A TLS context that reloads the certificate for each connection, so that a renewal needs no restart."""
+    """A TLS context that reads the certificate for each connection, so that a renewal needs no restart."""
+    loaded = cert.read_bytes(), key.read_bytes()
     first = latest = _context(cert, key)
+    lock = threading.Lock()
 
     def choose(connection: ssl.SSLObject | ssl.SSLSocket, *_: object) -> None:
-        nonlocal latest
+        nonlocal latest, loaded
         try:
-            latest = _context(cert, key)
+            # Connections share a context while the files stay the same, as each takes much memory.
+            with lock:
+                if (found := (cert.read_bytes(), key.read_bytes())) != loaded:
+                    latest, loaded = _context(cert, key), found
         except OSError as error:
             log.warning("Keeping the last certificate, as %s and %s cannot be used: %s", cert, key, error)
         connection.context = latest

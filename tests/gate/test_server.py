@@ -7,6 +7,7 @@ import ssl
 import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from itertools import pairwise
 from random import Random
 from types import SimpleNamespace
@@ -16,7 +17,7 @@ import urllib3
 
 from queues import certificates
 from queues.core import names
-from queues.gate import routes, server
+from queues.gate import clients, routes, server
 from queues.gate.connection import MAX_REQUEST, Connection
 from tests.builders import new_binding
 from tests.e2e.stack import Stack, eventually
@@ -242,3 +243,56 @@ def test_a_fault_of_ours_is_logged_and_allows_nothing(impatient, monkeypatch, ca
         assert until_closed(stream) == ""
 
     eventually(lambda: "ZeroDivisionError" in caplog.text)
+
+
+@pytest.fixture
+def crowded(impatient, monkeypatch):
+    """A gate with six places, and a way to open connections to it that last until the test ends."""
+    monkeypatch.setattr(clients, "MAX_CONNECTIONS", 6)
+    monkeypatch.setattr(server, "HANDSHAKE_SECONDS", 60)
+    monkeypatch.setattr(server, "SILENT_SECONDS", 60)
+
+    def join(*, tls=True):
+        address = ("127.0.0.1", impatient.ports["gate"])
+        return streams.enter_context(stream_to(impatient) if tls else socket.create_connection(address, 10))
+
+    with ExitStack() as streams:
+        yield join
+
+
+def is_answered(stream):
+    stream.sendall(posted("a"))
+    return b'"uid":"a"' in stream.recv(1 << 16)
+
+
+@pytest.mark.parametrize("tls", [True, False])
+def test_idle_connections_make_room_oldest_first_and_the_api_server_keeps_its_own(crowded, tls):
+    api_server, before = crowded(), routes.DROPPED.collect()[0].samples[0].value
+    assert is_answered(api_server)
+
+    idle = [crowded(tls=tls) for _ in range(20)]
+
+    assert is_answered(crowded())
+    assert is_answered(api_server)
+    assert [each.recv(1) for each in idle[:16]] == [b""] * 16
+    assert routes.DROPPED.collect()[0].samples[0].value - before == 16
+
+
+def test_connections_that_once_had_a_review_cannot_keep_new_ones_out(crowded):
+    earlier = [crowded() for _ in range(6)]
+    assert all(map(is_answered, [*earlier, earlier[0]]))
+
+    new = [crowded() for _ in range(3)]
+
+    assert all(map(is_answered, [*new, earlier[0], *earlier[4:]]))
+    assert [each.recv(1) for each in earlier[1:4]] == [b""] * 3
+
+
+def test_a_connection_that_has_closed_takes_no_place(crowded):
+    first = crowded()
+    for _ in range(10):
+        passing = crowded()
+        passing.sendall(posted("a", "Connection: close"))
+        until_closed(passing)
+
+    assert is_answered(first)
