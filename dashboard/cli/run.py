@@ -18,6 +18,7 @@ from queues import certificates, config
 from queues.core.errors import UserError
 
 CELERY_THREADS = 4
+WEB_THREADS = 8
 RENEWAL_CHECK = 24 * 3600
 
 
@@ -89,17 +90,22 @@ def _web(arguments: Namespace) -> None:
     import_module("dashboard.wsgi")
     port = arguments.port or options.WEB_PORT
     require_free(arguments.host, port)
+    # gunicorn's event loop has no use for its --threads, so that sets the application's.
+    own = ArgumentParser(prog="karmada-queues run web --", add_help=False, allow_abbrev=False)
+    own.add_argument("--threads", type=int, default=WEB_THREADS)
+    given, extra = own.parse_known_args(arguments.extra)
+    if given.threads < 1:
+        raise UserError(f"--threads is {given.threads}; expected 1 or more.")
     sys.argv = [
         "gunicorn",
         f"--bind={authority(arguments.host, port)}",
         "--logger-class=dashboard.cli.gunicorn_log.Shared",
-        "--worker-class=gthread",
-        "--threads=8",
+        "--worker-class=asgi",
         "--no-control-socket",
         "--log-level=warning",
         "--graceful-timeout=3",
-        *arguments.extra,
-        "dashboard.wsgi:application",
+        *extra,
+        f"dashboard.asgi:create({given.threads})",
     ]
     gunicorn()
 
