@@ -21,6 +21,7 @@ from queues.karmada import paths, reviews
 from queues.karmada.client import Client
 from queues.karmada.reviews import Action, Identity
 from queues.models import Event, Hold, Override
+from queues.sandbox import manifests
 from queues.services import holds
 from queues.services.access import WORKER
 from queues.services.tenants import answers
@@ -273,3 +274,20 @@ def test_while_karmada_is_down_tenants_are_refused_and_accounts_are_not(plane, a
         assert api.read(TRAIN)["hold"] is None
     finally:
         plane.start_apiserver()
+
+
+def test_they_may_ask_about_a_manifest_in_their_own_namespace(tenant):
+    job = manifests.job("new", 1, {"cpu": "1"}, annotations={"karmada-queues/after": "secret-web"})
+    policy = {
+        "apiVersion": paths.POLICY_API,
+        "kind": "PropagationPolicy",
+        "metadata": {"name": "own"},
+        "spec": {"resourceSelectors": [{"apiVersion": "batch/v1", "kind": "Job"}]},
+    }
+    rows.cluster()
+    reader, question = tenant("reader"), {"objects": [policy, job, manifests.job("large", 3, {"cpu": "1"})]}
+    waits, large = reader.post("what-if/manifests/", question | {"namespace": "team"}).json()["workloads"]
+    assert "secret-web (which does not exist yet)" in waits["message"]
+    assert (large["queue"], large["position"], "secret" in str(large)) == ("research", None, False)
+    assert large["reason"]
+    assert "is not one" in detail(reader.post("what-if/manifests/", question | {"namespace": "secret"}), 403)

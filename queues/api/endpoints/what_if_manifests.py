@@ -59,6 +59,7 @@ class PredictionsSerializer(Shape):
 class WhatIfManifests(Endpoint):
     serializer_class = PredictionsSerializer
     parser_classes = [ManifestParser]
+    for_tenants = True
 
     @extend_schema(request=ManifestsSerializer, operation_id="what_if_manifests")
     def ask(self, request: Request) -> Response:

@@ -134,7 +134,7 @@ def predict(*, actor: Actor, question: Mapping[str, Any]) -> Answer:
     context.dependencies = manifest_steps.standings(actor, new, context.kinds)
     found = [_Evaluated(*each, evaluate(*each, NO_RECORD, context)) for each in new]
     for each in found:
-        if not (each.evaluation.unroutable or actor.sees(each.evaluation.queue)):
+        if not (each.evaluation.unroutable or actor.tenant or actor.sees(each.evaluation.queue)):
             raise PermissionDenied(
                 f"{each.binding.resource.name} would go to a queue that is not one of yours."
             )
@@ -186,8 +186,8 @@ def _workloads(objects: Sequence[Json], kinds: Kinds) -> list[Json]:
 def _authorise(actor: Actor, namespaces: Sequence[str], router: Router) -> None:
     """The answer tells of a namespace's policies and templates."""
     for name in namespaces if actor.limited else ():
-        is_theirs = any(map(actor.sees, router.listing(name) or [names.DEFAULT_QUEUE]))
-        if not (is_theirs or visible.namespaces(actor).filter(name=name).exists()):
+        routed_to_them = any(map(actor.sees, router.listing(name) or [names.DEFAULT_QUEUE]))
+        if not (routed_to_them or visible.namespaces(actor).filter(name=name).exists()):
             raise PermissionDenied(f"You can ask only about your own namespaces, and {name} is not one.")
 
 
