@@ -44,8 +44,10 @@ class Stopwatch:
 
         worker.run_pass, worker.new_term = noting_pass, noting_term
 
-    def at(self, moment):
-        return Counter(self.charges[bisect_right(self.times, moment + 0.5) - 1])
+    def around(self, moment):
+        """Usage is kept to the millisecond, in which there can be several passes."""
+        first, last = (bisect_right(self.times, moment + margin) for margin in (-0.5, 0.5))
+        return self.charges[max(first - 1, 0) : last]
 
     def integral(self, gaps):
         """Core-seconds by queue, outside the gaps."""
@@ -115,14 +117,11 @@ def test_nothing_is_lost_or_doubled(worker, karmada, members, seed):
         # A gap begins at the last leader's last write, and the charges in it lie between those at its ends.
         passes = [at for at in watch.times if start + 1 < at < end - 1]
         assert not passes or passes[-1] - start <= 1000 * HEARTBEAT
-        before, after, recorded = (
-            by_binding(watch.at(start)),
-            by_binding(watch.at(end)),
-            recorded_in(start, end),
-        )
-        for uid in {*before, *after, *recorded}:
-            least, most = sorted(each[uid] * (end - start) for each in (before, after))
-            assert least <= recorded[uid] <= most
+        ends = [by_binding(charges) for moment in (start, end) for charges in watch.around(moment)]
+        recorded = recorded_in(start, end)
+        for uid in set(recorded).union(*ends):
+            bounds = [each[uid] * (end - start) for each in ends]
+            assert min(bounds) <= recorded[uid] <= max(bounds)
     jobs = Event.objects.filter(workload__endswith="-job")
     assert UsageEvent.objects.count() == found.total.waits.total() + sum(
         jobs.filter(action=action).count() for action in ("finished", "deleted", "preempted")
