@@ -36,7 +36,8 @@ from queues.services.access import Actor
 from queues.services.forecast import manifest_context, manifest_steps
 from queues.services.forecast.outlook import Eta, outlook_of, without_prospect
 from queues.services.forecast.snapshot import NEW, Row, Settings
-from queues.services.forecast.what_if import Entry, what_if
+from queues.services.forecast.what_if import what_if
+from queues.services.forecast.what_if_entries import Entry
 from queues.services.queries import visible
 from queues.services.queries.quota_view import QuotaView
 from queues.services.workloads import size_breakdown
