@@ -12,8 +12,10 @@ from dashboard.pages import (
     notifications,
     overview,
     policies,
+    pools,
     queues,
     stopping,
+    usage,
     what_if,
     workload,
     workloads,
@@ -60,5 +62,7 @@ urlpatterns = [
     path("what-if/", what_if.ask, name="what-if"),
     path("what-if/preview/", what_if.preview, name="what-if-preview"),
     path("events/", events.listing, name="events"),
+    *pools.urlpatterns,
+    *usage.urlpatterns,
     *zero.urlpatterns,
 ]

@@ -2,12 +2,13 @@ from django.contrib.auth.decorators import login_not_required
 from django.urls import URLPattern, path, re_path
 from drf_spectacular.views import SpectacularJSONAPIView
 
-from queues.api.endpoints import inventory, reference, zero
+from queues.api.endpoints import inventory, reference, usage, zero
 from queues.api.endpoints.clusters import Clusters
 from queues.api.endpoints.destinations import Destinations
 from queues.api.endpoints.federation import TheFederation
 from queues.api.endpoints.kinds import Kinds
 from queues.api.endpoints.policies import Policies
+from queues.api.endpoints.pools import Pools
 from queues.api.endpoints.queues import Queues
 from queues.api.endpoints.setup import Setup
 from queues.api.endpoints.what_if import WhatIf
@@ -62,6 +63,8 @@ routes = [
     *_routes(
         "clusters/<str:name>/drain/", Clusters, {"get": "preview_drain", "post": "drain"}, "cluster-drain"
     ),
+    *_routes("pools/", Pools, LIST_AND_ADD, "pools"),
+    *_routes("pools/<str:name>/", Pools, EDIT_AND_DELETE, "pool"),
     *_routes("what-if/", WhatIf, {"post": "ask"}, "what-if"),
     *_routes("schedules/", zero.Schedules, LIST_AND_ADD, "schedules"),
     *_routes("schedules/<int:id>/", zero.Schedules, EDIT_AND_DELETE, "schedule"),
@@ -72,6 +75,10 @@ routes = [
     *_routes("prometheus/", zero.ThePrometheus, EDIT, "prometheus"),
     *_routes("setup/", Setup, {"get": "export", "post": "apply"}, "setup"),
     *_routes("setup/schema/", Setup, {"get": "file_schema"}, "setup-schema"),
+    *_routes("usage/", usage.Usage, {"get": "report"}, "usage"),
+    *_routes("usage/intervals/", usage.UsageIntervals, LIST, "usage-intervals"),
+    *_routes("prices/", usage.Prices, LIST_AND_ADD, "prices"),
+    *_routes("prices/<int:id>/", usage.Prices, EDIT_AND_DELETE, "price"),
     path("schema/", SpectacularJSONAPIView.as_view(), name="schema"),
     path("docs/", reference.Docs.as_view(), name="docs"),
 ]

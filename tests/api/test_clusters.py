@@ -30,7 +30,7 @@ def test_a_cluster_shows_its_room_its_taints_and_what_each_queue_has_placed(api,
     assert api.read("clusters/member1/") == {
         "name": "member1", "ready": True, "terminating": False, "allocatable": {"cpu": "8"},
         "usable": {"cpu": "8"}, "why_not_counted": "", "labels": {"region": "eu"}, "taints": [], "hold": None,
-        "placed": {"cpu": "2", "pods": "3"},
+        "placed": {"cpu": "2", "pods": "3"}, "pool": "", "matching_pools": [],
         "placed_by_queue": {"batch": {"cpu": "500m", "pods": "2"}, "research": {"cpu": "1500m", "pods": "1"}},
     }  # fmt: skip
     assert api.column("clusters/", "taints") == [[{"key": "repair", "value": "", "effect": "NoSchedule"}], []]
@@ -103,7 +103,7 @@ def test_a_preview_warns_of_holds_with_as_many_queries_for_many_workloads_as_for
     Hold.objects.create(scope="queue", target="default")
     for number in range(3):
         rows.running(f"job{number}")
-        with django_assert_num_queries(7):
+        with django_assert_num_queries(8):
             assert api.read(DRAIN)["waits"][number]["warning"] == "It waits for as long as the queue is held."
 
 

@@ -6,7 +6,7 @@ from queues.models import Event, Hold, Lease
 from queues.models.notifications import Destination
 from queues.models.samples import Sample
 from queues.models.zero import IdleRule, Schedule
-from tests import rows
+from tests import rows, usage
 
 PAGES = [
     "/",
@@ -24,17 +24,25 @@ PAGES = [
     "/namespaces/",
     "/clusters/",
     "/clusters/shared/",
+    "/pools/",
+    "/pools/gpus/",
     "/policies/",
     "/policies/-/shared/",
     "/holds/",
     "/notifications/",
     "/events/",
+    "/usage/",
+    "/usage/?group_by=workload",
 ]
 
 
 def tenant(name, text="words", number=None):
-    rows.queue(name, capacity={"cpu": "1"}, namespaces=[name])
-    totals = {"used": {"cpu": "2"}, "wanted": {"cpu": "1"}, "counts": {"pending": 1, "running": 1, "zero": 1}}
+    rows.queue(name, capacity={"cpu": "1", "cpu@gpus": "1"}, namespaces=[name], pools=["gpus"])
+    totals = {
+        "used": {"cpu": "2", "cpu@gpus": "2"},
+        "wanted": {"cpu": "1"},
+        "counts": {"pending": 1, "running": 1, "zero": 1},
+    }
     rows.queue_status(name, head=f"{name}/job-job", **totals)
     rows.namespace(name, peak={"cpu": "3"}, **totals)
     rows.policy(namespace=name, held_by_annotation=True, why=text)
@@ -53,10 +61,12 @@ def tenant(name, text="words", number=None):
     Event.objects.create(action="queue changed", who=name, queue=name, text=text)
     waits = {"releases": 1, "waited": 5, "longest_wait": 5}
     Sample.objects.create(queue=name, at=timezone.now(), span=30, used={"cpu": 1000}, pending=1, **waits)
+    usage.interval(usage.now() - 1000, None, queue=name, namespace=name, workload=f"{name}/{text}")
     rows.cluster(f"member{Event.objects.count()}", labels={"items": text.replace("secret", "")})
 
 
 def populate(text="words"):
+    rows.pool("gpus", "!items")
     rows.policy("shared", namespace="-")
     placed = {"mine": {"cpu": 1000}, "secret": {"cpu": 7373_000}}
     rows.cluster("shared", placed=placed, taints=[[text, text, "NoSchedule"]])
@@ -65,4 +75,6 @@ def populate(text="words"):
     tenant("secret", "secret")
     Lease.objects.update(round=4242, served=["mine", "secret"])
     counts = {"pending": 7373, "NeverFits": 7373}
-    rows.federation_status(used={"cpu": "7373"}, counts=counts, synced_at=Lease.load().expires)
+    rows.federation_status(
+        used={"cpu": "7373", "cpu@gpus": "7373"}, counts=counts, synced_at=Lease.load().expires
+    )
