@@ -20,12 +20,12 @@ from queues.api.framework import authentication
 from queues.karmada import paths, reviews
 from queues.karmada.client import Client
 from queues.karmada.reviews import Action, Identity
-from queues.models import Event, Hold, Override
+from queues.models import Event, Hold, Override, Pool
 from queues.services import holds
 from queues.services.access import WORKER
 from queues.services.tenants import answers
 from queues.services.tenants.tenant import Tenant
-from tests import rows
+from tests import rows, usage
 from tests.api.support import client_with, detail, refusal
 from tests.cluster import apply, least_privilege, optional_binding
 from tests.e2e.stack import eventually
@@ -94,6 +94,7 @@ def _federation(db, ours, settings):
     hidden = rows.workload("secret", namespace="secret", queue="research", wants={"cpu": "2"})
     rows.queue_status("research", used={"cpu": "2"})
     rows.federation_status()
+    Pool.objects.create(name="h100", selector="gpu=h100")
     holds.hold(actor=WORKER, scope="workload", target=hidden.uid)
     for key in ("team/done-job", "team/secret-deployment", "secret/done-job", ""):
         Event.objects.create(action="finished", queue="research", workload=key, text="" if key else "secret")
@@ -130,6 +131,18 @@ def test_no_route_tells_of_another_tenant(api, tenant):
         assert reply.status_code != 200 or reply.json()["count"] == 0, route
     assert [owner.get(route).status_code for route in ("clusters/", "setup/", "/metrics")] == [403, 403, 401]
     assert owner.get("/workloads/").status_code == 302
+
+
+def test_usage_is_that_of_their_namespaces_and_pools_are_for_those_who_have_one(tenant):
+    for namespace, cores in (("team", 1), ("secret", 7)):
+        usage.interval("2021-01-01T10:00", "2021-01-01T12:00", {"cpu": cores}, namespace=namespace)
+    usage.sum_until("2021-01-02T00:00")
+    reader, january = tenant("reader"), {"from": "2021-01", "to": "2021-02"}
+    for group_by in ("queue", "namespace", "workload"):
+        report = reader.read("usage/", **january, group_by=group_by)
+        assert [row["hours"] for row in (report["total"], *report["results"])] == [{"cpu": 2}] * 2
+    assert reader.column("usage/intervals/", "namespace", **january) == ["team"]
+    assert (reader.column("pools/"), tenant("nobody").column("pools/")) == (["h100"], [])
 
 
 def test_a_groups_right_makes_an_empty_namespace_theirs(tenant):

@@ -1,6 +1,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -43,8 +44,12 @@ class Pools(Listing):
 
     serializer_class = PoolSerializer
     filterset_class = NameFilter
-    queryset = Pool.objects.all()
     what = "pool named"
+    for_tenants = True
+
+    def get_queryset(self) -> QuerySet[Pool]:
+        is_stranger = self.actor.tenant and not self.actor.tenant.namespaces
+        return Pool.objects.none() if is_stranger else Pool.objects.all()
 
     def context_for(self, rows: Sequence[Pool]) -> dict[str, Any]:
         totals = visible.federation_totals(self.actor, FederationStatus.load())

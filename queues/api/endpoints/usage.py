@@ -106,6 +106,7 @@ class Usage(Endpoint):
     """Hours, cost, waits and outcomes over a period. With `format=csv`, every row as CSV."""
 
     serializer_class = UsageReportSerializer
+    for_tenants = True
     parameters = {"report": [*_PARAMETERS, "page", "page_size"]}
 
     @extend_schema(
@@ -154,6 +155,7 @@ class UsageIntervals(Listing):
     """The stretches in which one workload was charged one amount, and that overlap the period. Oldest first."""
 
     serializer_class = UsageIntervalSerializer
+    for_tenants = True
     filter_backends = ()
     parameters = {"list": _INTERVAL_PARAMETERS}
 
@@ -161,9 +163,11 @@ class UsageIntervals(Listing):
         if getattr(self, "swagger_fake_view", False):
             return UsageInterval.objects.none()
         asked = query.parse(query.given(self.request.query_params), query.now())
-        rows = reading.intervals_between(
-            asked.start, asked.end, self.actor.named_queues if self.actor.limited else None
-        )
+        if tenant := self.actor.tenant:
+            rows = reading.intervals_between(asked.start, asked.end).filter(namespace__in=tenant.namespaces)
+        else:
+            queues = self.actor.named_queues if self.actor.limited else None
+            rows = reading.intervals_between(asked.start, asked.end, queues)
         wanted = {
             name: value for name in ("queue", "namespace", "workload") if (value := getattr(asked, name))
         }

@@ -46,7 +46,8 @@ def federation_totals(actor: Actor, status: FederationStatus) -> Totals:
     """For a limited actor, the sum of their own queues."""
     if not actor.limited:
         return status
-    return QueueStatus.summed(list(QueueStatus.objects.filter(name__in=actor.named_queues)))
+    own = actor.tenant.queues if actor.tenant else actor.named_queues
+    return QueueStatus.summed(list(QueueStatus.objects.filter(name__in=own)))
 
 
 def unmanaged(actor: Actor, status: FederationStatus) -> Resources:

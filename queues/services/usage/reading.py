@@ -74,13 +74,13 @@ def intervals(
     ]
 
 
-def queues_of(namespace: str, start: int, end: int) -> set[str]:
-    """The queues that had work of this namespace."""
+def queues_of(namespaces: Collection[str], start: int, end: int) -> set[str]:
+    """The queues that had work of these namespaces."""
     found = intervals_between(start, end), UsageEvent.objects.filter(at__gte=start, at__lt=end)
     return {
         queue
         for rows in found
-        for queue in rows.filter(namespace=namespace).values_list("queue", flat=True).distinct()
+        for queue in rows.filter(namespace__in=namespaces).values_list("queue", flat=True).distinct()
     }
 
 

@@ -117,13 +117,15 @@ class Report:
     def _queues(self, start: int, end: int) -> set[str] | None:
         """Those whose intervals must be read, or None for all. What a workload borrowed depends on its whole queue."""
         query, queues = self.query, None
-        if query.queue or self._actor.limited:
+        if tenant := self._actor.tenant:
+            queues = reading.queues_of(tenant.namespaces, start, end)
+        elif query.queue or self._actor.limited:
             tops = {query.queue} if query.queue else self._actor.named_queues
             below = (name for name, each in self._terms.items() if any(tops & set(t.parents) for t in each))
             queues = {*tops, *below}
         elif query.namespace or query.workload:
             namespace = query.namespace or query.workload.partition("/")[0]
-            queues = reading.queues_of(namespace, start, end)
+            queues = reading.queues_of([namespace], start, end)
         if reading.intervals_between(start, end, queues)[MOST_INTERVALS:].exists():
             cause = f"A report by workload reads at most {MOST_INTERVALS:,} intervals."
             raise ValidationError({"group_by": f"{cause} Shorten it, or choose one queue."})
@@ -138,6 +140,8 @@ class Report:
     def _place(self, series: Series) -> tuple[dict[str, str], tuple[str, ...]] | None:
         """Its values for the groupings, and the ancestors that are shown. None if it is not in the report."""
         path = seen_path(self._actor, series.queue, series.parents)
+        if (tenant := self._actor.tenant) and series.namespace in tenant.namespaces:
+            path = (series.queue,)
         if not (path and self.query.covers(series._replace(parents=path[:-1]))):
             return None
         path = path[path.index(self.query.queue) :] if self.query.queue else path

@@ -15,6 +15,7 @@ from tests.services.setup.support import EVERYTHING, apply, problems, stored
 pytestmark = pytest.mark.django_db
 
 NOTHING = "{pools: [], federation: {}, queues: [], prices: [], kinds: [], schedules: [], idle_rules: []}"
+LISTED = ["pools", "queues", "prices", "kinds", "schedules", "idle_rules"]
 PRICE = "price nvidia.com/gpu in h100 from 2030-01-01"
 NAMES = ["pool h100", "research", PRICE, "kind Trainer.example.com", "schedule queue research"]
 NAMES += ["idle rule shop/web-deployment"]
@@ -109,9 +110,6 @@ def test_the_apis_objects_can_be_pasted_in():
     lists = {key: api.read(f"{key.replace('_', '-')}/", page_size=1000)["results"] for key in LISTED}
     lists["kinds"] = [rule for rule in lists["kinds"] if rule["custom"]]
     assert apply(json.dumps({"federation": api.read("federation/"), **lists}))[0] == []
-
-
-LISTED = ["queues", "kinds", "schedules", "idle_rules"]
 
 
 @pytest.mark.parametrize(
