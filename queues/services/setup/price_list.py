@@ -14,7 +14,7 @@ from queues.services.usage import prices
 class Prices(Section):
     key, noun, example = "prices", "price", "{resource: cpu, per_hour: 0.04, since: 2030-01-01}"
     shape, most, identity = prices.PriceInput, prices.MOST, prices.IDENTITY
-    read_only = ("id", "until", "warning")
+    read_only = ("id",)
 
     def rows(self, actor: Actor) -> Iterable[Price]:
         return Price.objects.all()

@@ -23,7 +23,7 @@ def _not_held(row: Any) -> Any:
 class Pools(Section):
     key, noun, example = "pools", "pool", "{name: h100, selector: gpu=h100}"
     shape, most = pools.PoolInput, pools.MAX_POOLS
-    read_only = ("version",)
+    read_only = ("version", "clusters", "shadowed_clusters", "usable", "used", "wanted")
 
     def rows(self, actor: Actor) -> Iterable[Pool]:
         return Pool.objects.all()
