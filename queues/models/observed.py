@@ -49,6 +49,8 @@ class Workload(models.Model):
     api_version = models.CharField(max_length=253)
     kind = models.CharField(max_length=253)
     name = models.CharField(max_length=253)
+    # The workload's own, as `queues.core.objects.labels` writes them.
+    labels = models.TextField(blank=True, default="", db_default="")
     # As namespace/name; the namespace of a ClusterPropagationPolicy is "-".
     policy = models.CharField(max_length=320, blank=True)
     # The two are equal, unless it asked for a queue that it cannot have: `home` is then its namespace's.
@@ -115,6 +117,9 @@ class Workload(models.Model):
     preempted_by = models.CharField(max_length=320, blank=True, default="", db_default="")
     # The pool that we steered it into. Empty if it is not steered: `charged` says where any work is.
     pool = models.CharField(max_length=63, blank=True, default="", db_default="")
+    # "after" has a [step, state, key] for each `queues.core.admission.dependencies.Link`. "dependents" has the keys
+    # of the first workloads that name this one as a step, and "count" their number. Each is left out if empty.
+    dependencies = models.JSONField(default=dict, db_default={})
     # What only a replay of the scheduler needs: see `queues.core.scheduler.stored`.
     scheduling = models.JSONField(default=dict, db_default={})
     # Of the other fields, so that a restart rewrites only the rows that differ.

@@ -99,7 +99,9 @@ class Leader:
             if self._admissions.settle():
                 self._evaluate_changed()
             operations = self._admissions.operations()
-            self._preemptions.plan()
+            # Nothing is stopped for a job that may be long gone.
+            if not self._sync.relisting:
+                self._preemptions.plan()
             operations += self._adjustments.operations(releasing=self._admissions.releasing)
             if operations:
                 self._executor.commit_and_send(operations)
@@ -119,6 +121,9 @@ class Leader:
         self._sync.overridden.read_changed()
         self._permissions.refresh()
         self._workloads.evaluate_changed()
+        if self._workloads.dependencies.has_unwritten:
+            with self._term.transaction(self._workloads.scheduler.round):
+                self._workloads.dependencies.write()
         for info, happening in self._workloads.take_happenings():
             self._audit_log.interrupted(info, happening)
 

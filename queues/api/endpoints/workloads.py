@@ -21,12 +21,16 @@ from queues.api.framework.shapes import (
     Shape,
     looked_up,
 )
+from queues.core.admission import remedies
+from queues.core.admission.dependencies import StepState
 from queues.core.admission.reasons import Outcome, Reason, State
 from queues.core.names import key_of, printable
+from queues.core.objects.labels import from_text
 from queues.core.objects.marks import StopCause, StopMethod
 from queues.models import Hold, Workload
 from queues.services import holds
 from queues.services.forecast import outlook
+from queues.services.queries import dependencies
 from queues.services.queries.quota_view import QuotaView
 from queues.services.workloads import actions, release_requests, requeueing, size_breakdown
 from queues.services.workloads.actions import MoveSerializer, PrioritySerializer, ReleaseSerializer
@@ -48,6 +52,16 @@ class StandingReleaseSerializer(Shape):
     force = serializers.BooleanField()
 
 
+class StepSerializer(Shape):
+    step = serializers.CharField(help_text="As its annotation names it. For an invalid one, what is wrong.")
+    state = serializers.CharField(help_text=f"One of {', '.join(StepState)}.")
+    workload = serializers.CharField(help_text="As namespace/binding, if it exists and you may see it.")
+
+
+def _chain(field: Any, name: str) -> Any:
+    return looked_up(field, lambda row, context: getattr(context["chains"][row.key], name))
+
+
 class WorkloadSerializer(Shape):
     namespace = serializers.CharField()
     binding = serializers.CharField()
@@ -55,6 +69,9 @@ class WorkloadSerializer(Shape):
     kind = serializers.CharField()
     name = serializers.CharField()
     uid = serializers.CharField()
+    labels = looked_up(
+        serializers.DictField(child=serializers.CharField()), lambda row, _: from_text(row.labels)
+    )
     queue = serializers.CharField()
     home = serializers.CharField(
         help_text="The queue that counts it: its namespace's, if `queue` is unknown or refuses it."
@@ -67,6 +84,9 @@ class WorkloadSerializer(Shape):
     state = serializers.ChoiceField([state.value for state in State])
     reason = serializers.ChoiceField([reason.value for reason in Reason], allow_blank=True)
     message = looked_up(serializers.CharField(), lambda row, c: c["quota"].message(row))
+    advice = looked_up(
+        shapes.words(help_text="What would help."), lambda row, _: remedies.advice(row.reason, row.flag_list)
+    )
     flags = shapes.words(source="flag_list")
     position = _outlook(
         serializers.IntegerField(allow_null=True, help_text="From 1, in the order that release would take."),
@@ -75,6 +95,13 @@ class WorkloadSerializer(Shape):
     queue_position = _outlook(serializers.IntegerField(allow_null=True), "queue_position")
     eta = _outlook(EtaSerializer(allow_null=True, help_text="Null unless it is pending."), "eta")
     hold = looked_up(HoldSerializer(allow_null=True), lambda row, c: c["holds"].get(row.uid))
+    after = _chain(
+        StepSerializer(many=True, help_text="The steps that must succeed before it starts."), "after"
+    )
+    dependents = _chain(
+        shapes.words(help_text="The first 100 workloads that name it as a step."), "dependents"
+    )
+    dependent_count = _chain(serializers.IntegerField(), "dependent_count")
     release_request = looked_up(
         StandingReleaseSerializer(
             allow_null=True, help_text="A request to release it that is yet to be served."
@@ -199,6 +226,7 @@ class Workloads(Listing, Holdable):
             "outlooks": outlook.outlooks(self.actor, rows),
             "zeros": at_zero.describe(self.actor, rows),
             "sleepers": sleepers.describe(rows),
+            "chains": dependencies.describe(self.actor, rows),
             "requests": release_requests.standing(rows),
             "holds": holds.on(Hold.Scope.WORKLOAD, [row.uid for row in rows]),
         }

@@ -7,7 +7,8 @@ from functools import lru_cache
 from typing import Any
 
 from queues.core import names
-from queues.core.objects import stoppability
+from queues.core.objects import labels as own_labels
+from queues.core.objects import steps, stoppability
 from queues.core.objects.binding import INT32, limit_resources
 from queues.core.objects.kinds import NATIVE, RERUN_ON_EDIT, Kinds, kind_id
 from queues.core.objects.stoppability import Stoppability
@@ -29,9 +30,12 @@ class Template:
     queue: str = ""
     priority: int | None = None
     priority_class: str = ""
+    # For label selectors: see `queues.core.objects.labels`.
+    label_text: str = ""
     # The reason given, which may be empty. None when it is not held.
     hold: str | None = None
     gates: tuple[str, ...] = ()
+    after: tuple[steps.Step, ...] = ()
     expected_runtime: float | None = None
     # Its own count, read only if its binding has no size and Karmada may be unable to count it.
     replicas: int | None = None
@@ -86,8 +90,10 @@ def read(
         queue=marked(names.QUEUE, *queue_keys),
         priority=priority,
         priority_class=_priority_class(raw.get("spec")),
+        label_text=own_labels.to_text(labels),
         hold=read_hold(raw),
         gates=tuple(dict.fromkeys(filter(None, gates)))[:MAX_GATES],
+        after=steps.read(after) if (after := annotations.get(names.AFTER) or labels.get(names.AFTER)) else (),
         expected_runtime=runtime,
         max_runtime=limit,
         removable=preemptible == "remove",

@@ -3,14 +3,13 @@
 import gc
 import time
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
 from queues.core.admission import messages
 from queues.core.admission.messages import Facts
-from queues.core.admission.reasons import Reason
 from queues.core.forecast.prospects import Prospect, forecast
 from queues.core.forecast.replay import Replay, Scene, Stop
 from queues.core.quota.queues import Queue
@@ -21,7 +20,7 @@ from queues.services import fields
 from queues.services.access import Actor
 from queues.services.forecast import stops, what_if_question
 from queues.services.forecast.outlook import Eta, outlook_of, without_prospect
-from queues.services.forecast.snapshot import Snapshot
+from queues.services.forecast.snapshot import JOIN_LATER, Row, Snapshot
 from queues.services.forecast.stops import Stops
 from queues.services.forecast.what_if_question import QuestionInput
 
@@ -34,6 +33,9 @@ _STANDINGS = {
     Standing.ENTITLED_ABOVE: "entitled-above",
     Standing.BORROWER: "borrower",
 }
+
+# A new workload, with the keys of the steps that it waits for.
+Added = tuple[Row, frozenset[str]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,22 +101,31 @@ def what_if(
     question: Mapping[str, Any],
     shape: type[QuestionInput] = QuestionInput,
     narrow: bool = False,
+    added: Sequence[Added] = (),
 ) -> Answer:
-    """With `narrow`, what waits is listed and counted only for the queues that the question changes."""
+    """With `narrow`, what waits is listed and counted only for the queues that the question changes.
+
+    `added` are new workloads that the caller has already sized and routed. They come last in `asked`.
+    """
     cleaned = fields.clean({key: part for key, part in question.items() if part is not None}, shape)
     what_if_question.authorise(actor, cleaned)
     # With 50,000 waiting, the collector would spend a quarter of the time on objects that are all in use.
     gc.disable()
     try:
-        return _answer(actor, cleaned, narrow)
+        return _answer(actor, cleaned, narrow, added)
     finally:
         gc.enable()
 
 
-def _answer(actor: Actor, question: what_if_question.Question, narrow: bool) -> Answer:
+def _answer(
+    actor: Actor, question: what_if_question.Question, narrow: bool, added: Sequence[Added]
+) -> Answer:
     stored, now = Snapshot(), time.time()
     snapshot, unchanged = stored.copy(), Scene(SchedulerInputs([])) if stored.is_settled else stored.present()
     asked, changed, warnings, effects = what_if_question.apply(actor, question, snapshot)
+    snapshot.rows.update((row.key, row) for row, _ in added)
+    snapshot.steps.update((row.key, steps) for row, steps in added if steps)
+    asked += [row.key for row, _ in added]
     today, replay = Replay(unchanged, now), Replay(snapshot.scene(), now)
     counted = today.settle(_in_time())
     counted &= replay.settle(stop := _in_time())
@@ -168,7 +179,8 @@ def _alone(replay: Replay, queues: Collection[str]) -> dict[str, Prospect]:
     stop = _in_time()
     retries = [retry for retry in replay.scene.retries if retry[1].queue in queues]
     preempted = [key for key in replay.scene.preempted if key in part.charges]
-    scene = replace(replay.scene, inputs=part, retries=retries, preempted=preempted)
+    dependents = [each for each in replay.scene.dependents if each[0].queue in queues]
+    scene = replace(replay.scene, inputs=part, retries=retries, preempted=preempted, dependents=dependents)
     found = forecast(Replay(scene, replay.began), stop).prospects
     return {key: prospect._replace(position=None) for key, prospect in found.items()}
 
@@ -209,8 +221,10 @@ class _Reader:
             saver = pending_reason.detail if self.sees(pending_reason.detail) else ""
             hidden = [each.name for each in scope.path() if not self._actor.sees(each.name)]
             facts = Facts(scope, self._federation, row.namespace, ask.wants, ask.demand, saver, hidden=hidden)
+            options = [option.wants for option in self._jobs[key].options]
+            facts = facts._replace(options=options, barriers=row.scheduling.barriers)
             reason, message = str(pending_reason.reason), messages.word(pending_reason.reason, facts)
-        elif key not in prospects or row.reason == Reason.BACKOFF:
+        elif key not in prospects or row.reason in JOIN_LATER:
             reason, message = str(row.reason), "it waits for something other than room"
         prospect = prospects.get(key) or without_prospect(reason)
         found = outlook_of(self._actor, prospect, self._now, sees_holder=self.sees(prospect.holder))
