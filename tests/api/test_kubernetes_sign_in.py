@@ -21,6 +21,7 @@ from queues.karmada import paths, reviews
 from queues.karmada.client import Client
 from queues.karmada.reviews import Action, Identity
 from queues.models import Event, Hold, Override, Pool
+from queues.sandbox import manifests
 from queues.services import holds
 from queues.services.access import WORKER
 from queues.services.tenants import answers
@@ -159,6 +160,15 @@ def test_a_what_if_is_about_their_own_new_work(tenant):
     assert "secret" not in str(answer)
     assert "you may list" in refusal(ask(workloads=[{"namespace": "secret"}]), "workloads")
     assert ask(queues=[{"name": "research", "capacity": {}}]).status_code == 403
+
+
+def test_a_manifest_is_predicted_in_their_own_namespace_only(tenant):
+    def ask(namespace):
+        job = manifests.job("new", 1, {"cpu": "2"})
+        return tenant("reader").post("what-if/manifests/", {"namespace": namespace, "objects": [job]})
+
+    assert [each["queue"] for each in ask("team").json()["workloads"]] == ["research"]
+    assert "your own namespaces" in detail(ask("secret"), 403)
 
 
 def test_who_may_update_a_workload_can_hold_resume_and_requeue_it_and_no_more(tenant):

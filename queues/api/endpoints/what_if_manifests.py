@@ -58,6 +58,7 @@ class PredictionsSerializer(Shape):
 
 class WhatIfManifests(Endpoint):
     serializer_class = PredictionsSerializer
+    for_tenants = True
     parser_classes = [ManifestParser]
 
     @extend_schema(request=ManifestsSerializer, operation_id="what_if_manifests")

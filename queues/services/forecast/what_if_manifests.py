@@ -134,7 +134,7 @@ def predict(*, actor: Actor, question: Mapping[str, Any]) -> Answer:
     context.dependencies = manifest_steps.standings(actor, new, context.kinds)
     found = [_Evaluated(*each, evaluate(*each, NO_RECORD, context)) for each in new]
     for each in found:
-        if not (each.evaluation.unroutable or actor.sees(each.evaluation.queue)):
+        if not (each.evaluation.unroutable or actor.tenant or actor.sees(each.evaluation.queue)):
             raise PermissionDenied(
                 f"{each.binding.resource.name} would go to a queue that is not one of yours."
             )
