@@ -162,15 +162,6 @@ def test_a_what_if_is_about_their_own_new_work(tenant):
     assert ask(queues=[{"name": "research", "capacity": {}}]).status_code == 403
 
 
-def test_a_manifest_is_predicted_in_their_own_namespace_only(tenant):
-    def ask(namespace):
-        job = manifests.job("new", 1, {"cpu": "2"})
-        return tenant("reader").post("what-if/manifests/", {"namespace": namespace, "objects": [job]})
-
-    assert [each["queue"] for each in ask("team").json()["workloads"]] == ["research"]
-    assert "your own namespaces" in detail(ask("secret"), 403)
-
-
 def test_who_may_update_a_workload_can_hold_resume_and_requeue_it_and_no_more(tenant):
     owner, reader = tenant("owner"), tenant("reader")
     for action in ("hold", "resume", "requeue"):
@@ -296,3 +287,20 @@ def test_while_karmada_is_down_tenants_are_refused_and_accounts_are_not(plane, a
         assert api.read(TRAIN)["hold"] is None
     finally:
         plane.start_apiserver()
+
+
+def test_they_may_ask_about_a_manifest_in_their_own_namespace(tenant):
+    job = manifests.job("new", 1, {"cpu": "1"}, annotations={"karmada-queues/after": "secret-web"})
+    policy = {
+        "apiVersion": paths.POLICY_API,
+        "kind": "PropagationPolicy",
+        "metadata": {"name": "own"},
+        "spec": {"resourceSelectors": [{"apiVersion": "batch/v1", "kind": "Job"}]},
+    }
+    rows.cluster()
+    reader, question = tenant("reader"), {"objects": [policy, job, manifests.job("large", 3, {"cpu": "1"})]}
+    waits, large = reader.post("what-if/manifests/", question | {"namespace": "team"}).json()["workloads"]
+    assert "secret-web (which does not exist yet)" in waits["message"]
+    assert (large["queue"], large["position"], "secret" in str(large)) == ("research", None, False)
+    assert large["reason"]
+    assert "is not one" in detail(reader.post("what-if/manifests/", question | {"namespace": "secret"}), 403)

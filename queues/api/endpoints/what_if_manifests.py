@@ -58,8 +58,8 @@ class PredictionsSerializer(Shape):
 
 class WhatIfManifests(Endpoint):
     serializer_class = PredictionsSerializer
-    for_tenants = True
     parser_classes = [ManifestParser]
+    for_tenants = True
 
     @extend_schema(request=ManifestsSerializer, operation_id="what_if_manifests")
     def ask(self, request: Request) -> Response:

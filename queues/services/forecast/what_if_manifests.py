@@ -186,8 +186,8 @@ def _workloads(objects: Sequence[Json], kinds: Kinds) -> list[Json]:
 def _authorise(actor: Actor, namespaces: Sequence[str], router: Router) -> None:
     """The answer tells of a namespace's policies and templates."""
     for name in namespaces if actor.limited else ():
-        is_theirs = any(map(actor.sees, router.listing(name) or [names.DEFAULT_QUEUE]))
-        if not (is_theirs or visible.namespaces(actor).filter(name=name).exists()):
+        routed_to_them = any(map(actor.sees, router.listing(name) or [names.DEFAULT_QUEUE]))
+        if not (routed_to_them or visible.namespaces(actor).filter(name=name).exists()):
             raise PermissionDenied(f"You can ask only about your own namespaces, and {name} is not one.")
 
 
