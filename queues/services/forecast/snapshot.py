@@ -27,7 +27,18 @@ from queues.core.quota.resources import NOTHING, Resources
 from queues.core.scheduler.inputs import SchedulerInputs
 from queues.core.scheduler.jobs import Job, Round, Turn
 from queues.core.scheduler.stored import UNSTORED, StoredScheduling
-from queues.models import AdmissionRecord, Federation, FederationStatus, Hold, Lease, Queue, Run, Workload
+from queues.models import (
+    AdmissionRecord,
+    Federation,
+    FederationStatus,
+    Hold,
+    Lease,
+    Pool,
+    Queue,
+    Run,
+    Workload,
+)
+from queues.services.access import Actor
 from queues.services.usage import recent
 from queues.services.workloads.release_requests import IN_LINE
 
@@ -136,16 +147,34 @@ class Settings:
     queues: dict[str, Queue]
     # The names of the held queues, and "" if the federation is held.
     held: set[str]
+    pools: dict[str, Pool]
 
     @classmethod
     def read(cls) -> "Settings":
         holds = Hold.objects.filter(scope__in=[Hold.Scope.FEDERATION, Hold.Scope.QUEUE])
         queues = {queue.name: queue for queue in Queue.objects.all()}
-        return cls(Federation.load(), queues, set(holds.values_list("target", flat=True)))
+        pools = {pool.name: pool for pool in Pool.objects.all()}
+        return cls(Federation.load(), queues, set(holds.values_list("target", flat=True)), pools)
 
     def copy(self) -> "Settings":
         queues = {name: copy(queue) for name, queue in self.queues.items()}
-        return replace(self, federation=copy(self.federation), queues=queues, held=set(self.held))
+        return Settings(copy(self.federation), queues, set(self.held), dict(self.pools))
+
+    def same_as(self, other: "Settings") -> bool:
+        """Of two that were read from the database, where each edit raises a version."""
+        return (self._versions(), self.held, self.selectors) == (
+            other._versions(),
+            other.held,
+            other.selectors,
+        )
+
+    def _versions(self) -> dict[str, tuple[int, int]]:
+        rows: dict[str, Queue | Federation] = {**self.queues, "": self.federation}
+        return {name: (row.pk, row.version) for name, row in rows.items()}
+
+    @property
+    def selectors(self) -> dict[str, str]:
+        return {name: pool.selector for name, pool in self.pools.items()}
 
     @property
     def preempt(self) -> bool:
@@ -205,6 +234,11 @@ class Snapshot:
             row.reason in (Reason.AWAITING_TURN, Reason.PREEMPTING) or row.is_preempted
             for row in self.rows.values()
         )
+
+    def shows(self, actor: Actor, key: str) -> bool:
+        """A what-if's own workloads have no binding, and were checked as they were added."""
+        row = self.rows.get(key)
+        return row is not None and (not row.binding_uid or actor.sees_work(key, row.home))
 
     def inputs(self) -> SchedulerInputs:
         rows = self.rows.values()

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import partial
 
 from queues.core.admission import messages
 from queues.core.admission.reasons import Flag
@@ -34,7 +35,8 @@ class Stopped:
     def how(self) -> str:
         """Such as "is stopped (2 cpu)"."""
         act = f"gives up {self.sheds:,} replica{'s' * (self.sheds > 1)}" if self.sheds else "is stopped"
-        return f"{act} ({messages.amounts(pools.plain(self.frees))})"
+        where = " and ".join(pools.by_pool(self.frees))
+        return f"{act} ({messages.amounts(pools.plain(self.frees))}{where and f' in {where}'})"
 
     @property
     def why(self) -> str:
@@ -86,9 +88,7 @@ def between(actor: Actor, before: Snapshot, after: Snapshot, seconds: float) -> 
     anyway = _stopped(before, now, seconds)[0] if found else {}
     new = [each for key, each in found.items() if key not in anyway or _is_more(each, anyway[key])]
 
-    def sees(key: str) -> bool:
-        return key in after.rows and actor.sees(after.rows[key].home)
-
+    sees = partial(after.shows, actor)
     shown = [e if sees(e.beneficiary) else replace(e, beneficiary="") for e in new if sees(e.key)]
     return Stops(tuple(shown), len(shown) < len(new), complete)
 
