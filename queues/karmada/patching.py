@@ -3,7 +3,7 @@
 from queues.core import names
 from queues.core.admission.patches import Patch
 from queues.core.objects import marks, steering
-from queues.core.objects.binding import Binding
+from queues.core.objects.binding import APPLIED, Binding
 from queues.karmada import paths, suspending
 from queues.karmada.client import ApiError, Client, Json
 
@@ -43,6 +43,11 @@ def _send(client: Client, binding: Binding, patch: Patch) -> Json:
         spec["replicas"] = patch.replicas
     if binding.placement and patch.steering is not None and patch.steering != binding.steering:
         spec["placement"] = steering.merge_patch(binding.placement.source, patch.steering)
+        stays_placed = binding.targets and patch.clusters != () and not patch.steering.nowhere
+        if binding.placement_applied and stays_placed:
+            # At any change of placement, Karmada shares weighted work out afresh, wherever it runs.
+            applied = steering.as_json(binding.placement.source, patch.steering)
+            body["metadata"].setdefault("annotations", {})[APPLIED] = applied
     if patch.clusters is not None:
         spec["clusters"] = [
             {"name": t.cluster, **({"replicas": t.replicas} if t.replicas else {})} for t in patch.clusters

@@ -17,9 +17,19 @@ OWN_NAMESPACE = "karmada-queues/own-namespace"
 GATED_KINDS = "karmada-queues/kinds"
 EDITED_KINDS = "karmada-queues/edited-kinds"
 
-CREATIONS, KINDS, SCALE_UPS, EDITS, RAISES, PLACEMENTS, STEERING, KEEP = (
+CREATIONS, KINDS, SCALE_UPS, EDITS, RAISES, PLACEMENTS, STEERING, WEIGHTS, KEEP = (
     f"{name}.gate.karmada-queues.dev"
-    for name in ("creations", "kinds", "scale-ups", "edits", "raises", "placements", "steering", "keep")
+    for name in (
+        "creations",
+        "kinds",
+        "scale-ups",
+        "edits",
+        "raises",
+        "placements",
+        "steering",
+        "weights",
+        "keep",
+    )
 )
 # For the webhooks that also see scale-downs and image changes, which must never depend on the gate.
 FAIL_OPEN = {"failurePolicy": "Ignore", "timeoutSeconds": 3}
@@ -64,6 +74,19 @@ def _held(side: str) -> str:
     return f"'{names.EDIT_HELD_CLUSTER}' in {clusters}"
 
 
+def _would_move() -> str:
+    """Karmada resets the steering of placed work that is divided by weights, and would then share it out afresh."""
+    mark, scheduling = f"metadata.annotations['{names.STEERED}']", "object.spec.?placement.?replicaScheduling"
+    return (
+        f"{scheduling}.?replicaDivisionPreference.orValue('') == 'Weighted'"
+        f" && {scheduling}.?replicaSchedulingType.orValue('') == 'Divided'"
+        f" && !{scheduling}.?weightPreference.?dynamicWeight.hasValue()"
+        " && size(object.spec.?clusters.orValue([])) > 0"
+        f" && object.{mark} == oldObject.metadata.?annotations[?'{names.STEERED}'].orValue('')"
+        f" && !object.{mark}.contains('[]')"
+    )
+
+
 def _edit_rules(setup: GateSetup) -> list[tuple[str, str, str]]:
     """Each webhook's name, path and condition. A condition starts with the test that most updates fail."""
     # Work that still waits for its first release has nothing on the members, and is sized when its turn comes.
@@ -93,7 +116,7 @@ def _edit_rules(setup: GateSetup) -> list[tuple[str, str, str]]:
 
 
 def build(setup: GateSetup, address: Address) -> Json:
-    """The webhooks that fail closed see only new work and growth, which is what makes that safe."""
+    """The webhooks that fail closed see only new work, growth, and resets that would move pods."""
     new, old = _total("object"), _total("oldObject")
 
     def on_create(name: str, path: str, when: str) -> Json:
@@ -112,9 +135,10 @@ def build(setup: GateSetup, address: Address) -> Json:
         if setup.kinds:
             uncounted = f"{PLACED} && {new} == 0 && {_kind_in(setup.kinds)}"
             hooks.append(on_create(KINDS, names.GATE_EVERYTHING, uncounted))
-    # It comes before the hooks that would take a reset for a change of policy.
+    # These come before the hooks that would take a reset for a change of policy.
     reset = f"{_annotated(names.STEERED)} && {_changed('placement')}"
-    hooks.append(_scoped(STEERING, address, names.GATE_STEERING, "UPDATE", reset, setup.scope) | FAIL_OPEN)
+    for name, when, policy in ((WEIGHTS, f"{reset} && {_would_move()}", {}), (STEERING, reset, FAIL_OPEN)):
+        hooks.append(_scoped(name, address, names.GATE_STEERING, "UPDATE", when, setup.scope) | policy)
     if setup.scale_ups:
         hooks.append(on_growth(SCALE_UPS, names.GATE_GROWTH, f"{new} > {old}"))
     if setup.holds_edits:

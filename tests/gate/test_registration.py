@@ -258,7 +258,7 @@ def test_the_api_server_takes_the_longest_list_of_kinds(plane):
     setup = config.load({"KQ_GATE_KINDS": kinds}).gate
     body = registration.build(setup, NOWHERE) | {"metadata": {"name": "longest"}}
 
-    assert len(plane.client.create(paths.WEBHOOKS, body, dryRun="All")["webhooks"]) == 7
+    assert len(plane.client.create(paths.WEBHOOKS, body, dryRun="All")["webhooks"]) == 8
 
 
 @pytest.mark.parametrize(
@@ -277,6 +277,7 @@ def test_turning_off_scale_ups_leaves_no_webhook_that_holds_an_update():
     assert [each["name"] for each in built["webhooks"]] == [
         registration.CREATIONS,
         registration.KINDS,
+        registration.WEIGHTS,
         registration.STEERING,
     ]
 
@@ -321,3 +322,17 @@ def test_steering_goes_with_its_annotation(gate):
     after = gate.update(steered(gate, DIVIDED), UNSTEERED, {names.STEERED: None})
 
     assert after["spec"]["placement"] == DIVIDED
+
+
+def test_with_the_gate_down_only_a_reset_that_would_move_pods_is_refused(gate):
+    weighted = {"replicaScheduling": DIVIDED["replicaScheduling"] | {"replicaDivisionPreference": "Weighted"}}
+    packed = {"replicaScheduling": DIVIDED["replicaScheduling"] | {"replicaDivisionPreference": "Aggregated"}}
+    moves, stays = steered(gate, weighted), steered(gate, packed)
+    gate.stack.stop("gate")
+    try:
+        assert gate.update(stays, EDIT | UNSTEERED)["spec"]["placement"] == packed
+        with pytest.raises(ApiError, match=registration.WEIGHTS):
+            gate.update(moves, EDIT | UNSTEERED)
+        assert gate.update(moves, UNSTEERED, {names.STEERED: None})["spec"]["placement"] == weighted
+    finally:
+        gate.stack.start("gate")

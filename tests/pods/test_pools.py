@@ -120,6 +120,24 @@ def test_growth_that_passes_the_gate_stays_in_its_pool(tenant, hardware):
         hardware.has(a100=6)
 
 
+def test_weighted_work_keeps_its_pods_while_the_gate_is_down_and_as_its_pool_grows(
+    tenant, hardware, stack, start_gate
+):
+    tenant.queue(pools=["a100"])
+    pods = tenant.runs(tenant.submit(deployment("web", 3), hardware.all), {hardware.a100[0]: 3})
+
+    stack.stop("gate")
+    touch(tenant, "web", 1)
+    tenant.keeps("web", pods)
+    start_gate()
+
+    hardware.label(hardware.h100[0], "a100")
+    eventually(
+        lambda: hardware.h100[0] not in tenant.binding("web")["metadata"]["annotations"][names.STEERED]
+    )
+    tenant.keeps("web", pods)
+
+
 def test_duplicated_work_needs_room_in_each_pool(tenant, hardware):
     copies = len(hardware.h100)
     tenant.queue(capacity={"cpu@h100": str(2 * copies), "cpu@a100": "2"})
@@ -166,9 +184,10 @@ def test_a_change_of_labels_or_of_policy_stops_nothing(tenant, hardware):
     tenant.waits("web", pods, reason="NoCluster")
 
 
-def test_uninstall_takes_the_steering_out_and_keeps_the_pods(tenant, hardware, stack):
+@pytest.mark.parametrize("scheduling", [DIVIDED, PACKED], ids=["equal", "packed"])
+def test_uninstall_takes_the_steering_out_and_keeps_the_pods(tenant, hardware, stack, scheduling):
     tenant.queue(pools=["a100"])
-    pods = tenant.runs(tenant.submit(deployment("web", 2), hardware.all, PACKED), {hardware.a100[0]: 2})
+    pods = tenant.runs(tenant.submit(deployment("web", 3), hardware.all, scheduling), {hardware.a100[0]: 3})
 
     stack.stop("worker")
     stack.command("uninstall")

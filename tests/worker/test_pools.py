@@ -418,14 +418,17 @@ def test_the_event_of_a_release_names_the_pool(worker):
     assert "in a100" in Event.objects.get(action="released").text
 
 
-def test_uninstall_takes_the_steering_out(worker, karmada, monkeypatch):
+@pytest.mark.parametrize("scheduling", [DIVIDED, UNCHECKED], ids=["by room", "by weight"])
+def test_uninstall_takes_the_steering_out_and_moves_nothing(worker, karmada, monkeypatch, scheduling):
+    placement = {"replicaScheduling": scheduling["replicaScheduling"]}
     monkeypatch.setattr(installation, "PAUSE_BETWEEN_LISTS", 0)
     add_queue(pools=["a100"])
-    run(worker, "web", 2, kind="Deployment")
+    run(worker, "web", 2, kind="Deployment", placement=placement)
     karmada.remove(paths.WEBHOOKS, "", "karmada-queues")
 
     installation.release_all(karmada, [Scope()], lambda batch: None)
+    karmada.schedule()
 
     binding = karmada.binding("web")
-    assert (binding["spec"]["placement"], karmada.placed("web")) == (DIVIDED, {"a1": 2})
+    assert (binding["spec"]["placement"], karmada.placed("web")) == (placement, {"a1": 2})
     assert names.STEERED not in binding["metadata"]["annotations"]

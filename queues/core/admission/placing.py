@@ -131,10 +131,15 @@ def steered(
         ):
             # With no cluster to choose, Karmada would remove what runs.
             avoids = frozenset()
-    if context.pools or binding.steered:
-        mark = marks.encode(marks.SteeredMark(pool, sorted(avoids))) if context.pools else None
-        patch = patch._replace(annotations={**patch.annotations, names.STEERED: mark})
-    return patch._replace(steering=Steering(avoids))
+    return with_steering(patch, binding, pool, avoids, context)
+
+
+def with_steering(
+    patch: patches.Patch, binding: Binding, pool: str, avoids: frozenset[str], context: EvaluationContext
+) -> patches.Patch:
+    mark = marks.encode(marks.SteeredMark(pool, sorted(avoids))) if context.pools or avoids else None
+    annotations = {**patch.annotations, names.STEERED: mark} if mark or binding.steered else patch.annotations
+    return patch._replace(annotations=annotations, steering=Steering(avoids))
 
 
 def regains_copies(asked: Meter, context: EvaluationContext, barred: frozenset[str]) -> bool:

@@ -3,16 +3,13 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from queues.core import names
-from queues.core.admission import patches
+from queues.core.admission import patches, placing
 from queues.core.admission.accounting import Account
 from queues.core.admission.case import Case
 from queues.core.admission.decision import Decision, adjust
 from queues.core.admission.footprint import Per
-from queues.core.objects import marks
 from queues.core.objects.binding import Target
 from queues.core.objects.clusters import Members, Placement
-from queues.core.objects.steering import Steering
 from queues.core.quota import pools, resources
 from queues.core.quota.pools import NO_POOL, Barrier
 
@@ -93,7 +90,7 @@ def is_outside(case: Case) -> bool:
 
 
 def keep_steered(case: Case) -> Decision | None:
-    """For released work: follow clusters that join or change pools, and mend a reset that the gate missed."""
+    """For released work: follow changes of clusters, pools and holds, and mend a reset that the gate missed."""
     binding, members, placement = case.binding, case.context.members, case.binding.placement
     if not (binding.steered and members and placement):
         return None
@@ -104,20 +101,21 @@ def keep_steered(case: Case) -> Decision | None:
         return adjust(patches.PARK) if _reaches(case, case.outside(allowed)) else None
     if binding.targets and not binding.scheduled:
         return None
-    matching = members.reach(placement, placed=members.by_name).clusters
-    barred = (case.outside((pool,) if pool else allowed) & matching).difference(
+    elsewhere = members.reach(placement, placed=members.by_name).clusters.difference(
         target.cluster for target in binding.targets
     )
-    held = matching.intersection(case.context.held_clusters).difference(t.cluster for t in binding.targets)
-    # With more clusters to choose from, Karmada would copy it or share it out again, unless it divides by room.
-    stays_put = placement.checks_room and case.divisible
-    wanted = barred | held | (frozenset() if stays_put else avoids)
-    if barred <= avoids and not (stays_put and (avoids & matching) - wanted):
+    # A cluster that is held later is no reason to patch all that runs.
+    needed = elsewhere & (
+        case.outside((pool,) if pool else allowed)
+        | (case.context.held_clusters.keys() & binding.steered.avoids)
+    )
+    asked = case.measure.asked
+    if asked._replace(avoids=needed).copies() > asked.copies():
+        # More copies must queue.
+        needed |= avoids & elsewhere
+    if needed == avoids & elsewhere or not _reaches(case, needed):
         return None
-    if not _reaches(case, wanted):
-        return None
-    mark = marks.encode(marks.SteeredMark(pool, sorted(wanted)))
-    return adjust(patches.Patch(annotations={names.STEERED: mark}, steering=Steering(wanted)))
+    return adjust(placing.with_steering(patches.Patch(), binding, pool, needed, case.context))
 
 
 def _scene(case: Case) -> _Scene | None:

@@ -78,7 +78,7 @@ class LoweredMark(NamedTuple):
 
 
 class SteeredMark(NamedTuple):
-    """Written with each release while there are pools. From it, the gate restores steering that Karmada resets."""
+    """From this the gate restores steering that Karmada resets. While there are pools, each release writes it."""
 
     # The pool that it was steered into. Empty if it was at most steered round some.
     pool: str

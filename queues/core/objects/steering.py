@@ -44,6 +44,11 @@ def steered(own: Mapping[str, Any], steering: Steering) -> Json:
     return {**own, **_steered_affinities(own, steering)}
 
 
+def as_json(own: bytes, steering: Steering) -> str:
+    """The placement that `merge_patch` leaves."""
+    return orjson.dumps(_without_empty(steered(orjson.loads(own), steering), "clusterAffinity")).decode()
+
+
 def merge_patch(own: bytes, steering: Steering) -> Json:
     """For `spec.placement`: leaves the policy's own placement with this steering, whatever steering it has now."""
     patch = _steered_affinities(orjson.loads(own), steering)

@@ -139,7 +139,7 @@ class Edits:
         context.held_workloads, context.held_policies = workloads, policies
         clusters, context.held_clusters = context.held_clusters, self._held(Hold.Scope.CLUSTER)
         if clusters.keys() != context.held_clusters.keys():
-            self._workloads.reconsider(lambda info: info.binding.suspended or info.binding.steering.avoids)
+            self._workloads.reconsider(lambda info: info.binding.suspended or info.binding.is_altered)
         if uids or keys:
             self._workloads.reconsider(lambda e: e.binding.workload_uid in uids or e.binding.policy in keys)
 
