@@ -18,7 +18,7 @@ from dashboard.settings import api as defaults
 from queues.api import urls
 from queues.api.framework import authentication
 from queues.karmada import paths, reviews
-from queues.karmada.client import Client
+from queues.karmada.client import ApiError, Client
 from queues.karmada.reviews import Action, Identity
 from queues.models import Event, Hold, Override, Pool
 from queues.sandbox import manifests
@@ -57,6 +57,13 @@ def may(plane, name, verb, namespace="team"):
     """The API server's authorizer follows its roles after a moment."""
     user = Identity(f"system:serviceaccount:team:{name}", "", [], {})
     return reviews.allows(plane.client, user, Action(verb, "batch", "jobs", namespace))
+
+
+def serves_policies(plane):
+    try:
+        return bool(plane.client.get(paths.POLICIES) and plane.client.get(paths.CLUSTER_POLICIES))
+    except ApiError:
+        return False
 
 
 @pytest.fixture(scope="module")
@@ -160,6 +167,23 @@ def test_a_what_if_is_about_their_own_new_work(tenant):
     assert "secret" not in str(answer)
     assert "you may list" in refusal(ask(workloads=[{"namespace": "secret"}]), "workloads")
     assert ask(queues=[{"name": "research", "capacity": {}}]).status_code == 403
+
+
+def test_they_may_ask_about_a_manifest_in_their_own_namespace(tenant):
+    job = manifests.job("new", 1, {"cpu": "1"}, annotations={"karmada-queues/after": "secret-web"})
+    policy = {
+        "apiVersion": paths.POLICY_API,
+        "kind": "PropagationPolicy",
+        "metadata": {"name": "own"},
+        "spec": {"resourceSelectors": [{"apiVersion": "batch/v1", "kind": "Job"}]},
+    }
+    rows.cluster()
+    reader, question = tenant("reader"), {"objects": [policy, job, manifests.job("large", 3, {"cpu": "1"})]}
+    waits, large = reader.post("what-if/manifests/", question | {"namespace": "team"}).json()["workloads"]
+    assert "secret-web (which does not exist yet)" in waits["message"]
+    assert (large["queue"], large["position"], "secret" in str(large)) == ("research", None, False)
+    assert large["reason"]
+    assert "is not one" in detail(reader.post("what-if/manifests/", question | {"namespace": "secret"}), 403)
 
 
 def test_who_may_update_a_workload_can_hold_resume_and_requeue_it_and_no_more(tenant):
@@ -287,20 +311,5 @@ def test_while_karmada_is_down_tenants_are_refused_and_accounts_are_not(plane, a
         assert api.read(TRAIN)["hold"] is None
     finally:
         plane.start_apiserver()
-
-
-def test_they_may_ask_about_a_manifest_in_their_own_namespace(tenant):
-    job = manifests.job("new", 1, {"cpu": "1"}, annotations={"karmada-queues/after": "secret-web"})
-    policy = {
-        "apiVersion": paths.POLICY_API,
-        "kind": "PropagationPolicy",
-        "metadata": {"name": "own"},
-        "spec": {"resourceSelectors": [{"apiVersion": "batch/v1", "kind": "Job"}]},
-    }
-    rows.cluster()
-    reader, question = tenant("reader"), {"objects": [policy, job, manifests.job("large", 3, {"cpu": "1"})]}
-    waits, large = reader.post("what-if/manifests/", question | {"namespace": "team"}).json()["workloads"]
-    assert "secret-web (which does not exist yet)" in waits["message"]
-    assert (large["queue"], large["position"], "secret" in str(large)) == ("research", None, False)
-    assert large["reason"]
-    assert "is not one" in detail(reader.post("what-if/manifests/", question | {"namespace": "secret"}), 403)
+        # Its readiness does not wait for custom resources to be served.
+        eventually(lambda: serves_policies(plane))
