@@ -12,6 +12,7 @@ from queues.api.endpoints.pools import Pools
 from queues.api.endpoints.queues import Queues
 from queues.api.endpoints.setup import Setup
 from queues.api.endpoints.what_if import WhatIf
+from queues.api.endpoints.what_if_manifests import WhatIfManifests
 from queues.api.endpoints.workloads import Workloads
 from queues.api.framework import errors
 from queues.api.framework.base import Endpoint
@@ -66,6 +67,7 @@ routes = [
     *_routes("pools/", Pools, LIST_AND_ADD, "pools"),
     *_routes("pools/<str:name>/", Pools, EDIT_AND_DELETE, "pool"),
     *_routes("what-if/", WhatIf, {"post": "ask"}, "what-if"),
+    *_routes("what-if/manifests/", WhatIfManifests, {"post": "ask"}, "what-if-manifests"),
     *_routes("schedules/", zero.Schedules, LIST_AND_ADD, "schedules"),
     *_routes("schedules/<int:id>/", zero.Schedules, EDIT_AND_DELETE, "schedule"),
     *_routes("idle-rules/", zero.IdleRules, LIST_AND_ADD, "idle-rules"),

@@ -73,7 +73,7 @@ class Summaries:
                 "service_usage": scheduler.quota.root.service_usage,
                 "unmanaged": self._workloads.unmanaged,
             }
-        if counted and sync.has_synced():
+        if counted and sync.has_synced() and not sync.relisting:
             values |= {
                 "synced_at": self._workloads.clock.moment(),
                 "gate_registered": bool(context.gate) if context.gate_known else None,
@@ -121,7 +121,7 @@ class Summaries:
                 "fixed_usage": state.quota.fixed_usage,
                 "entitled_since": state.entitled and state.entitled[1],
                 "head": head,
-                "has_room": bool(state.candidates),
+                "has_room": state.has_room,
             }
         return row
 
