@@ -338,8 +338,8 @@ def _late(apply):
         assert error.status in (404, 409)
 
 
-@pytest.mark.parametrize("seed", range(SEEDS))
 @pytest.mark.parametrize("setup", SETUPS)
+@pytest.mark.parametrize("seed", range(SEEDS))
 def test_pods_stay_within_capacity_and_all_is_accounted_for_at_rest(worker, members, setup, seed):
     shares, rations = setup != "flat", RATIONS if setup == "pools" else {}
     if rations:
