@@ -75,7 +75,7 @@ def ratio(name: str, target: Target, ours: str, base: str, unit: str) -> tuple[s
         if not (_all(runs, ours) and _all(runs, base)):
             return UNMEASURED
         sides = f"{_amount(runs, ours, unit)} against {_amount(runs, base, unit)}{unit}"
-        return f"{_figure((run[ours] / run[base] for run in runs if ours in run), target)}; {sides}"
+        return f"{_figure((run[ours] / run[base] for run in runs if ours in run and run[base]), target)}; {sides}"
 
     return name, target.words, cell
 
