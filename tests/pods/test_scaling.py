@@ -8,6 +8,8 @@ from tests.pods.manifests import container, deployment, placement
 
 def test_growth_of_a_workload_that_no_cluster_fits_waits_uncharged(stack, tenant):
     web = tenant.submit(deployment("web", 2), ["no-such-cluster"])
+    tenant.shows(web, reason="NoCluster")
+    tenant.act(web, "release", force=True)
     eventually(
         lambda: "NoClusterFit" in [each["reason"] for each in tenant.binding(web)["status"]["conditions"]]
     )
@@ -15,7 +17,7 @@ def test_growth_of_a_workload_that_no_cluster_fits_waits_uncharged(stack, tenant
 
     tenant.edit(web, replicas=1000)
 
-    tenant.shows(web, state="pending", reason="QueueHeld", replicas=1000, charged={})
+    tenant.shows(web, state="pending", reason="NoCluster", replicas=1000, charged={})
     stack.shows(f"queues/{tenant.name}/", used={})
     assert tenant.binding(web)["spec"]["suspension"]["scheduling"]
 
