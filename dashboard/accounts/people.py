@@ -23,7 +23,7 @@ from queues.models import Queue, Role
 from queues.services import accounts, fields
 from queues.services.access import Actor
 from queues.services.edits import record
-from queues.services.queues.definitions import MAX_QUEUES
+from queues.services.queues.batch import MAX_QUEUES
 
 
 class UserForm(forms.Form):

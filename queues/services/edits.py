@@ -1,12 +1,13 @@
 """The transaction and the audit event that every edit uses."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from django.db import transaction
 from django.db.models import F
+from django.utils import timezone
 
-from queues.models import Event, Federation, Workload
+from queues.models import Event, Federation, Workload, bulk
 from queues.services.access import Actor
 
 
@@ -33,6 +34,14 @@ def record(
     if workload and not uid:
         uid = Workload.objects.filter(key=workload).values_list("uid", flat=True).first() or ""
     Event.objects.create(who=actor.name, action=action, text=text, queue=queue, workload=workload, uid=uid)
+
+
+def record_of_queues(actor: Actor, events: Iterable[tuple[str, str, str]]) -> None:
+    """Add many events. Each is a queue's name, an action and a text."""
+    shared = {"at": timezone.now().timestamp(), "who": actor.name, "workload": ""}
+    bulk.insert(
+        Event, [shared | {"queue": queue, "action": action, "text": text} for queue, action, text in events]
+    )
 
 
 def request_resync() -> None:

@@ -1,7 +1,7 @@
 """Holds. A hold stops growth, and never touches what runs."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime
 
@@ -14,7 +14,7 @@ from queues.core.quota import hierarchy
 from queues.models import Cluster, Federation, Hold, Policy, Queue, Workload
 from queues.services import fields
 from queues.services.access import WORKER, Actor
-from queues.services.edits import editing, record
+from queues.services.edits import editing, record, record_of_queues
 from queues.services.errors import Conflict
 
 _ANNOTATED = f"This hold comes from the annotation {names.HOLD}. Remove that in Karmada."
@@ -58,7 +58,7 @@ def hold(
     if given["until"] and given["until"] <= timezone.now():
         raise ValidationError({"until": "Give a time in the future, or none."})
     with _editing(actor, scope, target) as subject:
-        row = Hold(scope=scope, target=target, who=actor.name or "Karmada Queues")
+        row = Hold(scope=scope, target=target, who=_who(actor))
         row.why, row.until = given["why"], given["until"]
         if scope == Hold.Scope.WORKLOAD:
             row.workload, row.queue = subject.get("workload", ""), subject.get("queue", "")
@@ -109,6 +109,24 @@ def set_held(*, actor: Actor, scope: str, target: str, held: bool) -> None:
         resume(actor=actor, scope=scope, target=target)
     elif not Hold.objects.filter(scope=scope, target=target).exists():
         hold(actor=actor, scope=scope, target=target)
+
+
+def set_queues_held(*, actor: Actor, wanted: Mapping[str, bool]) -> None:
+    """`set_held` for many queues that exist, by name."""
+    actor.require_admin("hold or resume a queue")
+    with editing():
+        standing = {row.target: row for row in Hold.objects.filter(scope=Hold.Scope.QUEUE)}
+        lifted = [row for name, row in standing.items() if not wanted.get(name, True)]
+        new = [
+            Hold(scope=Hold.Scope.QUEUE, target=name, who=_who(actor))
+            for name, held in wanted.items()
+            if held and name not in standing
+        ]
+        Hold.objects.bulk_create(new)
+        Hold.objects.filter(pk__in=[row.pk for row in lifted]).delete()
+        for action, rows in (("held", new), ("resumed", lifted)):
+            record_of_queues(actor, ((row.target, action, _told(action, row)) for row in rows))
+        Queue.objects.filter(name__in=[row.target for row in new + lifted]).update(version=F("version") + 1)
 
 
 def expire() -> None:
@@ -167,12 +185,18 @@ def _subject(scope: str, target: str) -> dict[str, str]:
     return {"queue": target} if scope == Hold.Scope.QUEUE else {}
 
 
+def _who(actor: Actor) -> str:
+    return actor.name or "Karmada Queues"
+
+
+def _told(action: str, row: Hold) -> str:
+    if action != "held":
+        return f"had been held {row.wording}"
+    return f"held {row.wording}" + (f" (in place of a hold {row.replaced})" if row.replaced else "")
+
+
 def _changed(actor: Actor, action: str, row: Hold, subject: dict[str, str]) -> None:
-    what = "" if subject else f"{row}, "
-    text = f"held {row.wording}" if action == "held" else f"had been held {row.wording}"
-    if action == "held" and row.replaced:
-        text += f" (in place of a hold {row.replaced})"
-    record(actor, action, what + text, **subject)
+    record(actor, action, ("" if subject else f"{row}, ") + _told(action, row), **subject)
     # A form that was opened before this must not save the old value of `held` over it.
     if row.scope == Hold.Scope.QUEUE:
         Queue.objects.filter(name=row.target).update(version=F("version") + 1)

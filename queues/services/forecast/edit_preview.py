@@ -1,7 +1,8 @@
 """The running work that an edit would stop, worked out before its transaction commits."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from django.db import transaction
 
@@ -25,22 +26,26 @@ class WouldStop(Conflict):
 
 
 class EditPreview:
-    """Make one inside the edit's transaction, before anything is written. Ask it once all is."""
+    """Make one before the edit writes anything, with no other edit between. Ask it once all is written."""
 
     def __init__(self, actor: Actor) -> None:
         self._actor, self._before = actor, Settings.read()
 
     def stops(self) -> Stops:
+        return self.later()()
+
+    def later(self) -> Callable[[], Stops]:
+        """Read all that `stops` needs now. The replays, which take long, can wait until the transaction ends."""
         before, after = self._before, Settings.read()
         moved = Override.objects.filter(revision__gt=before.federation.revision).exists()
         if not (after.preempt or (after.timings and (moved or after.timings != before.timings))):
-            return Stops()
+            return Stops
         today = Snapshot(before)
         changed = today.copy(after)
         if moved or what_if_question.routes_anew(before.router(), after.router()):
             work = (each for each in rerouting.unfinished() if each.key in changed.rows)
             what_if_question.route_again(self._actor, changed, after.router(), work)
-        return stops.between(self._actor, today, changed, SECONDS)
+        return partial(stops.between, self._actor, today, changed, SECONDS)
 
 
 @contextmanager

@@ -23,7 +23,7 @@ from queues.services.access import Actor
 from queues.services.notifications import destinations
 from queues.services.queries.pool_map import PoolMap
 from queues.services.queries.quota_view import QuotaView
-from queues.services.queues.definitions import MAX_QUEUES
+from queues.services.queues.batch import MAX_QUEUES
 from queues.services.zero import idle, schedules, stranded
 
 OVER_CAPACITY, OVERDUE = "OverCapacity", "Overdue"

@@ -9,7 +9,7 @@ from django.db import transaction
 
 from queues.core.admission.routing import Router
 from queues.core.names import DEFAULT_QUEUE
-from queues.models import Queue
+from queues.models import Federation, Queue
 from queues.services.access import Actor
 from queues.services.edits import editing
 from queues.services.forecast.edit_preview import EditPreview
@@ -47,27 +47,33 @@ def apply(
     for section, entries in file.items():
         section.prepare(run, entries)
     listed = {values["name"] for _, values in file.get(QUEUES, [])}
-    with editing():
-        preview = EditPreview(actor)
-        before = rerouting.stored_router()
-        changes = [change for section, entries in file.items() for change in section.match(run, entries)]
+    before = _Before(actor, file)
+    with editing() as revision:
+        if revision != before.revision + 1:
+            before = _Before(actor, file)
+        changes = []
+        for section, entries in file.items():
+            changes += section.take(run, before.steps if section is QUEUES else section.steps(actor, entries))
         if prune:
             changes += _prune(run, file, move_to)
-        moved = rerouting.move_in(actor=actor, queues=listed, before=before) if move_running else []
-        _check_tree(run, file, before)
-        left = rerouting.strays(rerouting.unfinished(), before, rerouting.stored_router(), listed)
-        tell(
-            [
-                *moved,
-                *(
-                    f"{each} --move-running moves such work in."
-                    for each in rerouting.describe(left, moved=False)
-                ),
-            ]
-        )
-        tell(preview.stops().sentences(MAX_PROBLEMS))
+        moved = rerouting.move_in(actor=actor, queues=listed, before=before.router) if move_running else []
+        _check_tree(run, file, before.router)
+        work, after = rerouting.unfinished(rerouting.may_stray()), rerouting.stored_router()
+        stops = before.preview.later()
         transaction.set_rollback(dry_run or not (changes or moved))
+    left = rerouting.describe(rerouting.strays(work, before.router, after, listed), moved=False)
+    tell([*moved, *(f"{each} --move-running moves such work in." for each in left)])
+    tell(stops().sentences(MAX_PROBLEMS))
     return changes
+
+
+class _Before:
+    """What is read before the transaction, which makes releases wait. It holds until the next edit."""
+
+    def __init__(self, actor: Actor, file: File) -> None:
+        self.revision = Federation.load().revision
+        self.preview, self.router = EditPreview(actor), rerouting.stored_router()
+        self.steps = QUEUES.steps(actor, file[QUEUES]) if QUEUES in file else []
 
 
 def _prune(run: Run, file: File, move_to: str | None) -> list[Change]:
@@ -75,9 +81,10 @@ def _prune(run: Run, file: File, move_to: str | None) -> list[Change]:
     changes = []
     for section in reversed(list(file)):
         if section is QUEUES:
-            names = {queue.name for queue in QUEUES.unlisted(run.actor, file[QUEUES])} - {DEFAULT_QUEUE}
+            kept = {DEFAULT_QUEUE, *(values["name"] for _, values in file[QUEUES])}
+            names = set(Queue.objects.values_list("name", flat=True)) - kept
             _refuse_orphans(file, names)
-            changes += _prune_queues(run, names, move_to)
+            changes += _prune_queues(run, names, move_to) if names else []
         else:
             changes += section.prune(run, file[section])
     return changes
@@ -99,8 +106,7 @@ def _prune_queues(run: Run, names: Collection[str], move_to: str | None) -> list
         raise ValidationError({"move_to": f"{move_to} is not in the file, so it cannot take any work."})
     # Out of the tree first, so that a parent can go with its children, or stay and take their work.
     Queue.objects.filter(name__in=names).update(parent="")
-    for name in sorted(names):
-        effects = definitions.delete(actor=run.actor, name=name, move_to=move_to)
+    for name, effects in definitions.delete_many(actor=run.actor, names=names, move_to=move_to).items():
         run.tell([f"{name}: {each}" for each in effects])
     return [Change("delete", name, {}) for name in sorted(names)]
 

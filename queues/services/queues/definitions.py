@@ -1,6 +1,6 @@
 """Creating, changing and deleting queues, and changing the federation."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -14,14 +14,12 @@ from queues.models import Federation, Hold, Override, Queue
 from queues.models.notifications import Destination
 from queues.services import fields, holds
 from queues.services.access import Actor
-from queues.services.edits import editing, record
-from queues.services.errors import Conflict, Stale
+from queues.services.edits import editing, record, record_of_queues
+from queues.services.errors import Stale
 from queues.services.queues import rerouting, tree_checks
-from queues.services.queues.deletion import Deletion, DeletionSerializer
+from queues.services.queues.batch import QueueBatch, assign
+from queues.services.queues.deletion import Deletion, DeletionSerializer, unused_effects
 from queues.services.queues.pools import PoolNames, refuse_unknown_pools
-from queues.services.setup.changes import shown
-
-MAX_QUEUES = 10_000
 
 # A callback for sentences about an edit's side effects. The default, `list`, discards them.
 Tell = Callable[[Iterable[str]], object]
@@ -136,26 +134,15 @@ class FederationInput(fields.Input):
     )
 
 
-def create(
-    *, actor: Actor, values: Mapping[str, Any], tell: Tell = list, batch: set[Setting] | None = None
-) -> Queue:
-    """With `batch`, the tree is not checked: what changed is added to it, for `tree_checks.refusals`."""
+def create(*, actor: Actor, values: Mapping[str, Any], tell: Tell = list) -> Queue:
     actor.require_admin("create a queue")
     cleaned = fields.clean(values, QueueChange)
-    held = cleaned.pop("held", False)
     moving_in = _moving_in(actor, cleaned["name"], cleaned.pop("move_running", False), tell)
-    with editing(), tree_checks.checked(batch) as changed, moving_in:
-        if twin := Queue.objects.filter(name__iexact=cleaned["name"]).first():
-            raise ValidationError({"name": f"There is already a queue named {twin.name}."})
-        if Queue.objects.count() >= MAX_QUEUES:
-            raise Conflict(f"There can be at most {MAX_QUEUES} queues.")
-        refuse_unknown_pools(cleaned)
-        queue = Queue.objects.create(**cleaned)
-        changed.update((queue.name, field) for field in cleaned)
-        given = "; ".join(f"{name} {shown(value)}" for name, value in cleaned.items() if name != "name")
-        record(actor, "queue created", given, queue=queue.name)
-        holds.set_held(actor=actor, scope=Hold.Scope.QUEUE, target=queue.name, held=held)
-    return queue
+    with editing(), tree_checks.checked() as changed, moving_in:
+        batch = QueueBatch(actor, changed)
+        batch.create(cleaned)
+        batch.store()
+        return Queue.objects.get(name=cleaned["name"])
 
 
 def update(
@@ -165,7 +152,6 @@ def update(
     values: Mapping[str, Any],
     version: object = None,
     tell: Tell = list,
-    batch: set[Setting] | None = None,
 ) -> Queue:
     """Change the fields given. With `version`, refuse if the queue has been edited since it was read."""
     actor.require_admin("change a queue")
@@ -173,7 +159,7 @@ def update(
     if cleaned.pop("name", name) != name:
         raise ValidationError({"name": "A queue cannot be renamed. Create another, and move the work to it."})
     moving_in = _moving_in(actor, name, cleaned.pop("move_running", False), tell)
-    with editing(), tree_checks.checked(batch) as changed, moving_in:
+    with editing(), tree_checks.checked() as changed, moving_in:
         queue = Queue.objects.get(name=name)
         changed |= _apply(actor, queue, cleaned, version, scope=Hold.Scope.QUEUE, target=name)
     return queue
@@ -190,6 +176,7 @@ def _moving_in(actor: Actor, name: str, wanted: bool, tell: Tell) -> Iterator[No
 def update_federation(
     *, actor: Actor, values: Mapping[str, Any], version: object = None, batch: set[Setting] | None = None
 ) -> Federation:
+    """With `batch`, the tree is not checked: what changed is added to it, for `tree_checks.refusals`."""
     actor.require_admin("change the federation")
     cleaned = fields.clean(values, FederationInput)
     with editing(), tree_checks.checked(batch) as changed:
@@ -218,6 +205,23 @@ def delete(*, actor: Actor, name: str, **options: object) -> list[str]:
     return effects
 
 
+def delete_many(*, actor: Actor, names: Collection[str], move_to: str | None) -> dict[str, list[str]]:
+    """By name, what deleting each did. Those that nothing but routing knows go together, in a few queries."""
+    actor.require_admin("delete a queue")
+    with editing():
+        # The first goes alone, so that `move_to` is checked.
+        first, *rest = sorted(names)
+        effects = {first: delete(actor=actor, name=first, move_to=move_to)}
+        unused = unused_effects(rest)
+        Queue.objects.filter(name__in=unused).delete()
+        record_of_queues(actor, ((name, "queue deleted", " ".join(said)) for name, said in unused.items()))
+        for name in rest:
+            effects[name] = (
+                unused[name] if name in unused else delete(actor=actor, name=name, move_to=move_to)
+            )
+    return effects
+
+
 def _apply(
     actor: Actor,
     row: Queue | Federation,
@@ -231,15 +235,9 @@ def _apply(
         raise Stale(f"Someone else changed {target or 'the federation'} after you opened it.")
     refuse_unknown_pools(values)
     held = values.pop("held", None)
-    if changed := {name: value for name, value in values.items() if getattr(row, name) != value}:
-        text = "; ".join(
-            f"{name} {shown(getattr(row, name))} to {shown(new)}" for name, new in changed.items()
-        )
-        for name, value in changed.items():
-            setattr(row, name, value)
-        row.version += 1
+    if changed := assign(row, values):
         row.save(update_fields=[*changed, "version"])
-        record(actor, f"{scope} changed", text, queue=target)
+        record(actor, f"{scope} changed", "; ".join(changed.values()), queue=target)
     if held is not None:
         holds.set_held(actor=actor, scope=scope, target=target, held=held)
         row.refresh_from_db(fields=["version"])

@@ -1,7 +1,7 @@
 """What deleting a queue does to its work, its namespaces and its hold. The deletion and its preview share it."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
 from django.core.exceptions import ValidationError
@@ -13,7 +13,7 @@ from queues.core.admission.reasons import State
 from queues.core.admission.routing import Router
 from queues.core.names import DEFAULT_QUEUE
 from queues.core.quota import hierarchy
-from queues.models import Hold, Queue, Workload
+from queues.models import Hold, Override, Queue, Workload
 from queues.models.notifications import Destination
 from queues.services import fields
 from queues.services.errors import Conflict, HasWork
@@ -99,9 +99,36 @@ class Deletion:
         queues = rerouting.stored_router(Queue.objects.exclude(pk=self.queue.pk)).queues
         if self.heir and self.namespaces:
             queues[self.heir.name] = replace(queues[self.heir.name], namespaces=tuple(self.namespaces))
-        router, taken = Router(queues.values()), defaultdict(list)
-        for pattern in self.queue.namespaces:
-            taken[router.by_namespace(pattern)].append(pattern)
-        for queue in Queue.objects.filter(name__in=taken):
-            listed = Truncator(", ".join(taken[queue.name])).chars(200)
-            yield f"New work from {listed} goes to {queue}{'' if queue.capacity else ', which has no limit'}."
+        return _new_routes(self.queue.namespaces, Router(queues.values()), _unlimited())
+
+
+def unused_effects(names: Collection[str]) -> dict[str, list[str]]:
+    """Of these queues, those with no work, hold, destination or child, and what deleting them all would do."""
+    used = {
+        DEFAULT_QUEUE,
+        *Queue.parents().values(),
+        *Workload.objects.exclude(state=State.FINISHED).order_by().values_list("home", flat=True).distinct(),
+        *Override.objects.order_by().values_list("queue", flat=True).distinct(),
+        *Hold.objects.filter(scope=Hold.Scope.QUEUE).values_list("target", flat=True),
+        *Destination.objects.values_list("queue", flat=True),
+    }
+    queues, going = rerouting.stored_router().queues, set(names)
+    after, unlimited = Router(queue for name, queue in queues.items() if name not in going), _unlimited()
+    return {
+        name: list(_new_routes(queues[name].namespaces, after, unlimited))
+        for name in names
+        if name not in used
+    }
+
+
+def _unlimited() -> set[str]:
+    return set(Queue.objects.filter(capacity={}).order_by().values_list("name", flat=True))
+
+
+def _new_routes(patterns: Iterable[str], router: Router, unlimited: Collection[str]) -> Iterator[str]:
+    taken = defaultdict(list)
+    for pattern in patterns:
+        taken[router.by_namespace(pattern)].append(pattern)
+    for name in sorted(taken, key=lambda name: (-router.queues[name].priority, name)):
+        listed = Truncator(", ".join(taken[name])).chars(200)
+        yield f"New work from {listed} goes to {name}{', which has no limit' if name in unlimited else ''}."

@@ -79,6 +79,13 @@ def unfinished(among: QuerySet[Workload] | None = None) -> list[Work]:
     return work
 
 
+def may_stray() -> QuerySet[Workload]:
+    """The only workloads that `strays` can name: those that are charged, or that an operator moved."""
+    return Workload.objects.filter(
+        ~Q(charged={}) | Q(uid__in=Override.objects.exclude(queue="").values("uid"))
+    )
+
+
 def strays(work: Iterable[Work], before: Router, after: Router, queues: Collection[str]) -> dict[Work, str]:
     """The work that `after` would give to one of `queues` if it were new, but that stays in another.
 

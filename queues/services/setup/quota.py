@@ -8,9 +8,10 @@ from django.db.models import Exists, OuterRef
 from queues.models import Federation, Hold, Pool, Queue
 from queues.services.access import Actor
 from queues.services.queues import definitions, hints, pools
+from queues.services.queues.batch import MAX_QUEUES, QueueBatch
 from queues.services.queues.queue_file import Block, FileError
 from queues.services.setup.changes import Change
-from queues.services.setup.section import Entry, Run, Section, Values
+from queues.services.setup.section import Entry, Run, Section, Step, Values
 
 _STATUS = ("version", "hold", "used", "wanted", "pending", "counts", "used_by_pool", "wanted_by_pool")
 
@@ -43,7 +44,7 @@ class Pools(Section):
 
 class Queues(Section):
     key, noun, example = "queues", "queue", "name: research"
-    shape, most = definitions.QueueInput, definitions.MAX_QUEUES
+    shape, most = definitions.QueueInput, MAX_QUEUES
     read_only = (
         *_STATUS,
         "running",
@@ -76,11 +77,27 @@ class Queues(Section):
             found = hints.of_queue(values.get("capacity", {}), values.get("guarantee", {}))
             run.tell(f"{values['name']}: {hint}" for hint in found)
 
-    def save(self, run: Run, values: Values, row: Queue | None) -> None:
-        if row:
-            definitions.update(actor=run.actor, name=row.name, values=values, batch=run.changed)
-        else:
-            definitions.create(actor=run.actor, values=values, batch=run.changed)
+    def pair(self, actor: Actor, entries: list[Entry]) -> list[tuple[Entry, Any]]:
+        stored = {row.name: row for row in self.rows(actor)}
+        return [(entry, stored.get(entry.values["name"])) for entry in entries]
+
+    def steps(self, actor: Actor, entries: list[Entry]) -> list[Step]:
+        """With the values in their stored form, as `QueueBatch` takes them."""
+        return [
+            step._replace(values=dict(self.form.run_validation(step.values)))
+            for step in super().steps(actor, entries)
+        ]
+
+    def take(self, run: Run, steps: list[Step]) -> list[Change]:
+        batch = QueueBatch(run.actor, run.changed)
+        for entry, row, values, _ in steps:
+            with self.refusing(entry):
+                if row:
+                    batch.update(row, values)
+                else:
+                    batch.create(values)
+        batch.store()
+        return [step.change for step in steps]
 
 
 class TheFederation(Section):

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from django.core.exceptions import ValidationError
+from rest_framework import serializers
 from rest_framework.fields import Field, IntegerField
 
 from queues.core.names import printable
@@ -29,6 +30,17 @@ class Entry(NamedTuple):
     block: Block
     # Those that the file gives, as `export` would write them.
     values: Values
+
+
+class Step(NamedTuple):
+    """An entry that differs from what is stored."""
+
+    entry: Entry
+    # None for what is new.
+    row: Any
+    # The identity, and what differs.
+    values: Values
+    change: Change
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,9 +77,9 @@ class Section(ABC):
     def blank(self) -> Any:
         """An unsaved row, which has the defaults."""
 
-    @abstractmethod
     def save(self, run: Run, values: Values, row: Any) -> None:
-        """`values` has the identity and what differs. `row` is None for what is new."""
+        """One `Step`, for the sections that have no `take` of their own."""
+        raise NotImplementedError
 
     def delete(self, run: Run, row: Any) -> None:
         """For the sections that `prune` is called on."""
@@ -81,9 +93,14 @@ class Section(ABC):
         return {}
 
     @cached_property
+    def form(self) -> fields.Input:
+        """One for all entries, as making it takes far longer than checking one."""
+        return self.shape()
+
+    @cached_property
     def fields(self) -> dict[str, Field[Any, Any, Any, Any]]:
         """The identity first. A write-only field asks for an action, and so has no place in a file."""
-        found = self.shape().fields
+        found = self.form.fields
         return {
             name: found[name] for name in map(str, [*self.identity, *found]) if not found[name].write_only
         }
@@ -144,11 +161,14 @@ class Section(ABC):
 
     def cleaned(self, block: Block) -> Values:
         given = {name: self.typed(name, value) for name, value in block.items() if name not in self.read_only}
-        form = self.shape(data={name: value for name, value in given.items() if name in self.fields})
-        form.is_valid()
-        if errors := {**fields.unknown(given, self.fields, "field"), **form.errors}:
+        errors: dict[str, Any] = fields.unknown(given, self.fields, "field")
+        try:
+            cleaned = self.form.run_validation({name: given[name] for name in given if name in self.fields})
+        except serializers.ValidationError as error:
+            errors |= serializers.as_serializer_error(error)
+        if errors:
             raise fields.refusal(errors)
-        return self._written(form.validated_data)
+        return self._written(cleaned)
 
     def typed(self, name: str, value: Any) -> Any:
         """A file's values are all text, which most fields read as it is."""
@@ -179,18 +199,23 @@ class Section(ABC):
         after = self.defaults | {name: before[name] for name in self.kept} | entry.values
         return {name: (before[name], value) for name, value in after.items() if before[name] != value}
 
-    def match(self, run: Run, entries: list[Entry]) -> list[Change]:
-        """Create and change what the entries describe."""
-        changes = []
-        for entry, row in self.pair(run.actor, entries):
+    def steps(self, actor: Actor, entries: list[Entry]) -> list[Step]:
+        found = []
+        for entry, row in self.pair(actor, entries):
             differing = self.difference(entry, row)
-            if row and not differing:
-                continue
-            named = {name: entry.values[name] for name in self.identity if name in entry.values}
+            if differing or not row:
+                named = {name: entry.values[name] for name in self.identity if name in entry.values}
+                values = named | {name: after for name, (_, after) in differing.items()}
+                change = self.change("change" if row else "create", entry.values, differing)
+                found.append(Step(entry, row, values, change))
+        return found
+
+    def take(self, run: Run, steps: list[Step]) -> list[Change]:
+        """Create and change what the entries describe."""
+        for entry, row, values, _ in steps:
             with self.refusing(entry):
-                self.save(run, named | {name: after for name, (_, after) in differing.items()}, row)
-            changes.append(self.change("change" if row else "create", entry.values, differing))
-        return changes
+                self.save(run, values, row)
+        return [step.change for step in steps]
 
     def unlisted(self, actor: Actor, entries: list[Entry]) -> list[Any]:
         listed = {row.pk for _, row in self.pair(actor, entries) if row}

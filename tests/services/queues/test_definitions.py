@@ -39,7 +39,7 @@ def test_a_manager_cannot_raise_their_own_capacity():
 
 
 def test_the_number_of_queues_is_limited(monkeypatch):
-    monkeypatch.setattr(definitions, "MAX_QUEUES", 2)
+    monkeypatch.setattr("queues.services.queues.batch.MAX_QUEUES", 2)
     definitions.create(actor=ADMIN, values={"name": "second"})
     with refused(Conflict, "at most 2 queues"):
         definitions.create(actor=ADMIN, values={"name": "third"})
