@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 
 from django.db import transaction
 
@@ -29,27 +28,38 @@ class EditPreview:
     """Make one before the edit writes anything, with no other edit between. Ask it once all is written."""
 
     def __init__(self, actor: Actor) -> None:
-        self._actor, self._before = actor, Settings.read()
+        self._actor, self.before = actor, Settings.read()
+        self._workloads: tuple[Snapshot, list[rerouting.Work]] | None = None
+
+    def read_workloads(self) -> None:
+        """Before the transaction, to keep that short. Otherwise they are read in it, if they are needed."""
+        self._workloads = Snapshot(self.before), rerouting.unfinished()
 
     def stops(self) -> Stops:
-        return self.later()()
+        return self.later(Settings.read())()
 
-    def later(self) -> Callable[[], Stops]:
-        """Read all that `stops` needs now. The replays, which take long, can wait until the transaction ends."""
-        before, after = self._before, Settings.read()
+    def later(self, after: Settings) -> Callable[[], Stops]:
+        """Read what `stops` needs of the edit now. The replays take long, and can wait until its transaction ends."""
+        before = self.before
         moved = Override.objects.filter(revision__gt=before.federation.revision).exists()
         if not (after.preempt or (after.timings and (moved or after.timings != before.timings))):
             return Stops
-        # A pipeline applies the same file again and again, and the replays keep other writers waiting.
+        # A pipeline applies the same file again and again.
         if not moved and before.same_as(after):
             return Stops
-        today = Snapshot(before)
-        changed = today.copy(after)
-        if moved or what_if_question.routes_anew(before.router(), after.router()):
-            work = (each for each in rerouting.unfinished() if each.key in changed.rows)
-            what_if_question.route_again(self._actor, changed, after.router(), work)
-        pooling.follow(today, changed)
-        return partial(stops.between, self._actor, today, changed, SECONDS)
+        today, work = (
+            self._workloads if self._workloads and not moved else (Snapshot(before), rerouting.unfinished())
+        )
+
+        def replay() -> Stops:
+            changed, router = today.copy(after), after.router()
+            if moved or what_if_question.routes_anew(before.router(), router):
+                known = (each for each in work if each.key in changed.rows)
+                what_if_question.route_again(self._actor, changed, router, known)
+            pooling.follow(today, changed)
+            return stops.between(self._actor, today, changed, SECONDS)
+
+        return replay
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """What a change would release now, and when the rest would go. Nothing is written."""
 
-import gc
 import time
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -9,6 +8,7 @@ from typing import Any
 
 from queues.core.forecast.prospects import Prospect, forecast
 from queues.core.forecast.replay import Replay, Scene, Stop
+from queues.core.garbage import uncollected
 from queues.core.scheduler.inputs import SchedulerInputs
 from queues.services import fields
 from queues.services.access import Actor
@@ -73,11 +73,8 @@ def what_if(
     cleaned = fields.clean({key: part for key, part in question.items() if part is not None}, shape)
     what_if_question.authorise(actor, cleaned)
     # With 50,000 waiting, the collector would spend a quarter of the time on objects that are all in use.
-    gc.disable()
-    try:
+    with uncollected():
         return _answer(actor, cleaned, narrow, added)
-    finally:
-        gc.enable()
 
 
 def _answer(

@@ -1,12 +1,12 @@
 """Creating and changing many queues in a fixed number of queries, as releases wait for the transaction."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from django.core.exceptions import ValidationError
 
 from queues.core.quota.hierarchy import Setting
-from queues.models import Federation, Pool, Queue, bulk
+from queues.models import Federation, Queue, bulk
 from queues.services import holds
 from queues.services.access import Actor
 from queues.services.edits import record_of_queues
@@ -18,12 +18,12 @@ MAX_QUEUES = 10_000
 
 
 class QueueBatch:
-    """Use it inside `editing`, with values that `QueueInput` has cleaned. Nothing is written until `store`."""
+    """It takes values that `QueueInput` has cleaned. `store` it inside `editing`, with no other edit between."""
 
-    def __init__(self, actor: Actor, changed: set[Setting]) -> None:
+    def __init__(self, actor: Actor, changed: set[Setting], pools: Collection[str]) -> None:
         """What changes is added to `changed`, for the check of the tree."""
         actor.require_admin("create or change a queue")
-        self._actor, self._changed, self._pools = actor, changed, Pool.names()
+        self._actor, self._changed, self._pools = actor, changed, pools
         self._names = {name.lower(): name for name in Queue.objects.order_by().values_list("name", flat=True)}
         self._defaults = {name: value for name, value in _columns(Queue()).items() if name != "id"}
         self._new: list[dict[str, Any]] = []
@@ -45,7 +45,6 @@ class QueueBatch:
         self._events.append((name, "queue created", given))
 
     def update(self, row: Queue, cleaned: Mapping[str, Any]) -> None:
-        """Every column is written, so `row` must be as it is stored now."""
         values = dict(cleaned)
         refuse_unknown_pools(values, self._pools)
         if "held" in values:
@@ -54,6 +53,11 @@ class QueueBatch:
             self._edited.append(_columns(row))
             self._changed.update((row.name, field) for field in differences)
             self._events.append((row.name, "queue changed", "; ".join(differences.values())))
+
+    @property
+    def guarantees(self) -> bool:
+        """Whether a queue in it has a guarantee."""
+        return any(each["guarantee"] for each in (*self._new, *self._edited))
 
     def store(self) -> None:
         bulk.insert(Queue, self._new)

@@ -8,16 +8,18 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 
 from queues.core.admission.routing import Router
+from queues.core.garbage import uncollected
 from queues.core.names import DEFAULT_QUEUE
-from queues.models import Federation, Queue
+from queues.models import Federation, Pool, Queue
 from queues.services.access import Actor
 from queues.services.edits import editing
 from queues.services.forecast.edit_preview import EditPreview
+from queues.services.forecast.snapshot import Settings
 from queues.services.queues import definitions, rerouting, tree_checks
 from queues.services.queues.queue_file import FileError
 from queues.services.setup import document
 from queues.services.setup.changes import Change
-from queues.services.setup.document import FEDERATION, QUEUES
+from queues.services.setup.document import FEDERATION, POOLS, QUEUES
 from queues.services.setup.section import MAX_PROBLEMS, Entry, Run, Section
 
 File = Mapping[Section, list[Entry]]
@@ -47,33 +49,40 @@ def apply(
     for section, entries in file.items():
         section.prepare(run, entries)
     listed = {values["name"] for _, values in file.get(QUEUES, [])}
-    before = _Before(actor, file)
-    with editing() as revision:
-        if revision != before.revision + 1:
-            before = _Before(actor, file)
-        changes = []
+    draft = _Draft(run, file)
+    with uncollected(), editing() as revision:
+        if revision != draft.revision + 1:
+            draft = _Draft(run, file)
+        before, changes = draft.router, []
         for section, entries in file.items():
-            changes += section.take(run, before.steps if section is QUEUES else section.steps(actor, entries))
+            changes += draft.store() if section is QUEUES else section.match(run, entries)
         if prune:
             changes += _prune(run, file, move_to)
-        moved = rerouting.move_in(actor=actor, queues=listed, before=before.router) if move_running else []
-        _check_tree(run, file, before.router)
-        work, after = rerouting.unfinished(rerouting.may_stray()), rerouting.stored_router()
-        stops = before.preview.later()
+        moved = rerouting.move_in(actor=actor, queues=listed, before=before) if move_running else []
+        _check_tree(run, file, before)
+        after, work = Settings.read(), rerouting.unfinished(rerouting.may_stray())
+        stops = draft.preview.later(after)
         transaction.set_rollback(dry_run or not (changes or moved))
-    left = rerouting.describe(rerouting.strays(work, before.router, after, listed), moved=False)
+    left = rerouting.describe(rerouting.strays(work, before, after.router(), listed), moved=False)
     tell([*moved, *(f"{each} --move-running moves such work in." for each in left)])
     tell(stops().sentences(MAX_PROBLEMS))
     return changes
 
 
-class _Before:
-    """What is read before the transaction, which makes releases wait. It holds until the next edit."""
+class _Draft:
+    """All that can be worked out before the transaction, which makes releases wait. Any other edit outdates it."""
 
-    def __init__(self, actor: Actor, file: File) -> None:
+    def __init__(self, run: Run, file: File) -> None:
         self.revision = Federation.load().revision
-        self.preview, self.router = EditPreview(actor), rerouting.stored_router()
-        self.steps = QUEUES.steps(actor, file[QUEUES]) if QUEUES in file else []
+        self.preview, self.router = EditPreview(run.actor), rerouting.stored_router()
+        pools = sorted({*Pool.names(), *(values["name"] for _, values in file.get(POOLS, []))})
+        self._batch, self._changes = QUEUES.draft(run, file.get(QUEUES, []), pools)
+        if self._changes and (self.preview.before.preempt or self._batch.guarantees):
+            self.preview.read_workloads()
+
+    def store(self) -> list[Change]:
+        self._batch.store()
+        return self._changes
 
 
 def _prune(run: Run, file: File, move_to: str | None) -> list[Change]:

@@ -10,7 +10,7 @@ from rest_framework import serializers
 from queues.core import orders
 from queues.core.quota.hierarchy import Setting
 from queues.core.quota.preemptibility import Preemptible
-from queues.models import Federation, Hold, Override, Queue
+from queues.models import Federation, Hold, Override, Pool, Queue
 from queues.models.notifications import Destination
 from queues.services import fields, holds
 from queues.services.access import Actor
@@ -139,7 +139,7 @@ def create(*, actor: Actor, values: Mapping[str, Any], tell: Tell = list) -> Que
     cleaned = fields.clean(values, QueueChange)
     moving_in = _moving_in(actor, cleaned["name"], cleaned.pop("move_running", False), tell)
     with editing(), tree_checks.checked() as changed, moving_in:
-        batch = QueueBatch(actor, changed)
+        batch = QueueBatch(actor, changed, Pool.names())
         batch.create(cleaned)
         batch.store()
         return Queue.objects.get(name=cleaned["name"])

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from difflib import get_close_matches
 from itertools import islice
+from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db.models import Q
@@ -43,7 +44,8 @@ def refusals(changed: Collection[Setting], before: Router | None = None) -> Iter
     """
     if not any(field in FIELDS for _, field in changed):
         return
-    queues = [as_written(row) for row in Queue.objects.filter(IN_TREE).order_by()]
+    rows = Queue.objects.filter(IN_TREE).order_by().values_list("name", *FIELDS, named=True)
+    queues = [as_written(row) for row in rows]
     if not queues:
         return
     parents = {queue.parent for queue in queues if queue.parent and (queue.name, "parent") in changed}
@@ -52,9 +54,16 @@ def refusals(changed: Collection[Setting], before: Router | None = None) -> Iter
             yield blamed, problem.text + (_advice(problem.missing, blamed[0]) if problem.missing else "")
 
 
-def as_written(row: Queue) -> core.Queue:
-    """With the zeros in its guarantee, which bound its children's like any other figure."""
-    return replace(row.as_core(held=False), guarantee=resources.read_capacity(row.guarantee))
+def as_written(row: Any) -> core.Queue:
+    """From a queue's name and `FIELDS`. The zeros in its guarantee stay, and bound its children's like any figure."""
+    return core.Queue(
+        row.name,
+        capacity=resources.read_capacity(row.capacity),
+        namespaces=tuple(row.namespaces),
+        parent=row.parent or None,
+        guarantee=resources.read_capacity(row.guarantee),
+        pools=tuple(row.pools),
+    )
 
 
 def _workloads(parents: Collection[str], before: Router | None) -> Counter[str]:

@@ -8,10 +8,10 @@ from queues.services.queues.queue_file import Block, FileError
 from queues.services.setup import kind_rules, price_list, quota, zero
 from queues.services.setup.section import MAX_PROBLEMS, Entry, Section, located
 
-FEDERATION, QUEUES = quota.TheFederation(), quota.Queues()
+POOLS, FEDERATION, QUEUES = quota.Pools(), quota.TheFederation(), quota.Queues()
 # In the order in which they are applied, so that each can name what those before it create.
 SECTIONS: tuple[Section, ...] = (
-    quota.Pools(),
+    POOLS,
     FEDERATION,
     QUEUES,
     price_list.Prices(),

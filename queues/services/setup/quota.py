@@ -1,6 +1,6 @@
 """The sections that make the quota tree: pools, the federation and its queues."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from django.db.models import Exists, OuterRef
@@ -11,7 +11,7 @@ from queues.services.queues import definitions, hints, pools
 from queues.services.queues.batch import MAX_QUEUES, QueueBatch
 from queues.services.queues.queue_file import Block, FileError
 from queues.services.setup.changes import Change
-from queues.services.setup.section import Entry, Run, Section, Step, Values
+from queues.services.setup.section import Entry, Run, Section, Values
 
 _STATUS = ("version", "hold", "used", "wanted", "pending", "counts", "used_by_pool", "wanted_by_pool")
 
@@ -81,23 +81,20 @@ class Queues(Section):
         stored = {row.name: row for row in self.rows(actor)}
         return [(entry, stored.get(entry.values["name"])) for entry in entries]
 
-    def steps(self, actor: Actor, entries: list[Entry]) -> list[Step]:
-        """With the values in their stored form, as `QueueBatch` takes them."""
-        return [
-            step._replace(values=dict(self.form.run_validation(step.values)))
-            for step in super().steps(actor, entries)
-        ]
-
-    def take(self, run: Run, steps: list[Step]) -> list[Change]:
-        batch = QueueBatch(run.actor, run.changed)
+    def draft(
+        self, run: Run, entries: list[Entry], known_pools: Collection[str]
+    ) -> tuple[QueueBatch, list[Change]]:
+        """What `match` is to the other sections, but nothing is written until the batch is stored."""
+        batch, steps = QueueBatch(run.actor, run.changed, known_pools), self.steps(run.actor, entries)
         for entry, row, values, _ in steps:
             with self.refusing(entry):
+                # These passed as the file was read. This gives them their stored form.
+                cleaned = self.form.run_validation(values)
                 if row:
-                    batch.update(row, values)
+                    batch.update(row, cleaned)
                 else:
-                    batch.create(values)
-        batch.store()
-        return [step.change for step in steps]
+                    batch.create(cleaned)
+        return batch, [step.change for step in steps]
 
 
 class TheFederation(Section):

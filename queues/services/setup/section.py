@@ -78,7 +78,7 @@ class Section(ABC):
         """An unsaved row, which has the defaults."""
 
     def save(self, run: Run, values: Values, row: Any) -> None:
-        """One `Step`, for the sections that have no `take` of their own."""
+        """One `Step`, for the sections that `match` is called on."""
         raise NotImplementedError
 
     def delete(self, run: Run, row: Any) -> None:
@@ -210,8 +210,9 @@ class Section(ABC):
                 found.append(Step(entry, row, values, change))
         return found
 
-    def take(self, run: Run, steps: list[Step]) -> list[Change]:
+    def match(self, run: Run, entries: list[Entry]) -> list[Change]:
         """Create and change what the entries describe."""
+        steps = self.steps(run.actor, entries)
         for entry, row, values, _ in steps:
             with self.refusing(entry):
                 self.save(run, values, row)

@@ -3,14 +3,17 @@ import json
 import pytest
 import yaml
 from django.core.exceptions import PermissionDenied, ValidationError
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from queues.models import Event, Federation, Override, Queue
+from queues.models import Event, Federation, Hold, Override, Queue
 from queues.services import holds
 from queues.services.access import COMMAND_LINE, Actor
 from queues.services.errors import Conflict
-from queues.services.queues import declarative, queue_file
+from queues.services.forecast import stops
+from queues.services.queues import declarative, definitions, queue_file
 from queues.services.queues.queue_file import FileError
 from tests import rows
 from tests.api.support import client_for
@@ -255,3 +258,68 @@ def test_a_bad_duration_is_named_with_its_line():
         apply("queues:\n- name: a\n  max_runtime_seconds: 2 weeks\n")
     [(line, cause)] = refused.value.problems
     assert line == 3 and cause.startswith("queue a: max_runtime_seconds: '2 weeks' is not a duration")
+
+
+def teams(count, **values):
+    below = [{"name": f"t{n}", "parent": "top", "namespaces": [f"t{n}"], **values} for n in range(count)]
+    return json.dumps({"queues": [{"name": "top", "capacity": {"cpu": 1000}}, *below]})
+
+
+def test_many_queues_are_created_changed_and_pruned_in_as_many_queries_as_few():
+    def queries(text, **options):
+        with CaptureQueriesContext(connection) as made:
+            apply(text, **options)
+        return len(made)
+
+    def life(count):
+        return (
+            queries(teams(count, guarantee={"cpu": 1}, held=True)),
+            queries(teams(count, guarantee={"cpu": 2}, held=False)),
+            queries("queues: []", prune=True),
+        )
+
+    assert life(3) == life(60)
+    assert (Queue.objects.count(), Hold.objects.count()) == (1, 0)
+    assert list(Event.objects.filter(queue="t59").order_by("id").values_list("action", "text")) == [
+        ("queue created", "namespaces [t59]; parent top; guarantee {cpu: 1}"),
+        ("held", "held by command line"),
+        ("queue changed", "guarantee {cpu: 1} to {cpu: 2}"),
+        ("resumed", "had been held by command line"),
+        ("queue deleted", "New work from t59 goes to default, which has no limit."),
+    ]
+
+
+def test_a_change_outdates_a_form_that_is_open_and_so_does_a_hold():
+    versions = []
+    for values in ({}, {}, {"priority": 1}, {"priority": 1, "held": True}):
+        apply(teams(1, **values))
+        versions.append(Queue.objects.get(name="t0").version)
+
+    assert versions == [1, 1, 2, 3]
+
+
+def test_an_edit_that_comes_just_before_the_transaction_is_seen(monkeypatch):
+    apply(teams(1))
+    editing = declarative.editing
+
+    def after_another_edit():
+        definitions.update(actor=COMMAND_LINE, name="t0", values={"priority": 7})
+        definitions.create(actor=COMMAND_LINE, values={"name": "t1"})
+        return editing()
+
+    monkeypatch.setattr(declarative, "editing", after_another_edit)
+    changes = apply(teams(2))
+
+    assert [(each.action, each.name) for each in changes] == [("change", "t0"), ("change", "t1")]
+    assert Queue.objects.get(name="t0").priority == 0
+
+
+def test_what_a_file_would_stop_is_replayed_outside_its_transaction(monkeypatch):
+    depths, between = [], stops.between
+    monkeypatch.setattr(
+        stops, "between", lambda *given: depths.append(len(connection.atomic_blocks)) or between(*given)
+    )
+
+    apply(teams(2, guarantee={"cpu": 1}))
+
+    assert depths == [len(connection.atomic_blocks)]
