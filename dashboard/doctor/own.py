@@ -46,6 +46,8 @@ def findings(missing: str | None) -> Iterator[Finding]:
     else:
         yield from unchecked("the broker and a worker", "beat")
     yield from unchecked("a worker", "kinds") if worker.level == Level.FAILED else _kinds()
+    if worker.level != Level.FAILED:
+        yield from _slow_kinds()
 
 
 def _database() -> Finding:
@@ -122,6 +124,17 @@ def _kinds() -> list[Finding]:
         )
         for kind, count in sorted(found)
     ] or [ok("kinds", "no workload is unmetered")]
+
+
+def _slow_kinds() -> Iterator[Finding]:
+    for kind, count in sorted(FederationStatus.load().slow_kinds.items()):
+        text = f"{kind} is slow to read" + (
+            f", and workloads of it are still unread: {count}" if count else ""
+        )
+        remedy = (
+            "Check the conversion webhook or the API server that serves it. What is unread is not released."
+        )
+        yield warning("reads", text, remedy)
 
 
 def kind_rules() -> Kinds:

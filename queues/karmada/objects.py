@@ -20,6 +20,8 @@ FEW = 50
 
 
 class Reader:
+    """Safe to share between threads."""
+
     def __init__(self, client: Client) -> None:
         self._client = client
         self._pool = ThreadPoolExecutor(THREADS, thread_name_prefix="reader")
@@ -32,11 +34,16 @@ class Reader:
 
     def scalable(self) -> frozenset[str]:
         """Of the API versions that have been looked at."""
-        kinds = (item for served in self._served.values() for item in served.items())
+        kinds = (item for served in self._served.copy().values() for item in served.items())
         return frozenset(kind_id(each.api_version, kind) for kind, each in kinds if each.scalable)
 
     def look_at(self, api_version: str) -> None:
         self._served[api_version] = discover(self._client, api_version)
+
+    def would_list(self, ref: Ref, count: int) -> bool:
+        """Whether so many objects of this one's kind are read more cheaply by a list."""
+        served = self._served.get(ref.api_version, {}).get(ref.kind)
+        return count > max(FEW, (self._sizes[served] if served else 0) // ITEMS_PER_GET)
 
     def read(
         self,
@@ -64,8 +71,9 @@ class Reader:
     def _read_kind(
         self, served: Served, refs: list[Ref], convert: Callable[[Json], T], subresource: str, may_list: bool
     ) -> Iterable[tuple[Ref, T | ApiError | None]]:
+        lists = may_list and not subresource and self.would_list(refs[0], len(refs))
         self._sizes[served] += len(refs)
-        if may_list and not subresource and len(refs) > max(FEW, self._sizes[served] // ITEMS_PER_GET):
+        if lists:
             try:
                 return self._list(served, refs, convert)
             except ApiError as error:

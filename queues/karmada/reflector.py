@@ -101,6 +101,11 @@ class Reflector(Generic[T]):
         self._broke: float | None = None
         self._error: ApiError | None = None
 
+    @property
+    def version(self) -> int:
+        """The highest that the listener has been told of since the last list. 0 before the first."""
+        return max(self._listed[0], self._newest) if self._listed else 0
+
     def start(self) -> None:
         for work in (self.list_and_watch, self._wait_and_resync):
             threading.Thread(target=self._repeat, args=[work], name=f"watch {self.name}", daemon=True).start()

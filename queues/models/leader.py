@@ -19,6 +19,8 @@ class Lease(Singleton):
     expires = models.DateTimeField(null=True)
     round = models.BigIntegerField(default=0)
     served = models.JSONField(default=list)
+    # How far the last commit's view of Karmada went: its epoch, and the newest version that it had of each collection.
+    seen = models.JSONField(default=dict, db_default={})
 
     @property
     def is_held(self) -> bool:

@@ -268,6 +268,8 @@ class FederationStatus(Singleton, Totals):
     observe_only = models.BooleanField(default=False)
     # The error of each order plugin that has failed, by name.
     plugin_faults = models.JSONField(default=dict)
+    # The kinds that have been slow to read lately, and how many workloads of each are still unread.
+    slow_kinds = models.JSONField(default=dict, db_default={})
     # Rises whenever workload rows are written, so that a reader can tell without looking at them.
     row_changes = models.BigIntegerField(default=0)
     # The last revision of the settings that these figures reflect.

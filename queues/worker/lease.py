@@ -22,21 +22,29 @@ class LeaseLost(Exception):
 class Term:
     """One unbroken time as leader."""
 
-    def __init__(self, epoch: int, seconds: int) -> None:
+    def __init__(self, epoch: int, seconds: int, seen: dict[str, int]) -> None:
         self.epoch, self.seconds = epoch, seconds
+        # By collection, the newest version that any commit so far may rest on. Each commit stores these.
+        self.seen = seen
 
     @classmethod
     def begin(cls, seconds: int) -> "Term | None":
         lapsed = Lease.objects.filter(Q(expires=None) | Q(expires__lt=Now()))
-        epoch = lapsed.values_list("epoch", flat=True).first()
-        if epoch is None:
+        if not (last := lapsed.values_list("epoch", "expires").first()):
             return None
+        epoch, expires = last
         taken = lapsed.filter(epoch=epoch).update(
             epoch=F("epoch") + 1,
             holder=f"{socket.gethostname()}:{os.getpid()}",
             expires=Now() + timedelta(seconds=seconds),
         )
-        return cls(epoch + 1, seconds) if taken else None
+        if not taken:
+            return None
+        # Read only now that the last leader can commit no more. A worker of an older release stores no versions,
+        # so they count only if the very last term wrote them. A term that ended cleanly raised the epoch once more.
+        seen = Lease.load().seen
+        is_last = seen.get("epoch") in (epoch, epoch - 1 if expires is None else epoch)
+        return cls(epoch + 1, seconds, seen["versions"] if is_last else {})
 
     def renew(self) -> None:
         if not self._ours().update(expires=Now() + timedelta(seconds=self.seconds)):
@@ -61,13 +69,14 @@ class Term:
 
     @contextmanager
     def transaction(self, round: Round) -> Iterator[None]:
-        """Commits only while this term lasts, and stores the round. The update holds off a takeover."""
+        """Commits only while this term lasts, and stores the round and `seen`. The update holds off a takeover."""
+        seen = orjson.dumps({"epoch": self.epoch, "versions": self.seen})
         with transaction.atomic():
             # Every release waits for this, and a QuerySet would take longer to build than the query to run.
             with connection.cursor() as cursor:
                 cursor.execute(
-                    f"UPDATE {Lease._meta.db_table} SET round = %s, served = %s WHERE epoch = %s",
-                    [round.number, orjson.dumps(sorted(round.served)).decode(), self.epoch],
+                    f"UPDATE {Lease._meta.db_table} SET round = %s, served = %s, seen = %s WHERE epoch = %s",
+                    [round.number, orjson.dumps(sorted(round.served)).decode(), seen.decode(), self.epoch],
                 )
                 if not cursor.rowcount:
                     raise LeaseLost

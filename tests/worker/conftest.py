@@ -16,6 +16,9 @@ def worker(db, karmada, monkeypatch):
     monkeypatch.setattr(Reflector, "start", lambda reflector: None)
     monkeypatch.setattr("queues.services.karmada._client", lambda kubeconfig: karmada)
     monkeypatch.setattr("queues.services.zero.keeping.PAUSE", 0)
+    # However busy the machine is, a pass waits for its reads.
+    monkeypatch.setattr("queues.worker.state.slow_reads.PATIENCE", 60)
+    monkeypatch.setattr("queues.worker.state.slow_reads.SHORT_PATIENCE", 60)
     worker = SteppedWorker(karmada)
     yield worker
     worker.end_term()

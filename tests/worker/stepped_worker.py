@@ -15,7 +15,27 @@ from queues.services.queues import definitions
 from queues.worker.cache.informers import InformerCache
 from queues.worker.leader import Leader
 from queues.worker.lease import Term
+from queues.worker.view import View
 from tests.services.support import ADMIN
+
+
+def _watch(cache):
+    for reflector in cache.reflectors.values():
+        with suppress(ApiError):
+            reflector.list_and_watch()
+            reflector.resync_if_wanted()
+
+
+class SteppedStandby:
+    def __init__(self, worker, cache):
+        self.cache, self.view = cache, View(worker.karmada, cache, worker.config, worker.clock)
+        self.subscription = ExitStack()
+        self.subscription.enter_context(self.view.subscribed())
+        cache.start()
+
+    def follow(self):
+        _watch(self.cache)
+        self.view.stand_by(patience=0)
 
 
 class SteppedWorker:
@@ -36,10 +56,20 @@ class SteppedWorker:
 
     def new_term(self):
         self.end_term()
+        self.hand_over(SteppedStandby(self, self.cache))
+
+    def standby(self):
+        """Another worker, with watches of its own."""
+        return SteppedStandby(self, InformerCache(self.karmada, self.clock))
+
+    def hand_over(self, standby):
+        """The leader is killed, and its lease lapses. From then on this is the other worker."""
+        self.end_term()
         Lease.objects.update(expires=None)
-        self.leader = Leader(self.karmada, self.cache, Term.begin(10), self.config, self.clock, self)
-        self._term.enter_context(self.leader.subscribed())
-        self.cache.start()
+        self.cache = standby.cache
+        self.leader = Leader(self.karmada, standby.view, Term.begin(10), self.config, self)
+        self._term.enter_context(standby.subscription)
+        self._term.callback(self.leader.close)
 
     def end_term(self):
         self._term.close()
@@ -49,10 +79,7 @@ class SteppedWorker:
         self.unsent.append(partial(function, *arguments))
 
     def watch(self):
-        for reflector in self.cache.reflectors.values():
-            with suppress(ApiError):
-                reflector.list_and_watch()
-                reflector.resync_if_wanted()
+        _watch(self.cache)
 
     def run_pass(self):
         self.leader.take_messages(patience=0)

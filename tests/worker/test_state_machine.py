@@ -51,7 +51,7 @@ class History:
     def __init__(self, worker, members, seed, *, elastic=False):
         self.worker, self.karmada, self.random = worker, worker.karmada, random.Random(seed)
         self.members, self.faults, self.elastic = members, True, elastic
-        self.losses = []
+        self.losses, self.standby = [], worker.standby()
         # The clusters that each of our sleepers was on, and so has its volumes on.
         self.sleepers = {}
         self.karmada.on_patch = self._on_patch
@@ -82,6 +82,8 @@ class History:
             lambda: worker.cache.resync(): 1,
             worker.new_term: 0.5,
             worker.restart: 0.5,
+            lambda: self.standby.follow(): 3,
+            self.fail_over: 1,
             self.karmada.schedule: 8,
         }
 
@@ -186,6 +188,10 @@ class History:
     def toggle_hold(self):
         queue, held = self.random.choice(list(CAPACITY)), self.random.random() < 0.3
         holds.set_held(actor=ADMIN, scope="queue", target=queue, held=held)
+
+    def fail_over(self):
+        self.worker.hand_over(self.standby)
+        self.standby = self.worker.standby()
 
     def toggle_lag(self):
         self.karmada.lagging = {paths.BINDINGS} if self.random.random() < 0.4 else set()

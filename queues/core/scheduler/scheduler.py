@@ -114,6 +114,10 @@ class Scheduler:
             self.queues[charge.queue].stoppable.add(key)
         (self.passed.add if charge and charge.grew_at else self.passed.discard)(key)
 
+    def resume(self, round: Round) -> None:
+        """Carry on with a stored round. For a scheduler that has been told of work, but asked nothing yet."""
+        self._rounds = Rounds(self.quota, round)
+
     def give_back(self, queue: str, round: int) -> None:
         """Return a queue's turn in the round, because the release that used it did not happen."""
         self._give_turns(self._rounds.give_back(self.quota.scope(queue), round))

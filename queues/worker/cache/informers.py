@@ -1,4 +1,4 @@
-"""One reflector for each collection that the leader reads. They outlive any one term of leadership."""
+"""One reflector for each collection that the leader reads. They run while standing by too, and outlive any one term."""
 
 import threading
 from collections.abc import Callable, Iterator, Mapping
@@ -9,7 +9,7 @@ from queues.clock import Clock
 from queues.core import names
 from queues.core.objects import binding, clusters, kinds, template
 from queues.karmada import paths, registration
-from queues.karmada.client import Client, Json
+from queues.karmada.client import ApiError, Client, Json
 from queues.karmada.reflector import Message, Reflector
 
 BINDINGS = ("bindings", "cluster bindings")
@@ -53,7 +53,7 @@ class InformerCache:
         self._kinds = kinds.Kinds()
         self._listener: Callable[[Message], None] | None = None
         self._lock = threading.Lock()
-        self._started = False
+        self._client, self._started = client, False
         self._works = Reflector(
             client,
             "works",
@@ -96,7 +96,6 @@ class InformerCache:
         )
 
     def start(self) -> None:
-        """Called as each term begins, so a worker that has only ever stood by watches nothing."""
         if not self._started:
             self._started = True
             for reflector in self.reflectors.values():
@@ -114,12 +113,10 @@ class InformerCache:
 
     @contextmanager
     def subscription(self, listener: Callable[[Message], None]) -> Iterator[None]:
-        """Bindings are listed again, because the watch may not yet show the previous leader's last releases."""
+        """The listener first hears what each collection holds by now."""
         self._listener = listener
-        for name, reflector in self.reflectors.items():
+        for reflector in self.reflectors.values():
             reflector.replay()
-            if self._started and name in BINDINGS:
-                reflector.resync()
         try:
             yield
         finally:
@@ -131,6 +128,14 @@ class InformerCache:
     def resync(self, *collections: str) -> None:
         for name in collections or self.reflectors:
             self.reflectors[name].resync()
+
+    def may_be_ahead(self) -> bool:
+        """Whether Karmada may have been restored to versions below those of our watches, which have yet to notice."""
+        ours = max(self.reflectors[name].version for name in ESSENTIAL)
+        try:
+            return bool(ours) and self._client.current_version(paths.BINDINGS) < ours
+        except ApiError:
+            return True
 
     def use_rules(self, rules: Mapping[str, kinds.Rule]) -> None:
         """A kind's rule says when its jobs have ended, which is worked out as each binding is read."""

@@ -125,6 +125,21 @@ class Dependencies:
         ]
         bulk.insert(SeenSteps, rows, replace=True)
 
+    def forget_unwritten(self) -> None:
+        self._unwritten = {}
+
+    def take_over(self) -> None:
+        """Add the ends that the last leader stored to those that were seen here while standing by."""
+        ours = {waiter.info.key: waiter.seen for waiter in self._waiters.values()}
+        for waiter in self._waiters.values():
+            waiter.seen = []
+        self._recall(list(self._waiters.values()))
+        for key, waiter in self._waiters.items():
+            if (seen := rules.remember(waiter.seen, ours[key])) != waiter.seen:
+                waiter.seen = self._unwritten[waiter.uid] = seen
+            if seen != ours[key]:
+                self._stale.add(key)
+
     def shown(self, key: str) -> dict[str, Any]:
         """For its row: see `Workload.dependencies`."""
         found: dict[str, Any] = {}

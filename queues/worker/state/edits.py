@@ -36,15 +36,18 @@ class Edits:
         self._members: Members | None = None
         self._unmanaged: dict[str, int] = {}
 
-    def follow(self) -> bool:
-        """Apply what has changed, and say whether anything has."""
-        if any(hold.until and hold.until <= self._workloads.clock.moment() for hold in self._holds):
+    def follow(self, *, leading: bool = True) -> bool:
+        """Apply what has changed, and say whether anything has. A standby writes nothing."""
+        if leading and any(
+            hold.until and hold.until <= self._workloads.clock.moment() for hold in self._holds
+        ):
             holds.expire()
         changed = False
         # Load again if an edit came while loading, so that the tables are read as of one revision.
         while (counters := _counters())[0] != self.revision:
             if counters[0] < self.revision:
-                self._hold_federation(STALE_DATABASE)
+                if leading:
+                    self._hold_federation(STALE_DATABASE)
                 self.revision, self._workloads.context.overrides = -1, {}
                 self._workloads.reconsider(lambda info: True)
                 continue

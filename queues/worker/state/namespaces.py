@@ -41,6 +41,13 @@ class Namespaces:
                 self._labels[name] = labels
         self._assess(by_name)
 
+    def take_over(self) -> None:
+        """The last leader may have managed a namespace at a time that our watch did not show."""
+        stored = models.Namespace.objects.filter(owned=True).values_list("name", flat=True)
+        missed = self._labels.keys() & set(stored) - self.owned
+        self.owned |= missed
+        self._assess(missed)
+
     def gate_changed(self) -> None:
         self._assess(self._labels)
 

@@ -1,6 +1,10 @@
 """Storing admission records. Changes wait here until a transaction of the current term writes them."""
 
+import json
 from itertools import islice
+
+from django.db.models import JSONField, TextField
+from django.db.models.functions import Cast
 
 from queues import models
 from queues.core.admission.record import NO_RECORD, AdmissionRecord
@@ -11,13 +15,37 @@ class RecordStore:
     def __init__(self) -> None:
         self._unwritten: dict[str, AdmissionRecord] = {}
         self._urgent: set[str] = set()
+        # By uid: the records as last loaded, and the hash of the row that each came from.
+        self._loaded: dict[str, AdmissionRecord] = {}
+        self._hashes: dict[str, int] = {}
 
     @property
     def has_unwritten(self) -> bool:
         return bool(self._unwritten)
 
     def load(self) -> dict[str, AdmissionRecord]:
-        return {row.uid: row.as_core() for row in models.AdmissionRecord.objects.iterator()}
+        """Every stored record. Parsing takes most of the time, so an unchanged row gives the same object as before."""
+        fields = models.AdmissionRecord._meta.concrete_fields
+        is_json = [isinstance(field, JSONField) for field in fields]
+        columns = (Cast(f.name, TextField()) if isinstance(f, JSONField) else f.name for f in fields)
+        loaded, hashes = {}, {}
+        for row in models.AdmissionRecord.objects.values_list("pk", *columns).iterator():
+            uid = row[0]
+            hashes[uid] = hash(row)
+            if hashes[uid] == self._hashes.get(uid):
+                loaded[uid] = self._loaded[uid]
+            else:
+                values = (
+                    json.loads(each) if parse else each for each, parse in zip(row[1:], is_json, strict=True)
+                )
+                loaded[uid] = models.AdmissionRecord(*values).as_core()
+        self._loaded, self._hashes = loaded, hashes
+        return loaded
+
+    def hand_over(self) -> dict[str, AdmissionRecord]:
+        """What was last loaded. A leader loads no more, so it is not kept."""
+        loaded, self._loaded, self._hashes = self._loaded, {}, {}
+        return loaded
 
     def put(self, uid: str, record: AdmissionRecord, *, urgent: bool = False) -> None:
         """`NO_RECORD` deletes. An urgent record is written by the very next commit, so before any patch is sent."""

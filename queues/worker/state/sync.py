@@ -9,12 +9,14 @@ from queues.core.admission.reasons import State
 from queues.karmada.client import ApiError
 from queues.karmada.objects import Reader
 from queues.karmada.reflector import GONE, Changed, Health, Listed, Message
-from queues.worker.cache.informers import BINDINGS, ESSENTIAL, InformerCache
+from queues.worker.cache.informers import ESSENTIAL, InformerCache
 from queues.worker.state.clusters import MemberClusters
 from queues.worker.state.kinds import KindCatalog
 from queues.worker.state.namespaces import Namespaces
 from queues.worker.state.overrides import OverriddenSizes
 from queues.worker.state.policies import Policies
+from queues.worker.state.progress import Progress
+from queues.worker.state.slow_reads import SlowReads
 from queues.worker.state.workloads import WorkloadCache
 
 Update = Listed[Any] | Changed[Any]
@@ -25,10 +27,11 @@ CLUSTERS_GRACE = 3.0
 
 class Sync:
     def __init__(
-        self, cache: InformerCache, reader: Reader, workloads: WorkloadCache, config: Config
+        self, cache: InformerCache, reader: Reader, reads: SlowReads, workloads: WorkloadCache, config: Config
     ) -> None:
         self._cache, self._workloads, self._clock = cache, workloads, workloads.clock
-        self._term_began = self._clock.monotonic()
+        self._began = self._clock.monotonic()
+        self.reads, self.progress = reads, Progress(cache, self._clock)
         self._small_collections: dict[str, dict[str, Any]] = {}
         self._listed: set[str] = set()
         self.binding_lists = 0
@@ -63,16 +66,16 @@ class Sync:
         if isinstance(message, Health):
             self._on_health(name, message.error)
             return
-        # A list of bindings from before this term may lack the previous leader's last releases.
-        if isinstance(message, Listed) and not (name in BINDINGS and message.started < self._term_began):
+        if isinstance(message, Listed):
             self._listed.add(name)
         if name in self._listed:
             self._handlers[name](message)
+            self.progress.take(message)
 
     def has_synced(self) -> bool:
         """The collections that are not essential need only have answered once, even with an error."""
-        silent = self._cache.reflectors.keys() - self._listed - self.errors.keys()
-        if self._clock.monotonic() > self._term_began + CLUSTERS_GRACE:
+        silent = (self._cache.reflectors.keys() - self._listed | self.progress.behind) - self.errors.keys()
+        if self._clock.monotonic() > max(self._began, self.progress.term_began) + CLUSTERS_GRACE:
             silent.discard("clusters")
         return not silent and not self.essential_error()
 

@@ -34,6 +34,8 @@ log = logging.getLogger(__name__)
 
 # A set of keys that remembers the order in which they were added.
 Keys = dict[str, None]
+# A new leader dates a change by the present only if it heard of it this recently.
+RECENT_SECONDS = 15
 
 
 class WorkloadCache:
@@ -53,6 +55,8 @@ class WorkloadCache:
         self._infos: dict[str, WorkloadInfo] = {}
         self.dependencies = Dependencies(self._infos, self.context, clock)
         self._to_evaluate: Keys = {}
+        # Until it is open: the workloads whose stored record is not what their evaluation would make of it.
+        self._unsettled: Keys = {}
         # Workloads whose row in the database may be out of date.
         self._touched: Keys = {}
         # By the binding's uid: the workloads whose charge may have changed, deleted ones included.
@@ -145,24 +149,47 @@ class WorkloadCache:
             self._count_unmanaged(info, None)
             self.set_record(info, NO_RECORD)
             self._to_evaluate.pop(key, None)
+            self._unsettled.pop(key, None)
             self._file_under(key, Action.NONE)
             self.scheduler.remove(key)
             self.scheduler.charge(key, None)
             self._placed[uid] = info
             self._touched[key] = None
 
-    def open(self) -> None:
-        """Match the first full list with what the previous leader stored."""
+    def follow_records(self) -> None:
+        """Until it is open: take over what the leader has stored."""
         stored = self.records.load()
-        last_seen = models.Workload.objects.filter(replicas__gt=0).values_list("binding_uid", "replicas")
-        counts = dict(last_seen.iterator())
         for info in self:
-            uid = info.binding.uid
-            info.record = stored.pop(uid, NO_RECORD)
-            self.set_record(info, transitions.after_change(info.record, counts.get(uid, 0), info.binding))
-        for uid in stored:
+            if (record := stored.get(info.binding.uid, NO_RECORD)) is not info.record:
+                info.record = record
+                # Or the scheduler would keep a turn that the record no longer has.
+                self.scheduler.remove(info.key)
+                self.mark_changed(info)
+
+    def forget_news(self) -> None:
+        """Until it is open: history is the leader's to write. `open` has every row compared."""
+        self._touched, self._placed, self._deleted = {}, {}, {}
+        self.dependencies.forget_unwritten()
+
+    def open(self) -> None:
+        """Match the bindings with what the previous leader stored. Only from now on do records change here."""
+        self.follow_records()
+        self.forget_news()
+        self.is_open, self._touched = True, dict.fromkeys(self._infos)
+        self._placed = {info.binding.uid: info for info in self}
+        for uid in self.records.hand_over().keys() - self._placed.keys():
             self.records.put(uid, NO_RECORD)
-        self.is_open = True
+        last_seen = models.Workload.objects.filter(replicas__gt=0).values_list("binding_uid", "replicas")
+        at_zero = {info.binding.uid: info for info in self if not info.binding.replicas}
+        for uid, replicas in last_seen.iterator() if at_zero else ():
+            if info := at_zero.get(uid):
+                self.set_record(info, transitions.after_change(info.record, replicas, info.binding))
+                self.mark_changed(info)
+        # In the order in which they changed, which is the order in which those that are new begin to wait.
+        self._to_evaluate, self._unsettled = self._unsettled | self._to_evaluate, {}
+        for info in self.changed():
+            info.watched &= self.clock.monotonic() - info.heard < RECENT_SECONDS
+        self.dependencies.take_over()
 
     # Changes to one workload.
 
@@ -174,9 +201,13 @@ class WorkloadCache:
         self._to_evaluate.update((info.key, None) for info in self if affected(info))
 
     def set_record(self, info: WorkloadInfo, record: AdmissionRecord, *, urgent: bool = False) -> None:
-        if record != info.record:
+        if record == info.record:
+            return
+        if self.is_open:
             info.record = record
             self.records.put(info.binding.uid, record, urgent=urgent)
+        else:
+            self._unsettled[info.key] = None
 
     def set_reservation(self, info: WorkloadInfo, reservation: Reservation | None) -> None:
         """None gives the room back. That too is urgent, or the next leader would revive the reservation."""
@@ -263,9 +294,10 @@ class WorkloadCache:
         info.evaluation = _with_last_charge(evaluation, info) if binding.unreadable else evaluation
         run = info.record.run
         seen = transitions.Seen(info.watched, info.seen_new, info.template.replicas)
-        self.set_record(
-            info, transitions.after_evaluation(info.record, binding, info.evaluation, seen, self.clock.stamp)
-        )
+        record = transitions.after_evaluation(info.record, binding, info.evaluation, seen, self.clock.stamp)
+        if record == info.record:
+            self._unsettled.pop(info.key, None)
+        self.set_record(info, record)
         if info.record.run != run:
             self._happenings += ((info, each) for each in history.between(run, info.record.run, binding))
         self.place(info)

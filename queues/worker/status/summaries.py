@@ -62,6 +62,7 @@ class Summaries:
             "sync_error": names.printable(sync.essential_error() or "", 1000),
             "clusters_error": names.printable(sync.errors.get("clusters", ""), 1000),
             "observe_only": context.observe_only,
+            "slow_kinds": {names.printable(kind): count for kind, count in sync.reads.slow_kinds().items()},
             "plugin_faults": {
                 name: names.printable(fault, 500) for name, fault in scheduler.orders.faults.items()
             },
