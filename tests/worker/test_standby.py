@@ -118,7 +118,7 @@ def test_a_leader_that_dies_while_it_is_behind_passes_the_duty_on(worker, karmad
 
 def test_a_namespace_that_the_standby_has_not_seen_is_waited_for(worker, karmada, standby):
     karmada.put(paths.NAMESPACES, {"metadata": {"name": "new"}})
-    worker.settle()
+    worker.settle(3)
     set_capacity("team", 2)
     karmada.lagging = {paths.NAMESPACES}
     worker.hand_over(standby)
