@@ -10,6 +10,7 @@ from queues.models import Hold, KindRule
 from queues.models.notifications import Destination
 from queues.models.usage import Price
 from queues.models.zero import IdleRule, Schedule
+from queues.sandbox import manifests
 from tests import rows
 from tests.api.support import Api, client_for
 
@@ -57,6 +58,8 @@ TABLE = [
     ("delete", "pool", ["h100"], "", admin_only(204)),
     ("get", "namespace", ["team"], "", WHO_SEES_IT),
     ("post", "what-if", [], {}, ANYONE),
+    # Those who may ask get as far as asking Karmada, which is not here.
+    ("post", "what-if-manifests", [], {"objects": [manifests.job("a", 1, None)]}, (503, 403, 503, 503, 503)),
     ("post", "queues", [], {"name": "new"}, admin_only(201)),
     ("get", "queue", QUEUE, "", WHO_SEES_IT),
     ("put", "queue", QUEUE, {"name": "research"}, admin_only(outsider=404)),
