@@ -26,19 +26,21 @@ class RecordStore:
     def load(self) -> dict[str, AdmissionRecord]:
         """Every stored record. Parsing takes most of the time, so an unchanged row gives the same object as before."""
         fields = models.AdmissionRecord._meta.concrete_fields
+        names = [field.attname for field in fields]
+        key = names.index("uid")
         is_json = [isinstance(field, JSONField) for field in fields]
         columns = (Cast(f.name, TextField()) if isinstance(f, JSONField) else f.name for f in fields)
         loaded, hashes = {}, {}
-        for row in models.AdmissionRecord.objects.values_list("pk", *columns).iterator():
-            uid = row[0]
+        for row in models.AdmissionRecord.objects.values_list(*columns).iterator():
+            uid = row[key]
             hashes[uid] = hash(row)
             if hashes[uid] == self._hashes.get(uid):
                 loaded[uid] = self._loaded[uid]
             else:
-                values = (
-                    json.loads(each) if parse else each for each, parse in zip(row[1:], is_json, strict=True)
-                )
-                loaded[uid] = models.AdmissionRecord(*values).as_core()
+                values = [
+                    json.loads(each) if parse else each for each, parse in zip(row, is_json, strict=True)
+                ]
+                loaded[uid] = models.AdmissionRecord.from_db(None, names, values).as_core()
         self._loaded, self._hashes = loaded, hashes
         return loaded
 

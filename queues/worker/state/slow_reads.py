@@ -94,7 +94,8 @@ class SlowReads:
                 awaited[read.future] = SHORT_PATIENCE if is_slow else PATIENCE
             read.future.add_done_callback(replies.put)
         _wait(awaited, replies)
-        answered, late = [], defaultdict(list)
+        answered: list[Read] = []
+        late: dict[Lane, list[Read]] = defaultdict(list)
         for read in reads:
             in_time = read.future.done() and not read.lane.is_retry
             (answered if in_time else late[read.lane]).append(read)
