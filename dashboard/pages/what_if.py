@@ -38,6 +38,7 @@ class QueueQuestion(forms.Form):
     )
     guarantee = text("Guarantee", "What it can always get.", rows=2, placeholder="as it is")
     parent = text("Parent", list="queue-names", placeholder="as it is")
+    pools = text("Pools", "Those that it may use, in order of preference.", placeholder="as it is")
     priority = text("Priority", placeholder="as it is")
     preemptible = _choice("Preemptible", {"": "as it is", **PREEMPTIBLE})
     min_runtime_seconds = text("Minimum run time", placeholder="as it is")
@@ -55,6 +56,7 @@ class WorkloadQuestion(forms.Form):
     replicas = text("Replicas", placeholder="1")
     priority = text("Priority", placeholder="0")
     expected_runtime = text("Expected run time", placeholder="such as 1h30m")
+    pools = text("Pools that its policy reaches", placeholder="every cluster")
     min_replicas = text("Fewest replicas", "If it can run with fewer than it asks for.", placeholder="all")
     preemptible = _switch("Preemptible", "as its queue says")
     service = forms.BooleanField(label="It is a service, and does not end", required=False)
@@ -69,10 +71,17 @@ class Subject(NamedTuple):
     question: Question
 
 
+def _of_federation(values: dict[str, Any]) -> dict[str, Any]:
+    """An empty capacity is unlimited. Any other field that is empty stays as it is."""
+    return {
+        "federation": {name: value for name, value in values.items() if value != "" or name == "capacity"}
+    }
+
+
 SUBJECTS = {
     "workload": Subject("I submit a job", WorkloadQuestion, lambda values: {"workloads": [values]}),
     "queue": Subject("A queue changes", QueueQuestion, lambda values: {"queues": [values]}),
-    "federation": Subject("The federation changes", FederationForm, lambda values: {"federation": values}),
+    "federation": Subject("The federation changes", FederationForm, _of_federation),
 }
 
 

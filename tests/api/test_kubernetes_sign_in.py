@@ -18,14 +18,15 @@ from dashboard.settings import api as defaults
 from queues.api import urls
 from queues.api.framework import authentication
 from queues.karmada import paths, reviews
-from queues.karmada.client import Client
+from queues.karmada.client import ApiError, Client
 from queues.karmada.reviews import Action, Identity
-from queues.models import Event, Hold, Override
+from queues.models import Event, Hold, Override, Pool
+from queues.sandbox import manifests
 from queues.services import holds
 from queues.services.access import WORKER
 from queues.services.tenants import answers
 from queues.services.tenants.tenant import Tenant
-from tests import rows
+from tests import rows, usage
 from tests.api.support import client_with, detail, refusal
 from tests.cluster import apply, least_privilege, optional_binding
 from tests.e2e.stack import eventually
@@ -56,6 +57,13 @@ def may(plane, name, verb, namespace="team"):
     """The API server's authorizer follows its roles after a moment."""
     user = Identity(f"system:serviceaccount:team:{name}", "", [], {})
     return reviews.allows(plane.client, user, Action(verb, "batch", "jobs", namespace))
+
+
+def serves_policies(plane):
+    try:
+        return bool(plane.client.get(paths.POLICIES) and plane.client.get(paths.CLUSTER_POLICIES))
+    except ApiError:
+        return False
 
 
 @pytest.fixture(scope="module")
@@ -94,6 +102,7 @@ def _federation(db, ours, settings):
     hidden = rows.workload("secret", namespace="secret", queue="research", wants={"cpu": "2"})
     rows.queue_status("research", used={"cpu": "2"})
     rows.federation_status()
+    Pool.objects.create(name="h100", selector="gpu=h100")
     holds.hold(actor=WORKER, scope="workload", target=hidden.uid)
     for key in ("team/done-job", "team/secret-deployment", "secret/done-job", ""):
         Event.objects.create(action="finished", queue="research", workload=key, text="" if key else "secret")
@@ -132,6 +141,18 @@ def test_no_route_tells_of_another_tenant(api, tenant):
     assert owner.get("/workloads/").status_code == 302
 
 
+def test_usage_is_that_of_their_namespaces_and_pools_are_for_those_who_have_one(tenant):
+    for namespace, cores in (("team", 1), ("secret", 7)):
+        usage.interval("2021-01-01T10:00", "2021-01-01T12:00", {"cpu": cores}, namespace=namespace)
+    usage.sum_until("2021-01-02T00:00")
+    reader, january = tenant("reader"), {"from": "2021-01", "to": "2021-02"}
+    for group_by in ("queue", "namespace", "workload"):
+        report = reader.read("usage/", **january, group_by=group_by)
+        assert [row["hours"] for row in (report["total"], *report["results"])] == [{"cpu": 2}] * 2
+    assert reader.column("usage/intervals/", "namespace", **january) == ["team"]
+    assert (reader.column("pools/"), tenant("nobody").column("pools/")) == (["h100"], [])
+
+
 def test_a_groups_right_makes_an_empty_namespace_theirs(tenant):
     newcomer = tenant("first", namespace="empty")
     assert (newcomer.column("namespaces/"), newcomer.column("queues/")) == (["empty"], ["default"])
@@ -146,6 +167,23 @@ def test_a_what_if_is_about_their_own_new_work(tenant):
     assert "secret" not in str(answer)
     assert "you may list" in refusal(ask(workloads=[{"namespace": "secret"}]), "workloads")
     assert ask(queues=[{"name": "research", "capacity": {}}]).status_code == 403
+
+
+def test_they_may_ask_about_a_manifest_in_their_own_namespace(tenant):
+    job = manifests.job("new", 1, {"cpu": "1"}, annotations={"karmada-queues/after": "secret-web"})
+    policy = {
+        "apiVersion": paths.POLICY_API,
+        "kind": "PropagationPolicy",
+        "metadata": {"name": "own"},
+        "spec": {"resourceSelectors": [{"apiVersion": "batch/v1", "kind": "Job"}]},
+    }
+    rows.cluster()
+    reader, question = tenant("reader"), {"objects": [policy, job, manifests.job("large", 3, {"cpu": "1"})]}
+    waits, large = reader.post("what-if/manifests/", question | {"namespace": "team"}).json()["workloads"]
+    assert "secret-web (which does not exist yet)" in waits["message"]
+    assert (large["queue"], large["position"], "secret" in str(large)) == ("research", None, False)
+    assert large["reason"]
+    assert "is not one" in detail(reader.post("what-if/manifests/", question | {"namespace": "secret"}), 403)
 
 
 def test_who_may_update_a_workload_can_hold_resume_and_requeue_it_and_no_more(tenant):
@@ -273,3 +311,5 @@ def test_while_karmada_is_down_tenants_are_refused_and_accounts_are_not(plane, a
         assert api.read(TRAIN)["hold"] is None
     finally:
         plane.start_apiserver()
+        # Its readiness does not wait for custom resources to be served.
+        eventually(lambda: serves_policies(plane))
