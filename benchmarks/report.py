@@ -183,6 +183,18 @@ ROWS = [
     ),
     plain("A forecast at 50,000, in processor seconds", NO_TARGET, "large forecast", " s", 1),
     plain("A what-if at 50,000, in seconds", NO_TARGET, "large what-if", " s", 1),
+    plain("Pause when the watch breaks, at 50,000, in seconds", at_most(1), "stalls broken", " s", 2),
+    plain("When it goes silent, until that is shown", at_most(20), "stalls silent", " s", 1),
+    plain("When the leader is stopped, with a standby", at_most(3), "stalls stopped", " s", 1),
+    plain("When it is killed, beyond the lease", at_most(3), "stalls killed", " s", 1),
+    ratio(
+        "Creation to release beside a dozen slow reads, to without",
+        at_most(2),
+        "stalls beside slow",
+        "stalls usual",
+        " ms",
+    ),
+    plain("The longest of those, in seconds", NO_TARGET, "stalls worst beside slow", " s", 2),
 ]
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from statistics import harmonic_mean, median
 from typing import NamedTuple, Self
 
-from benchmarks import browsing, floors, gating, measures, preemption
+from benchmarks import browsing, floors, gating, measures, preemption, stalls
 from benchmarks.federation import JOBS, Federations, Observer
 from benchmarks.kueue import Kueue
 from benchmarks.layouts import Flat, Tree
@@ -35,6 +35,7 @@ STAGES = {
     "long": "drains of 50,000, with and without browsers; includes large",
     "idle": "churn and idling at 50,000, in the first run only; includes large",
     "growth": "cold start, latencies and memory at 20,000, in the first run only",
+    "stalls": "failing watches, takeovers and slow reads, with 50,000 waiting",
 }
 SHORT = ["gate", "drain", "kueue", "sizes", "positions", "preemption", "large"]
 # They are slow, and are no race against another side.
@@ -102,6 +103,10 @@ class Stages:
                 add("middle", figures | measures.latencies(scene))
         if self._wants("large", "pages", "long", "idle"):
             self._small_and_large()
+        if self._wants("stalls"):
+            with self._servers(sizes.large) as (client, product):
+                scene = Scene(client, product, Observer(client), Tree(sizes.large))
+                add("stalls", stalls.measure(scene, self.federations))
 
     def _wants(self, *stages: str) -> bool:
         return not self.wanted.isdisjoint(stages)
