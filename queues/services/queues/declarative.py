@@ -8,16 +8,18 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 
 from queues.core.admission.routing import Router
+from queues.core.garbage import uncollected
 from queues.core.names import DEFAULT_QUEUE
-from queues.models import Queue
+from queues.models import Federation, Pool, Queue
 from queues.services.access import Actor
 from queues.services.edits import editing
 from queues.services.forecast.edit_preview import EditPreview
+from queues.services.forecast.snapshot import Settings
 from queues.services.queues import definitions, rerouting, tree_checks
 from queues.services.queues.queue_file import FileError
 from queues.services.setup import document
 from queues.services.setup.changes import Change
-from queues.services.setup.document import FEDERATION, QUEUES
+from queues.services.setup.document import FEDERATION, POOLS, QUEUES
 from queues.services.setup.section import MAX_PROBLEMS, Entry, Run, Section
 
 File = Mapping[Section, list[Entry]]
@@ -47,27 +49,40 @@ def apply(
     for section, entries in file.items():
         section.prepare(run, entries)
     listed = {values["name"] for _, values in file.get(QUEUES, [])}
-    with editing():
-        preview = EditPreview(actor)
-        before = rerouting.stored_router()
-        changes = [change for section, entries in file.items() for change in section.match(run, entries)]
+    draft = _Draft(run, file)
+    with uncollected(), editing() as revision:
+        if revision != draft.revision + 1:
+            draft = _Draft(run, file)
+        before, changes = draft.router, []
+        for section, entries in file.items():
+            changes += draft.store() if section is QUEUES else section.match(run, entries)
         if prune:
             changes += _prune(run, file, move_to)
         moved = rerouting.move_in(actor=actor, queues=listed, before=before) if move_running else []
         _check_tree(run, file, before)
-        left = rerouting.strays(rerouting.unfinished(), before, rerouting.stored_router(), listed)
-        tell(
-            [
-                *moved,
-                *(
-                    f"{each} --move-running moves such work in."
-                    for each in rerouting.describe(left, moved=False)
-                ),
-            ]
-        )
-        tell(preview.stops().sentences(MAX_PROBLEMS))
+        after, work = Settings.read(), rerouting.unfinished(rerouting.may_stray())
+        stops = draft.preview.later(after)
         transaction.set_rollback(dry_run or not (changes or moved))
+    left = rerouting.describe(rerouting.strays(work, before, after.router(), listed), moved=False)
+    tell([*moved, *(f"{each} --move-running moves such work in." for each in left)])
+    tell(stops().sentences(MAX_PROBLEMS))
     return changes
+
+
+class _Draft:
+    """All that can be worked out before the transaction, which makes releases wait. Any other edit outdates it."""
+
+    def __init__(self, run: Run, file: File) -> None:
+        self.revision = Federation.load().revision
+        self.preview, self.router = EditPreview(run.actor), rerouting.stored_router()
+        pools = sorted({*Pool.names(), *(values["name"] for _, values in file.get(POOLS, []))})
+        self._batch, self._changes = QUEUES.draft(run, file.get(QUEUES, []), pools)
+        if self._changes and (self.preview.before.preempt or self._batch.guarantees):
+            self.preview.read_workloads()
+
+    def store(self) -> list[Change]:
+        self._batch.store()
+        return self._changes
 
 
 def _prune(run: Run, file: File, move_to: str | None) -> list[Change]:
@@ -75,9 +90,10 @@ def _prune(run: Run, file: File, move_to: str | None) -> list[Change]:
     changes = []
     for section in reversed(list(file)):
         if section is QUEUES:
-            names = {queue.name for queue in QUEUES.unlisted(run.actor, file[QUEUES])} - {DEFAULT_QUEUE}
+            kept = {DEFAULT_QUEUE, *(values["name"] for _, values in file[QUEUES])}
+            names = set(Queue.objects.values_list("name", flat=True)) - kept
             _refuse_orphans(file, names)
-            changes += _prune_queues(run, names, move_to)
+            changes += _prune_queues(run, names, move_to) if names else []
         else:
             changes += section.prune(run, file[section])
     return changes
@@ -99,8 +115,7 @@ def _prune_queues(run: Run, names: Collection[str], move_to: str | None) -> list
         raise ValidationError({"move_to": f"{move_to} is not in the file, so it cannot take any work."})
     # Out of the tree first, so that a parent can go with its children, or stay and take their work.
     Queue.objects.filter(name__in=names).update(parent="")
-    for name in sorted(names):
-        effects = definitions.delete(actor=run.actor, name=name, move_to=move_to)
+    for name, effects in definitions.delete_many(actor=run.actor, names=names, move_to=move_to).items():
         run.tell([f"{name}: {each}" for each in effects])
     return [Change("delete", name, {}) for name in sorted(names)]
 

@@ -1,6 +1,6 @@
 """The sections that make the quota tree: pools, the federation and its queues."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from django.db.models import Exists, OuterRef
@@ -8,6 +8,7 @@ from django.db.models import Exists, OuterRef
 from queues.models import Federation, Hold, Pool, Queue
 from queues.services.access import Actor
 from queues.services.queues import definitions, hints, pools
+from queues.services.queues.batch import MAX_QUEUES, QueueBatch
 from queues.services.queues.queue_file import Block, FileError
 from queues.services.setup.changes import Change
 from queues.services.setup.section import Entry, Run, Section, Values
@@ -43,7 +44,7 @@ class Pools(Section):
 
 class Queues(Section):
     key, noun, example = "queues", "queue", "name: research"
-    shape, most = definitions.QueueInput, definitions.MAX_QUEUES
+    shape, most = definitions.QueueInput, MAX_QUEUES
     read_only = (
         *_STATUS,
         "running",
@@ -76,11 +77,24 @@ class Queues(Section):
             found = hints.of_queue(values.get("capacity", {}), values.get("guarantee", {}))
             run.tell(f"{values['name']}: {hint}" for hint in found)
 
-    def save(self, run: Run, values: Values, row: Queue | None) -> None:
-        if row:
-            definitions.update(actor=run.actor, name=row.name, values=values, batch=run.changed)
-        else:
-            definitions.create(actor=run.actor, values=values, batch=run.changed)
+    def pair(self, actor: Actor, entries: list[Entry]) -> list[tuple[Entry, Any]]:
+        stored = {row.name: row for row in self.rows(actor)}
+        return [(entry, stored.get(entry.values["name"])) for entry in entries]
+
+    def draft(
+        self, run: Run, entries: list[Entry], known_pools: Collection[str]
+    ) -> tuple[QueueBatch, list[Change]]:
+        """What `match` is to the other sections, but nothing is written until the batch is stored."""
+        batch, steps = QueueBatch(run.actor, run.changed, known_pools), self.steps(run.actor, entries)
+        for entry, row, values, _ in steps:
+            with self.refusing(entry):
+                # These passed as the file was read. This gives them their stored form.
+                cleaned = self.form.run_validation(values)
+                if row:
+                    batch.update(row, cleaned)
+                else:
+                    batch.create(cleaned)
+        return batch, [step.change for step in steps]
 
 
 class TheFederation(Section):
