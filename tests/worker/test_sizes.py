@@ -337,3 +337,15 @@ def test_an_override_that_comes_before_its_workload_is_read_is_charged(web, work
     assert shown("web") == ("running", 4)
     worker.settle(60)
     assert (shown("web"), row("web").flags) == (("running", 6), "Overridden")
+
+
+def test_a_held_edit_does_not_reach_the_pods_of_work_that_is_scaled_to_zero(worker, karmada):
+    add_queue(cpu=2)
+    karmada.submit("web", 2, kind="Deployment")
+    worker.settle()
+    karmada.edit("web", {"spec": {"template": pod_template(2)}})
+    karmada.scale("web", 0)
+    worker.settle(controllers=False)
+    assert (karmada.is_suspended("web"), karmada.cpus("web")) == (False, 0)
+    worker.settle()
+    assert shown("web") == ("zero", 0)

@@ -178,7 +178,11 @@ class History:
         self.karmada.remove(paths.CLUSTERS, "", leaving["name"])
 
     def change_requests(self):
+        """Not of work that has yet to fail over, for the reason that `replace_cluster` gives."""
+        present = {each["metadata"]["name"] for each in self.karmada.all(paths.CLUSTERS)}
         for name in self._pick(lambda name: self._kind(name) == "Deployment"):
+            if not present.issuperset(self.karmada.placed(name)):
+                return
             self.karmada.edit(
                 name, {"spec": {"template": pod_template(self.random.randint(1, 2), volumes=VOLUMES)}}
             )

@@ -62,7 +62,7 @@ def release(binding: Binding, lost: Collection[str] = ()) -> Patch:
 
 def _lowered_with_edit(binding: Binding, lost: Collection[str]) -> tuple[Target, ...] | None:
     """An edit with larger requests and fewer replicas would otherwise reach the members at the old count first."""
-    if not binding.edit_held or binding.multi_part or not 0 < binding.replicas < binding.placed_count:
+    if not binding.edit_held or binding.multi_part or binding.replicas >= binding.placed_count:
         return None
     return shrunk(binding, {t.cluster: t.replicas for t in binding.targets}, binding.replicas, lost)
 
