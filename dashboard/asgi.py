@@ -4,6 +4,7 @@ gunicorn's event loop reads each request whole and sends each reply, so a slow c
 Health checks and what-ifs have a thread of their own each, so neither waits for the pages or delays them.
 """
 
+import gc
 import sys
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any
@@ -29,6 +30,8 @@ def create(threads: int) -> ASGIApp:
     sys.setswitchinterval(SWITCH_SECONDS)
     # This also imports every view, which would otherwise delay the first request.
     healthz = reverse("healthz")
+    # What is loaded by now stays. Searching it for garbage would often cost a page more than drawing it.
+    gc.freeze()
     health, what_ifs, pages = _on_threads(1), _on_threads(1), _on_threads(threads)
 
     async def application(scope: Any, receive: Receive, send: Send) -> None:

@@ -15,7 +15,7 @@ from django.shortcuts import render
 from django.utils.cache import add_never_cache_headers
 from django.utils.crypto import salted_hmac
 
-from dashboard.pages import polling, zones
+from dashboard.pages import polling, rounds, zones
 from queues.models import Event, Federation, FederationStatus, Lease
 from queues.models.forecast import Forecaster
 from queues.services.access import Actor, actor_for
@@ -23,6 +23,9 @@ from queues.services.errors import Conflict, Unavailable
 
 # A poll sends the stamp of what it shows in this header, and gets the new one back in it.
 STAMP = "KQ-Stamp"
+STAMP_LENGTH = 16
+# The seconds by which a shared drawing may be behind.
+AGE = "KQ-Age"
 # Expected times and charts change without a trace in the stamp, so it also changes this often.
 REDRAW_SECONDS = 15
 
@@ -39,22 +42,23 @@ class Frame:
     def is_current(self) -> bool:
         return self.lease.is_held and self.status.is_current
 
-    def stamp(self) -> str:
-        """Differs whenever a page might, so that polling a quiet federation renders nothing."""
-        status = self.status
+    def facts(self, revision: int) -> str:
+        """They differ whenever a page might, so that polling a quiet federation renders nothing."""
         facts = (
-            Federation.objects.values_list("revision").get(),
+            revision,
             Event.objects.values_list("id").first(),
             Forecaster.objects.values_list("fingerprint", "good_until").first(),
-            (status.revision, status.row_changes, self.is_current, self.actor.name),
+            (self.status.revision, self.status.row_changes, self.is_current),
             time.time() // REDRAW_SECONDS,
         )
-        return salted_hmac(STAMP, repr(facts), algorithm="sha256").hexdigest()[:16]
+        return repr(facts)
 
 
-def frame_of(request: HttpRequest) -> Frame:
+def frame_of(request: HttpRequest, actor: Actor | None = None) -> Frame:
     if "frame" not in vars(request):
-        vars(request)["frame"] = Frame(actor_for(request.user), FederationStatus.load(), Lease.load())
+        vars(request)["frame"] = Frame(
+            actor or actor_for(request.user), FederationStatus.load(), Lease.load()
+        )
     frame: Frame = vars(request)["frame"]
     return frame
 
@@ -62,13 +66,16 @@ def frame_of(request: HttpRequest) -> Frame:
 def context(request: HttpRequest) -> dict[str, Any]:
     """The context processor behind base.html."""
     found = {"banner": settings.BANNER, "is_poll": STAMP in request.headers, "zone": zones.current()}
+    if "round" in vars(request):
+        # Others get this drawing too. live.js puts the reader's own token into the forms.
+        found["csrf_token"] = "-"
     if hasattr(request, "user") and request.user.is_authenticated:
         frame = frame_of(request)
         return found | {"frame": frame, "actor": frame.actor}
     return found
 
 
-def page(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBase]:
+def page(view: Callable[..., HttpResponseBase], *, shared: bool = False) -> Callable[..., HttpResponseBase]:
     """Make `view(request, actor, ...)` a page for those signed in, which answers GET and POST."""
 
     @wraps(view)
@@ -82,20 +89,56 @@ def page(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBas
             return HttpResponse(status=401) if in_page else redirect_to_login(request.get_full_path())
         if not request.path.isprintable():
             raise Http404
-        frame = frame_of(request)
-        stamp = frame.stamp() if STAMP in request.headers else None
-        if stamp and stamp == request.headers[STAMP]:
-            response: HttpResponseBase = HttpResponse(status=204)
-        else:
+        actor = actor_for(request.user)
+
+        def draw() -> HttpResponseBase:
             with zones.of_reader(request):
-                response = _explained(request, lambda: view(request, frame.actor, **arguments))
-        if stamp:
-            response[STAMP] = stamp
+                return _explained(request, lambda: view(request, frame_of(request, actor).actor, **arguments))
+
+        if STAMP in request.headers:
+            response = _poll(request, actor, draw, shared=shared and request.method == "GET")
             response[polling.PAUSE] = f"{_timetable.pause_after(time.monotonic() - began):.1f}"
+        else:
+            response = draw()
         add_never_cache_headers(response)
         return response
 
     return answer
+
+
+def shared_page(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBase]:
+    """A page whose live parts depend only on `rounds.audience`, so that its polls can share a drawing."""
+    return page(view, shared=True)
+
+
+def _poll(
+    request: HttpRequest, actor: Actor, draw: Callable[[], HttpResponseBase], *, shared: bool
+) -> HttpResponseBase:
+    def stamp(facts: str) -> str:
+        return salted_hmac(STAMP, f"{facts} {actor.name}", algorithm="sha256").hexdigest()[:STAMP_LENGTH]
+
+    shown, revision = request.headers[STAMP], Federation.objects.values_list("revision", flat=True).get()
+    # A page that has no stamp yet was loaded a moment ago, and may be newer than the round.
+    shared &= len(shown) == STAMP_LENGTH
+    joined = rounds.current(revision) if shared else None
+    if joined is None or stamp(joined.facts) == shown:
+        facts = frame_of(request, actor).facts(revision)
+        if stamp(facts) == shown:
+            return HttpResponse(status=204, headers={STAMP: shown})
+        if not shared:
+            response = draw()
+            response[STAMP] = stamp(facts)
+            return response
+        joined = rounds.begin(revision, facts)
+    if (drawing := joined.drawings.get(audience := rounds.audience(request, actor))) is not None:
+        response = HttpResponse(drawing, headers={AGE: f"{joined.age:.1f}"})
+    else:
+        vars(request)["round"] = joined
+        response = draw()
+        if isinstance(response, HttpResponse) and response.status_code == 200:
+            joined.drawings[audience] = response.content
+    response[STAMP] = stamp(joined.facts)
+    return response
 
 
 def problem(request: HttpRequest, status: int, title: str, text: str) -> HttpResponse:

@@ -5,8 +5,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 
-from dashboard.pages import rows, workloads
-from dashboard.pages.frame import Frame, frame_of, page
+from dashboard.pages import rounds, rows, workloads
+from dashboard.pages.frame import Frame, frame_of, shared_page
 from dashboard.pages.paging import paged
 from dashboard.pages.pools import viewing
 from queues.core.quota.pools import plain
@@ -15,7 +15,6 @@ from queues.models.forecast import Prospect
 from queues.services.access import Actor
 from queues.services.queries import attention, lineage, visible
 from queues.services.queries.pool_map import PoolMap
-from queues.services.queries.quota_view import QuotaView
 
 QUEUES = 15
 RELEASES = 5
@@ -32,10 +31,10 @@ _LISTS = {
 }
 
 
-@page
+@shared_page
 def overview(request: HttpRequest, actor: Actor) -> HttpResponse:
     found = paged(request, lineage.in_tree_order(actor.queues()), QUEUES)
-    frame, quota = frame_of(request), QuotaView(actor, queues=found.rows)
+    frame, quota = frame_of(request), rounds.quota(request, actor, queues=found.rows)
     totals = visible.federation_totals(actor, frame.status)
     needs = attention.items(actor, quota, counts=totals.counts, status=frame.status, lease=frame.lease)
     pools = PoolMap()

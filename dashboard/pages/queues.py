@@ -11,10 +11,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
 
-from dashboard.pages import rows
+from dashboard.pages import rounds, rows
 from dashboard.pages.charts import Charts
 from dashboard.pages.editing import as_typed
-from dashboard.pages.frame import frame_of, page
+from dashboard.pages.frame import frame_of, shared_page
 from dashboard.pages.paging import paged
 from queues.api.framework.filters import QueueFilter
 from queues.core.admission.reasons import Flag, Reason, State
@@ -60,13 +60,13 @@ TABS: dict[str, Callable[[Actor, QuotaView], Iterable[Any]]] = {
 SHARING_TABS = ("borrowing", "overdue")
 
 
-@page
+@shared_page
 def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
     queues, show = actor.queues(), request.GET.get("show", "")
     if show and show not in TABS:
         raise ValidationError(f"The filter show is one of {', '.join(TABS)}.")
     if show:
-        queues = queues.filter(name__in=TABS[show](actor, QuotaView(actor)))
+        queues = queues.filter(name__in=TABS[show](actor, rounds.quota(request, actor)))
     filters = QueueFilter(request.GET, queues)
     matching = rows.filtered(filters)
     is_sorted = bool(request.GET.get("ordering"))
@@ -74,7 +74,7 @@ def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
         request,
         list(matching.values_list("name", flat=True)) if is_sorted else lineage.in_tree_order(matching),
     )
-    quota = QuotaView(actor, queues=found.rows)
+    quota = rounds.quota(request, actor, queues=found.rows)
     context = {
         "filters": filters,
         "page": found,
@@ -85,12 +85,12 @@ def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
     return render(request, "queues/list.html", context | rows.of_queues(actor, quota, found.rows))
 
 
-@page
+@shared_page
 def detail(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     queue = actor.queues().get(name=name)
     below, now = lineage.below([name]), timezone.now()
     waiting = list(outlook.line(actor, *below)[:SHOWN])
-    quota = QuotaView(actor, waiting, [name])
+    quota = rounds.quota(request, actor, waiting, [name])
     if name not in quota.queues:
         raise Queue.DoesNotExist
     [row] = rows.of_queues(actor, quota, [name])["queues"]

@@ -11,9 +11,9 @@ from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 
-from dashboard.pages import rows
+from dashboard.pages import rounds, rows
 from dashboard.pages.acting import ActionForm, can_act, move_targets, queue_names
-from dashboard.pages.frame import frame_of, page
+from dashboard.pages.frame import frame_of, page, shared_page
 from dashboard.pages.paging import paged, paged_in_parts
 from queues.api.framework.filters import WorkloadFilter
 from queues.core.admission.reasons import HELD_SCALE_UP, Flag, Reason, State
@@ -50,7 +50,7 @@ def address_of(code: str) -> str:
     return reverse("workloads", query={"flag" if code in list(Flag) else "reason": code})
 
 
-@page
+@shared_page
 def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
     filters = Filter(request.GET, actor.workloads())
     totals, matching = visible.federation_totals(actor, frame_of(request).status), rows.filtered(filters)
@@ -58,7 +58,7 @@ def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
         found = paged(request, matching)
     else:
         found = paged_in_parts(request, attention_order.parts(matching, totals.counts))
-    table = rows.of_workloads(actor, found.rows)
+    table = rows.of_workloads(actor, found.rows, rounds.quota(request, actor, found.rows))
     given = {name: value for name, value in request.GET.items() if value and name in filters.filters}
     context = {
         "filters": filters,

@@ -8,6 +8,8 @@
   const url = document.querySelector("#content [data-live]") ? location.href : connection.dataset.pulse;
   let stamp = "none";
   let timer;
+  // How far the last update was behind, in milliseconds.
+  let lag = 0;
 
   function poll() {
     clearTimeout(timer);
@@ -44,6 +46,7 @@
     show(answered ? null : ({ 401: "signed-out", 403: "gone", 404: "gone" }[xhr.status] ?? "lost"));
     if (answered) {
       stamp = newStamp;
+      lag = 1000 * xhr.getResponseHeader("KQ-Age");
       if (xhr.status !== 204) update(xhr.responseText);
       renewFormTokens();
     }
@@ -63,7 +66,7 @@
   const seen = new WeakMap();
   function countAges() {
     for (const time of document.querySelectorAll("time[data-age]")) {
-      if (seen.get(time)?.age !== time.dataset.age) seen.set(time, { age: time.dataset.age, at: Date.now() });
+      if (seen.get(time)?.age !== time.dataset.age) seen.set(time, { age: time.dataset.age, at: Date.now() - lag });
       const text = words(Math.max(0, Number(time.dataset.age)) + (Date.now() - seen.get(time).at) / 1000);
       morph(time.firstChild, new Text(text));
     }

@@ -117,4 +117,5 @@ def test_twenty_slow_requests_leave_threads_for_the_others_and_are_all_answered(
 
     monkeypatch.setattr(wsgi, "application", view)
     monkeypatch.setattr("sys.setswitchinterval", lambda _: None)
+    monkeypatch.setattr("gc.freeze", lambda: None)
     assert asyncio.run(answers()) == [200] * (len(others) + 20)

@@ -16,6 +16,12 @@ def leading(db):
     rows.federation_status(synced_at=later)
 
 
+@pytest.fixture(autouse=True)
+def no_round(monkeypatch):
+    """Polls share nothing with those of the test before."""
+    monkeypatch.setattr("dashboard.pages.rounds._latest", None)
+
+
 @pytest.fixture
 def sign_in(client):
     def as_role(role="admin", **access):

@@ -1,7 +1,8 @@
 """Today's figures for queues and the federation, and the messages that are worded from them."""
 
 from collections.abc import Collection, Iterable
-from functools import cached_property
+from copy import copy
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from django.db.models import OuterRef, Q, Subquery
@@ -58,6 +59,15 @@ class QuotaView:
         self._core = {name: queue.as_core(held=False) for name, queue in self.queues.items()}
         self.tree = self._build(names)
         self.federation = self.tree.root
+        self._lent = cache(self.tree.lent)
+
+    def seen_by(self, actor: Actor, workloads: Collection[Workload] = ()) -> "QuotaView":
+        """The same reading, for another reader. They share the tree, so neither may `assume` or `forget`."""
+        view = copy(self)
+        view._actor, view._workloads = actor, workloads
+        for name in ("_preemptors", "_savers"):
+            vars(view).pop(name, None)
+        return view
 
     def scope(self, name: str) -> QuotaScope:
         """The queue's node of the quota tree."""
@@ -84,7 +94,7 @@ class QuotaView:
             return Share()
         scope = self.scope(name)
         guarantee = {each: amount for each, amount in scope.guarantee.items() if each in scope.contested}
-        return Share(guarantee, scope.borrowed(), self._lent.get(name, NOTHING), scope.ceiling())
+        return Share(guarantee, scope.borrowed(), self._lent().get(name, NOTHING), scope.ceiling())
 
     def allowed_pools(self, name: str) -> list[str]:
         """Those that its work may use, in order of preference. Empty for any cluster."""
@@ -167,10 +177,6 @@ class QuotaView:
         for name, hold in self.holds.items():
             (tree.scope(name) if name else tree.root).hold = hold.wording
         return tree
-
-    @cached_property
-    def _lent(self) -> dict[str, Resources]:
-        return self.tree.lent()
 
     @cached_property
     def _preemptors(self) -> set[str]:
