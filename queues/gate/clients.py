@@ -11,7 +11,7 @@ from contextlib import suppress
 from queues.gate import routes
 from queues.gate.connection import Connection
 
-MAX_CONNECTIONS = 500
+MAX_CONNECTIONS = 400
 
 
 class Clients:

@@ -13,6 +13,8 @@ from queues.gate.routes import Reply
 MAX_REQUEST = 7 << 20
 TOO_LARGE = routes.refusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"A request is at most {MAX_REQUEST} bytes.")
 LINGER_SECONDS = 2
+# All that one TLS record holds. Each connection that waits has a buffer of this size.
+READ_BYTES = 1 << 14
 HEAD = "HTTP/1.1 %d %s\r\nContent-Type: %s\r\nContent-Length: %d\r\nConnection: %s\r\n\r\n"
 
 
@@ -30,7 +32,7 @@ class Connection:
     def serve(self) -> None:
         self._parser = httptools.HttpRequestParser(self)
         try:
-            while self._open and (data := self._stream.recv(1 << 16)):
+            while self._open and (data := self._stream.recv(READ_BYTES)):
                 self._received += len(data)
                 if self._received > MAX_REQUEST:
                     self._refuse(TOO_LARGE)
@@ -67,7 +69,7 @@ class Connection:
         # Read on for a while: closing with unread bytes resets the connection, and the client loses the reply.
         deadline = time.monotonic() + LINGER_SECONDS
         self._stream.settimeout(LINGER_SECONDS / 4)
-        while time.monotonic() < deadline and self._stream.recv(1 << 16):
+        while time.monotonic() < deadline and self._stream.recv(READ_BYTES):
             pass
 
     def _reply(self, reply: Reply, *, last: bool) -> None:
