@@ -7,7 +7,7 @@ import time
 PAUSE = "KQ-Pause"
 LEAST_PAUSE, MOST_PAUSE = 3, 15
 # Of one process's time. Waiting for the database or for a core counts, so polls thin out when either is busy.
-SHARE = 0.1
+SHARE = 0.15
 
 
 class Timetable:

@@ -8,7 +8,6 @@ import threading
 import time
 from collections.abc import Collection, Hashable, Iterable
 from dataclasses import replace
-from functools import cached_property
 
 from django.http import HttpRequest
 
@@ -21,11 +20,13 @@ _latest: "Round | None" = None
 
 
 class Round:
-    def __init__(self, revision: int, facts: str) -> None:
+    def __init__(self, revision: int, facts: str, last: "Round | None" = None) -> None:
         """`facts` differ whenever a page might."""
         self.revision, self.facts, self._began = revision, facts, time.monotonic()
         self.drawings: dict[Hashable, bytes] = {}
-        self._lock = threading.Lock()
+        self._lock, self._is_read = threading.Lock(), False
+        # Until this round reads its own, the last one's. Only its figures are out of date.
+        self._tree: QuotaView | None = last._tree if last and last.revision == revision else None
 
     @property
     def age(self) -> float:
@@ -34,13 +35,11 @@ class Round:
     def tree(self) -> QuotaView | None:
         """Of every queue. None while they are flat, as a page then reads only its own."""
         with self._lock:
+            if not self._is_read and (self._tree or Queue.objects.filter(IN_TREE).exists()):
+                others = Queue.objects.exclude(IN_TREE).values_list("name", flat=True)
+                self._tree = QuotaView(COMMAND_LINE, queues=() if self._tree else others, like=self._tree)
+            self._is_read = True
             return self._tree
-
-    @cached_property
-    def _tree(self) -> QuotaView | None:
-        if not Queue.objects.filter(IN_TREE).exists():
-            return None
-        return QuotaView(COMMAND_LINE, queues=Queue.objects.exclude(IN_TREE).values_list("name", flat=True))
 
 
 def current(revision: int) -> Round | None:
@@ -50,7 +49,7 @@ def current(revision: int) -> Round | None:
 
 def begin(revision: int, facts: str) -> Round:
     global _latest
-    _latest = Round(revision, facts)
+    _latest = Round(revision, facts, _latest)
     return _latest
 
 

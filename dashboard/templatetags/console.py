@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 from django import template
@@ -236,29 +237,29 @@ def phrase(code: str) -> str:
 
 @register.filter
 def queue_link(name: str) -> str:
-    return _link("queue", [name], name)
+    return _link("queue", (name,), name)
 
 
 @register.filter
 def cluster_link(name: str) -> str:
-    return _link("cluster", [name], name)
+    return _link("cluster", (name,), name)
 
 
 @register.filter
 def pool_link(name: str) -> str:
-    return _link("pool", [name], name)
+    return _link("pool", (name,), name)
 
 
 @register.filter
 def workload_link(workload: Workload | str) -> str:
     """Of a workload, its name; of a key, the key."""
     key, label = (workload, workload) if isinstance(workload, str) else (workload.key, workload.name)
-    return _link("workload", key.split("/", 1), label)
+    return _link("workload", tuple(key.split("/", 1)), label)
 
 
 @register.filter
 def policy_link(key: str) -> str:
-    return _link("policy", key.split("/", 1), key.removeprefix("-/"))
+    return _link("policy", tuple(key.split("/", 1)), key.removeprefix("-/"))
 
 
 @register.filter
@@ -267,7 +268,9 @@ def name_class(name: str) -> str:
     return "name long" if len(name) > LONG_NAME else "name"
 
 
-def _link(route: str, arguments: list[str], label: str) -> str:
+# Reversing an address is slow, and each poll asks for nearly the same ones.
+@lru_cache(maxsize=4096)
+def _link(route: str, arguments: tuple[str, ...], label: str) -> str:
     try:
         return format_html(
             '<a class="{}" href="{}">{}</a>', name_class(label), reverse(route, args=arguments), label

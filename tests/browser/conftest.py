@@ -92,3 +92,9 @@ def page(browser, stack, login):
         page.goto("/")
         yield page
     assert faults == []
+
+
+@pytest.fixture(autouse=True)
+def no_round(monkeypatch):
+    """Polls share nothing with those of the test before."""
+    monkeypatch.setattr("dashboard.pages.rounds._latest", None)

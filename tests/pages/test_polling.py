@@ -24,13 +24,13 @@ def pauses(monkeypatch, pages, cost):
         (1, 0.25, 3),
         (5, 0.04, 3),
         (50, 0.005, 3),
-        (1, 0.8, 8),
-        (20, 0.03, 6),
-        (20, 0.09, 15),
+        (1, 1.2, 8),
+        (20, 0.045, 6),
+        (20, 0.135, 15),
         (1000, 0.03, 15),
     ],
 )
-def test_polls_take_a_tenth_of_the_time_within_the_bounds_of_a_pause(monkeypatch, pages, seconds, pause):
+def test_polls_take_their_share_of_the_time_within_the_bounds_of_a_pause(monkeypatch, pages, seconds, pause):
     given = pauses(monkeypatch, pages, lambda _: seconds)
 
     assert given[-pages:] == pytest.approx([pause] * pages)

@@ -8,7 +8,7 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
 from dashboard.pages import polling, rounds, zones
-from queues.models import Event, Queue
+from queues.models import Event, Queue, QueueStatus
 from queues.services import holds
 from queues.services.queues import definitions
 from tests import rows
@@ -119,6 +119,17 @@ def test_an_edit_shows_at_once():
     holds.hold(actor=ADMIN, scope="queue", target="ours", why="maintenance")
 
     assert "maintenance" in poll(reader, "/queues/ours/")
+
+
+def test_the_next_round_has_new_figures_and_reads_the_queues_again_only_after_an_edit():
+    first = rounds.begin(1, "").tree()
+    QueueStatus.objects.create(name="ours", used={"cpu": 3000})
+
+    second = rounds.begin(1, "").tree()
+
+    assert (first.scope("top").used, second.scope("top").used) == ({}, {"cpu": 3000})
+    assert second.queues is first.queues
+    assert rounds.begin(2, "").tree().queues is not first.queues
 
 
 def test_flat_queues_are_not_all_read():

@@ -44,19 +44,27 @@ class QuotaView:
     """
 
     def __init__(
-        self, actor: Actor, workloads: Collection[Workload] = (), queues: Iterable[str] = ()
+        self,
+        actor: Actor,
+        workloads: Collection[Workload] = (),
+        queues: Iterable[str] = (),
+        *,
+        like: "QuotaView | None" = None,
     ) -> None:
+        """`like` is a view of the same queues with no edit since, whose definitions need not be read again."""
         self._actor, self._workloads = actor, workloads
         names = {workload.queue for workload in workloads}.union(queues)
         self.settings, self.status = Federation.load(), FederationStatus.load()
         rows = Queue.objects.filter(Q(name__in=names) | IN_TREE).order_by()
-        self.queues = {queue.name: queue for queue in rows}
+        self.queues: dict[str, Queue] = like.queues if like else {queue.name: queue for queue in rows}
         self.is_flat = not any(queue.parent or queue.guarantee for queue in self.queues.values())
         self.statuses = QueueStatus.objects.in_bulk(names if self.is_flat else None)
         of_queues = Q(scope=Hold.Scope.QUEUE, target__in=names) if self.is_flat else Q(scope=Hold.Scope.QUEUE)
         # By queue name; the federation's is under "".
         self.holds = {h.target: h for h in Hold.objects.filter(Q(scope=Hold.Scope.FEDERATION) | of_queues)}
-        self._core = {name: queue.as_core(held=False) for name, queue in self.queues.items()}
+        self._core: dict[str, core.Queue] = (
+            like._core if like else {name: queue.as_core(held=False) for name, queue in self.queues.items()}
+        )
         self.tree = self._build(names)
         self.federation = self.tree.root
         self._lent = cache(self.tree.lent)
