@@ -112,8 +112,8 @@ class Product:
     def processor_seconds_of_each(self) -> dict[str, float]:
         return {name: self.processor_seconds(name) for name in self.stack.processes}
 
-    def mebibytes(self, measure: str = "VmRSS") -> float:
-        status = Path(f"/proc/{self.stack.processes['worker'].pid}/status").read_text()
+    def mebibytes(self, measure: str = "VmRSS", name: str = "worker") -> float:
+        status = Path(f"/proc/{self.stack.processes[name].pid}/status").read_text()
         return int(re.findall(rf"{measure}:\s*(\d+)", status)[0]) / 1024
 
     def _is_quiet(self, seconds: float) -> bool:

@@ -153,6 +153,34 @@ ROWS = [
     ),
     worst("The page or list that grows most, 50,000 to 5,000", at_most(2), PAGES),
     worst("The search that grows most", at_most(2), SEARCHES),
+    plain(
+        "The slowest /healthz among 20 what-ifs or 100 stalled clients, in seconds",
+        at_most(1),
+        "serving healthz",
+        " s",
+        2,
+    ),
+    plain("The slowest overview among the what-ifs", NO_TARGET, "serving page among what-ifs", " s", 2),
+    plain("The slowest overview among the stalled clients", NO_TARGET, "serving page among stalls", " s", 2),
+    plain(
+        "The gate's memory under 2,000 idle connections, in MiB",
+        at_most(100),
+        "serving gate memory",
+        " MiB",
+        0,
+    ),
+    ratio("Applying 10,000 queues, to 1,000", at_most(15), "serving apply", "serving lesser apply", " s"),
+    plain("The longest pause in releases meanwhile, in seconds", at_most(2), "serving pause", " s", 1),
+    ratio(
+        "A year's usage report over 1,000,000 intervals, to 100,000",
+        at_most(2),
+        "reading report",
+        "reading lesser report",
+        " ms",
+    ),
+    ratio(
+        "/metrics with 1,000 queues, to 100", at_most(12), "reading metrics", "reading lesser metrics", " ms"
+    ),
     plain("Idle at 50,000: writes to Karmada", at_most(0), "large idle writes", "", 0),
     plain("Idle: the worker, in percent of a core", at_most(2), "large idle", "%", 1),
     plain("Idle: with beat, the gate and the web server", NO_TARGET, "large all idle", "%", 1),
@@ -163,7 +191,7 @@ ROWS = [
         "large quiet drain",
         "/s",
     ),
-    plain("Seconds between a browser's polls meanwhile", NO_TARGET, "large watched pause", " s", 1),
+    plain("Seconds between a browser's polls meanwhile", at_most(5), "large watched pause", " s", 1),
     ratio(
         "Processor time for a release: the worker, to the floor's client",
         NO_TARGET,

@@ -13,7 +13,7 @@ from pathlib import Path
 from statistics import harmonic_mean, median
 from typing import NamedTuple, Self
 
-from benchmarks import browsing, floors, gating, measures, preemption, stalls
+from benchmarks import browsing, floors, gating, measures, preemption, serving, stalls
 from benchmarks.federation import JOBS, Federations, Observer
 from benchmarks.kueue import Kueue
 from benchmarks.layouts import Flat, Tree
@@ -30,6 +30,8 @@ STAGES = {
     "sizes": "3,000 in one queue, of varied sizes and of one",
     "positions": "positions and a what-if for 3,000 in one queue",
     "preemption": "an entitled job's first victim, with 10,000 running",
+    "serving": "/healthz and the gate among clients that hinder them, and apply of 10,000 queues and of 1,000",
+    "reading": "a year's usage report and /metrics, each at two sizes",
     "large": "cold start, latencies, memory and a forecast, with 50,000 waiting and with 5,000",
     "pages": "pages and lists at both of those sizes; includes large",
     "long": "drains of 50,000, with and without browsers; includes large",
@@ -52,6 +54,7 @@ class Sizes(NamedTuple):
     small: Size
     middle: Size
     large: Size
+    shrink: int
 
     @classmethod
     def divided_by(cls, shrink: int) -> Self:
@@ -63,6 +66,7 @@ class Sizes(NamedTuple):
             Size(1, waiting + 2 * (waiting // 30), running=waiting // 30, varied=True),
             Size(many, 10, running=10, varied=True),
             *(Size(many, each + 2, running=1, varied=True) for each in (5, 20, 50)),
+            shrink,
         )
 
 
@@ -98,6 +102,7 @@ class Stages:
         if self._wants("preemption"):
             with self._working(preemption.layout_for(sizes.full)) as scene:
                 add("preemption", preemption.latency(scene))
+        self._serving()
         if self._wants("growth"):
             with self._cold_started(sizes.middle) as (scene, figures):
                 add("middle", figures | measures.latencies(scene))
@@ -139,6 +144,19 @@ class Stages:
             if self._wants("sizes"):
                 figures |= measures.drain(scene, size.each - 2 * size.running)
         return figures
+
+    def _serving(self) -> None:
+        add, shrink = self.run.add, self.sizes.shrink
+        if self._wants("serving"):
+            with self._working(Flat(self.sizes.one_queue)) as scene:
+                add(
+                    "serving",
+                    serving.hindered(scene) | serving.crowded_gate(scene) | serving.applying(scene, shrink),
+                )
+        if self._wants("reading"):
+            where = self.database, self.folder, self.federations
+            with started(*where) as product, started(*where) as lesser:
+                add("reading", serving.reading(product, lesser, shrink))
 
     def _small_and_large(self) -> None:
         """The smaller one's web server outlives its API server, for its pages to be timed beside the larger's."""

@@ -97,7 +97,7 @@ class Stack:
         for name in list(self.processes):
             self.kill(name)
 
-    def command(self, *words, check=True, stdin=None, **settings):
+    def command(self, *words, check=True, stdin=None, timeout=120, **settings):
         environment = clean_environment(**self.settings | settings)
         done = subprocess.run(
             [*self.program.words, *words],
@@ -106,7 +106,7 @@ class Stack:
             env=environment,
             capture_output=True,
             text=True,
-            timeout=120,
+            timeout=timeout,
         )
         assert not check or done.returncode == 0, done.stderr
         return done
