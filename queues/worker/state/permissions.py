@@ -19,6 +19,9 @@ class Permissions:
 
     def refresh(self) -> None:
         context, now = self._workloads.context, self._workloads.clock.monotonic()
+        if context.observe_only:
+            # The question is a POST, and an observer sends nothing but GETs.
+            return
         for info in self._workloads.changed():
             if info.binding.kind not in self._kinds:
                 self._kinds[info.binding.kind] = info.binding.resource, 0
