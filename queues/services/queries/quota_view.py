@@ -1,7 +1,8 @@
 """Today's figures for queues and the federation, and the messages that are worded from them."""
 
 from collections.abc import Collection, Iterable
-from functools import cached_property
+from copy import copy
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from django.db.models import OuterRef, Q, Subquery
@@ -43,21 +44,38 @@ class QuotaView:
     """
 
     def __init__(
-        self, actor: Actor, workloads: Collection[Workload] = (), queues: Iterable[str] = ()
+        self,
+        actor: Actor,
+        workloads: Collection[Workload] = (),
+        queues: Iterable[str] = (),
+        *,
+        like: "QuotaView | None" = None,
     ) -> None:
+        """`like` is a view of the same queues with no edit since, whose definitions need not be read again."""
         self._actor, self._workloads = actor, workloads
         names = {workload.queue for workload in workloads}.union(queues)
         self.settings, self.status = Federation.load(), FederationStatus.load()
         rows = Queue.objects.filter(Q(name__in=names) | IN_TREE).order_by()
-        self.queues = {queue.name: queue for queue in rows}
+        self.queues: dict[str, Queue] = like.queues if like else {queue.name: queue for queue in rows}
         self.is_flat = not any(queue.parent or queue.guarantee for queue in self.queues.values())
         self.statuses = QueueStatus.objects.in_bulk(names if self.is_flat else None)
         of_queues = Q(scope=Hold.Scope.QUEUE, target__in=names) if self.is_flat else Q(scope=Hold.Scope.QUEUE)
         # By queue name; the federation's is under "".
         self.holds = {h.target: h for h in Hold.objects.filter(Q(scope=Hold.Scope.FEDERATION) | of_queues)}
-        self._core = {name: queue.as_core(held=False) for name, queue in self.queues.items()}
+        self._core: dict[str, core.Queue] = (
+            like._core if like else {name: queue.as_core(held=False) for name, queue in self.queues.items()}
+        )
         self.tree = self._build(names)
         self.federation = self.tree.root
+        self._lent = cache(self.tree.lent)
+
+    def seen_by(self, actor: Actor, workloads: Collection[Workload] = ()) -> "QuotaView":
+        """The same reading, for another reader. They share the tree, so neither may `assume` or `forget`."""
+        view = copy(self)
+        view._actor, view._workloads = actor, workloads
+        for name in ("_preemptors", "_savers"):
+            vars(view).pop(name, None)
+        return view
 
     def scope(self, name: str) -> QuotaScope:
         """The queue's node of the quota tree."""
@@ -84,7 +102,7 @@ class QuotaView:
             return Share()
         scope = self.scope(name)
         guarantee = {each: amount for each, amount in scope.guarantee.items() if each in scope.contested}
-        return Share(guarantee, scope.borrowed(), self._lent.get(name, NOTHING), scope.ceiling())
+        return Share(guarantee, scope.borrowed(), self._lent().get(name, NOTHING), scope.ceiling())
 
     def allowed_pools(self, name: str) -> list[str]:
         """Those that its work may use, in order of preference. Empty for any cluster."""
@@ -167,10 +185,6 @@ class QuotaView:
         for name, hold in self.holds.items():
             (tree.scope(name) if name else tree.root).hold = hold.wording
         return tree
-
-    @cached_property
-    def _lent(self) -> dict[str, Resources]:
-        return self.tree.lent()
 
     @cached_property
     def _preemptors(self) -> set[str]:
