@@ -10,7 +10,11 @@ from contextlib import suppress
 from queues.core import names
 from queues.gate import review
 
-CREATION = {"uid": "%s", "operation": "CREATE", "object": {"spec": {"replicas": 1, "placement": {}}}}
+CREATION = {
+    "uid": "%s",
+    "operation": "CREATE",
+    "object": {"metadata": {}, "spec": {"replicas": 1, "placement": {}}},
+}
 ANSWER = json.dumps(review.answer(names.GATE_GROWTH, {"request": CREATION})).encode()
 HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n"
 UID = re.compile(rb'"uid":"([^"]+)"')
