@@ -52,6 +52,7 @@ class AdmissionRecord(models.Model):
     footprint = models.JSONField(db_default={})
     run = models.JSONField(db_default={})
     reserved_footprint = models.JSONField(db_default={})
+    sized_at = models.JSONField(db_default=[])
 
     class Meta:
         db_table = "queues_ticket"
@@ -80,6 +81,7 @@ class AdmissionRecord(models.Model):
             "placed_replicas": source.placed_replicas,
             "footprint": source.footprint._asdict() if source.footprint else {},
             "reserved_footprint": source.reserved_footprint._asdict() if source.reserved_footprint else {},
+            "sized_at": list(source.sized_at or ()),
             "run": {name: value for name, value in source.run._asdict().items() if value},
         }
 
@@ -99,6 +101,7 @@ class AdmissionRecord(models.Model):
             never_placed=self.never_placed if self.format > 1 else self.last_replicas == 0,
             placed_replicas=self.placed_replicas,
             footprint=_footprint(self.footprint),
+            sized_at=tuple(self.sized_at) or None,
             reserved_footprint=_footprint(self.reserved_footprint),
             run=Run(**{name: self.run[name] for name in Run._fields if name in self.run})
             if self.run

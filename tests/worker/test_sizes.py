@@ -349,3 +349,18 @@ def test_a_held_edit_does_not_reach_the_pods_of_work_that_is_scaled_to_zero(work
     assert (karmada.is_suspended("web"), karmada.cpus("web")) == (False, 0)
     worker.settle()
     assert shown("web") == ("zero", 0)
+
+
+def test_an_edit_that_is_read_before_its_binding_shows_it_still_waits_for_room(worker, karmada):
+    add_queue(cpu=4)
+    karmada.submit("web", 2, kind="Deployment")
+    worker.settle()
+    workload = karmada.workload("web")
+    workload["spec"]["template"] = pod_template(3)
+    karmada.put("/apis/apps/v1/deployments", workload)
+    worker.restart()
+    worker.settle(controllers=False)
+
+    worker.settle()
+
+    assert (karmada.cpus("web"), shown("web")) == (2, ("NeverFits", 2))

@@ -54,6 +54,8 @@ class AdmissionRecord(NamedTuple):
     placed_replicas: int = 0
     # The size that the members were last given. It is what a workload is charged while an edit is held.
     footprint: Footprint | None = None
+    # When that was read: the workload's version as its binding gave it, and the workload's own generation.
+    sized_at: tuple[str, int] | None = None
     # The size that the reservation was made for.
     reserved_footprint: Footprint | None = None
     run: Run = NO_RUN

@@ -27,6 +27,8 @@ class Seen(NamedTuple):
     new: bool = False
     # Its count, if Karmada cannot tell.
     own_count: int | None = None
+    # The generation of the workload that its size was read from.
+    edition: int = 0
 
 
 def after_change(record: AdmissionRecord, replicas_before: int, binding: Binding) -> AdmissionRecord:
@@ -50,10 +52,13 @@ def after_evaluation(
         )
     footprint = evaluation.footprint
     unasked = resumed_unasked(record, footprint, account, binding)
+    sized_at = binding.resource.version, seen.edition
+    unsent = binding.edit_held or binding.unreadable or _is_ahead_of_its_binding(record.sized_at, sized_at)
     after = AdmissionRecord(
         granted=_grant_left(record.granted, binding, account),
         exception=(Flag.OUTGREW if unasked else record.exception) if account.charged else None,
-        footprint=record.footprint if binding.edit_held or binding.unreadable else footprint,
+        footprint=record.footprint if unsent else footprint,
+        sized_at=record.sized_at if unsent else sized_at if binding.targets and seen.edition else None,
         last_replicas=last_replicas,
         never_placed=(record.never_placed or binding.never_released) and not binding.targets,
         run=evaluation.run,
@@ -88,6 +93,11 @@ def after_evaluation(
         after = after._replace(footprint=after.footprint if footprint.generation else None)
         return after._replace(granted=NOTHING, ended_at=record.ended_at or stamp())
     return after
+
+
+def _is_ahead_of_its_binding(before: tuple[str, int] | None, now: tuple[str, int]) -> bool:
+    """The workload has been edited since, but its binding does not show it yet. The gate may hold that edit."""
+    return before is not None and before[0] == now[0] and before[1] != now[1]
 
 
 def _grant_left(granted: Resources, binding: Binding, account: Account) -> Resources:

@@ -44,6 +44,8 @@ class Template:
     size_error: str = ""
     # Kept only for the kinds in `RERUN_ON_EDIT`.
     generation: int = 0
+    # Its generation, whatever its kind.
+    edition: int = 0
     max_runtime: float | None = None
     # Its owner lets us take it off its members, whatever is lost.
     removable: bool = False
@@ -119,10 +121,15 @@ def with_size(template: Template, raw: Mapping[str, Any], kinds: Kinds, lookup: 
         limit_resources(part.requests for part in (size.parts if size else ()))
     except ValueError as error:
         return replace(template, size_error=names.printable(error, 500))
-    generation = raw["metadata"].get("generation", 0) if kind in RERUN_ON_EDIT else 0
+    edition = raw["metadata"].get("generation", 0)
+    generation = edition if kind in RERUN_ON_EDIT else 0
     if size and size.suspended and template.marked:
         template, size = replace(template, suspended_by_us=True), replace(size, suspended=False)
-    return _shared(replace(template, size=size, generation=generation, stoppability=stoppability.read(raw)))
+    return _shared(
+        replace(
+            template, size=size, generation=generation, edition=edition, stoppability=stoppability.read(raw)
+        )
+    )
 
 
 @lru_cache(maxsize=8192)

@@ -293,7 +293,7 @@ class WorkloadCache:
         evaluation = evaluate(binding, info.template, info.record, context)
         info.evaluation = _with_last_charge(evaluation, info) if binding.unreadable else evaluation
         run = info.record.run
-        seen = transitions.Seen(info.watched, info.seen_new, info.template.replicas)
+        seen = transitions.Seen(info.watched, info.seen_new, info.template.replicas, info.template.edition)
         record = transitions.after_evaluation(info.record, binding, info.evaluation, seen, self.clock.stamp)
         if record == info.record:
             self._unsettled.pop(info.key, None)
