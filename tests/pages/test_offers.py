@@ -49,6 +49,12 @@ class Offers(HTMLParser):
             yield method, urljoin(self.address, action), values | own
 
 
+def kind_of(address):
+    """Lists link to themselves with every order and filter, and the Usage page with every period and grouping."""
+    varies = "ordering=" in address or "state=" in address or address.startswith("/usage")
+    return address.partition("?")[0] if varies else address
+
+
 @pytest.mark.parametrize(("role", "limited"), [("manager", True), ("manager", False), ("viewer", True)])
 def test_no_link_or_button_ends_in_403(sign_in, settings, tmp_path, role, limited):
     settings.KQ = replace(settings.KQ, kubeconfig=str(tmp_path / "missing"))
@@ -57,12 +63,9 @@ def test_no_link_or_button_ends_in_403(sign_in, settings, tmp_path, role, limite
     waiting, seen, sent, refused = [(page, "") for page in world.PAGES], {"/api/v1/docs/"}, set(), []
     while waiting:
         address, origin = waiting.pop()
-        # Lists link to themselves with every order and filter.
-        if (
-            path := address.partition("?")[0] if "ordering=" in address or "state=" in address else address
-        ) in seen:
+        if (kind := kind_of(address)) in seen:
             continue
-        seen.add(path)
+        seen.add(kind)
         reply, offers = client.get(address), Offers(address)
         refused += [f"{origin} links to {address}"] * (reply.status_code == 403)
         offers.feed(source(reply))
