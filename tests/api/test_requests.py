@@ -4,7 +4,7 @@ import pytest
 from django.db import OperationalError
 
 from queues.api.framework.parsing import MAX_BYTES
-from queues.models import Queue, Workload
+from queues.models import Queue, Workload, bulk
 from tests import rows
 from tests.api.support import detail, refusal
 
@@ -82,7 +82,7 @@ def test_a_failing_database_is_a_503(api, monkeypatch):
     def fail(*arguments, **options):
         raise OperationalError("database is locked")
 
-    monkeypatch.setattr(Queue, "save", fail)
+    monkeypatch.setattr(bulk, "insert", fail)
     assert "database" in detail(api.post("queues/", {"name": "a"}), 503)
 
 

@@ -70,8 +70,8 @@ def fuzz(operation, mode, headers):
             case.path_parameters = names
             with transaction.atomic():
                 reply = case.call(headers=headers)
-                # A size is read from Karmada, which is not here. The schema must still describe that answer.
-                absent = operation.path.endswith("/size/") and reply.status_code == 503
+                # These read from Karmada, which is not here. The schema must still describe that answer.
+                absent = operation.path.endswith(("/size/", "/manifests/")) and reply.status_code == 503
                 case.validate_response(reply, checks=DESCRIBED if absent else CONFORMANCE)
                 transaction.set_rollback(True)
 

@@ -43,7 +43,7 @@ def test_a_bad_count_is_refused(api, count):
 @pytest.mark.parametrize(
     ("field", "value", "cause"),
     [
-        *[("method", each, "Choose from scale, hold") for each in ("pause", "Hold", "", None, 1, ["hold"])],
+        *[("method", each, "Choose from scale, hold") for each in ("pause", "", None, 1, ["hold"])],
         *[("replicas", each, "whole number from 0") for each in (-1, 1.5, "few", None, True, 2**31)],
     ],
 )

@@ -7,8 +7,10 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver, resolve
+from django.utils import timezone
 
 from queues.models import Event, Hold
+from queues.models.usage import Price
 from tests import rows
 from tests.pages import world
 
@@ -36,7 +38,7 @@ TABLE = [
     ("admin", WORKLOAD, {"action": "move", "queue": "default"}),
     ("admin", WORKLOAD, {"action": "release", "force": "on"}),
     ("admin", "/federation/", None),
-    ("admin", "/federation/", {"version": 1, "order": "fair-share"}),
+    ("admin", "/federation/", {"version": 1, "order": "fair-share", "usage_half_life_seconds": "7d"}),
     ("admin", "/federation/hold/", {"why": "x"}),
     ("admin", "/queues/_new/", None),
     ("admin", "/queues/_new/", {"name": "another"}),
@@ -63,6 +65,13 @@ TABLE = [
     ("admin", "/zero/kinds/new/", {"kind": "Thing.example.com", "workload": "true"}),
     ("admin", "/zero/kinds/preview/", {"kind": "Thing.example.com"}),
     ("admin", "/zero/kinds/Job.batch/", None),
+    ("viewer", "/usage.csv", None),
+    ("viewer", "/usage/prices/", None),
+    ("admin", "/usage/prices/new/", None),
+    ("admin", "/usage/prices/9000/", None),
+    ("admin", "/notifications/new/", None),
+    ("admin", "/notifications/9000/", None),
+    ("admin", "/notifications/9000/test/", {}),
     ("admin", "/users/", None),
     ("admin", "/users/new/", {"username": "another", "role": "admin"}),
     ("admin", "/users/9000/", {"role": "admin", "active": "on"}),
@@ -106,6 +115,7 @@ def test_a_role_is_let_in_exactly_where_the_table_says(role, settings, tmp_path)
     rows.namespace("team", peak={"cpu": "1"})
     Hold.objects.create(pk=9000, scope="workload", target="uid", workload="mine/old-job", queue="mine")
     User.objects.create(pk=9000, username="someone")
+    Price.objects.create(pk=9000, resource="cpu", per_hour="1", since=timezone.now())
     client = Client()
     if role != "nobody":
         queues = {"stranger": ["secret"], "manager": ["mine"]}.get(role, [])

@@ -54,7 +54,7 @@ def tenant(name, text="words", number=None):
     times = {"sleep": "0 20 * * *", "wake": "0 7 * * *", "due": timezone.now(), "look_at": timezone.now()}
     Schedule.objects.create(pk=number, scope="workload", target=idle.key, **times)
     IdleRule.objects.create(pk=number, workload=idle.key, query=text)
-    Destination.objects.create(queue=name, name=text, events=["failed"], failures=1, problem=text)
+    Destination.objects.create(pk=number, queue=name, name=text, events=["failed"], failures=1, problem=text)
     for scope, target in (("queue", name), ("workload", job.uid), ("policy", f"{name}/spread")):
         Hold.objects.create(scope=scope, target=target, who=name, why=text)
     Event.objects.create(action="released", queue=name, workload=job.key, text=text, waited=5)
