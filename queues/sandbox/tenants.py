@@ -56,7 +56,7 @@ QUEUES: list[Json] = [
 ]
 FEDERATION_CAPACITY = _size(50, gpus=14)
 MEMBERS = {
-    "member1": ({"region": "east", "gpu": "h100"}, _size(32, gpus=12)),
+    "member1": ({"region": "east", "gpu": "h100"}, _size(56, gpus=12)),
     "member2": ({"region": "west", "gpu": "a100"}, _size(32, gpus=6)),
     "member3": ({"region": "west"}, _size(24)),
 }

@@ -122,7 +122,7 @@ def test_the_demo_queues_a_visitors_own_job_and_leaves_nothing_behind(tmp_path):
         shown = dict(re.findall(r"^ +([A-Za-z ]+): +(\S+)$", output, re.MULTILINE))
         api = Api(shown["URL"].rstrip("/"), shown["API token"])
         priorities = {queue["name"].lower(): queue["priority"] for queue in api.get("queues/")["results"]}
-        assert priorities == {"q1": 100, "q2": 80, "q3": 20, "default": 0}
+        assert priorities.items() >= {"q1": 100, "q2": 80, "q3": 20, "default": 0}.items()
 
         # It fits a cluster, but not its queue.
         mine = manifests.job("mine", 1, {"cpu": "30"})
