@@ -104,12 +104,13 @@ def test_work_whose_policy_is_deleted_waits_for_one(stack, tenant, karmada):
     tenant.waits(job, "NoPolicy")
 
 
-def test_work_that_karmada_cannot_place_is_charged_and_says_so(stack, tenant):
+def test_work_that_reaches_no_cluster_waits_and_if_forced_is_charged_and_says_so(stack, tenant):
     tenant.policy("nowhere", placement={**builders.DIVIDED, "clusterAffinity": {"clusterNames": ["absent"]}})
+    tenant.waits(job := tenant.job("train", 2), "NoCluster", charged={})
 
-    tenant.shows(
-        tenant.job("train", 2), state="released", reason="Unschedulable", charged={"cpu": "2", "pods": "2"}
-    )
+    stack.api("POST", f"workloads/{tenant.name}/{job}/release/", {"force": True})
+
+    tenant.shows(job, state="released", reason="Unschedulable", charged={"cpu": "2", "pods": "2"})
 
 
 def test_a_multi_part_job_is_charged_its_sum_on_each_cluster_until_it_succeeds(stack, tenant):
@@ -175,7 +176,8 @@ def test_a_queue_with_work_is_deleted_only_if_another_takes_it(stack, tenant):
 
 def test_the_federation_can_follow_what_the_clusters_have(stack, tenant, karmada):
     stack.api("PATCH", "federation/", {"follow_clusters": True})
-    tenant.waits(job := tenant.job("train", 25, {GPU: "1"}), "NeverFits")
+    tenant.runs(tenant.job("all", 24, {GPU: "1"}))
+    tenant.waits(job := tenant.job("one-more", 1, {GPU: "1"}), "FederationFull")
 
     members.join(karmada, "member4", allocatable={GPU: "1"})
 

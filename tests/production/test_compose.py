@@ -67,7 +67,7 @@ def test_no_secret_has_a_default(name):
 def test_doctor_finds_every_link_whole(compose):
     levels = [line.split()[0] for line in compose.run("web", "doctor").splitlines()[:-2]]
 
-    assert levels == ["ok"] * 16
+    assert levels == ["ok"] * 17
 
 
 def test_the_gates_certificate_has_its_given_name_and_the_ca_that_another_folder_registered(compose, plane):
@@ -114,7 +114,8 @@ def prometheus(compose, tmp_path):
     server.stop()
 
 
-def test_prometheus_fills_every_panel_and_alerts_on_a_held_scale_up_alone(compose, plane, prometheus):
+def test_prometheus_fills_every_panel_and_alerts_on_a_held_scale_up_alone(compose, plane, prometheus, hook):
+    compose.api("POST", "destinations/", {"queue": "default", "name": "chat", "address": hook.address})
     compose.api("PATCH", "queues/default/", {"capacity": {"cpu": "2"}})
     members.join(plane.client, "member1", allocatable={"cpu": "64", "pods": "110"})
     compose.api("POST", "pools/", {"name": "all", "selector": "!gpu"})
