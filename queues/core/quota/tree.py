@@ -43,6 +43,17 @@ def standing_of(wants: Resources, entitlements: Iterable[Entitlement]) -> Standi
     return next((each.standing for each in entitlements if each.covers(wants)), Standing.BORROWER)
 
 
+class Margins(NamedTuple):
+    """All that the queues below a parent take from its use."""
+
+    # Their limits and entitlements follow these.
+    limits: tuple[Resources, ...]
+    # This much of what a scope further up is assured can be used through it.
+    passage: Resources = NOTHING
+    # Room further up is saved only for jobs that fit in this.
+    free: Resources = NOTHING
+
+
 @dataclass(slots=True, eq=False)
 class QuotaScope:
     """One node of the tree. What is charged to it is also charged to each of its ancestors."""
@@ -165,19 +176,13 @@ class QuotaScope:
         beside_services = resources.least(scope.beside_services() for scope in limited)
         return Limits(self.hold_reason(), capacity, self.most_fixed(), beside_services)
 
-    def margins(self) -> tuple[Resources, ...]:
-        """All that the limits and entitlements below it, and the room saved for jobs there, take from its use."""
+    def margins(self) -> Margins:
         lasting = self.beside_services(), self.unpromised()
         if not self.parent:
-            return lasting
+            return Margins(lasting)
         use = self.expected()
-        return (
-            *lasting,
-            self.free(),
-            resources.left(self.capacity, use),
-            self._slack(),
-            self._assured_room(use),
-        )
+        limits = *lasting, self._slack(), self._assured_room(use)
+        return Margins(limits, resources.left(self.capacity, use), self.free())
 
     # Guarantees.
 
@@ -227,6 +232,11 @@ class QuotaScope:
     def _assured_room(self, use: Resources) -> Resources:
         guarantee, bound = self.guarantee, self.bound
         return {n: max(guarantee.get(n, 0), bound.get(n, 0)) - use.get(n, 0) for n in self.contested}
+
+    def has_assured_room_above(self) -> bool:
+        """Whether an ancestor is assured more than it uses."""
+        above = (scope for scope in self.path() if scope is not self)
+        return any(room > 0 for scope in above for room in scope._assured_room(scope.expected()).values())
 
     def entitled_part(self, wants: Resources) -> Resources:
         """As much of `wants` as it or an ancestor is still assured."""

@@ -1,10 +1,20 @@
 """Noticing when a change in one queue bears on the other queues below the same parent."""
 
 from operator import gt
+from typing import NamedTuple
 
 from queues.core.quota.resources import Resources
-from queues.core.quota.tree import QuotaScope
+from queues.core.quota.tree import Margins, QuotaScope
 from queues.core.scheduler.queue_state import QueueState
+
+
+class Change(NamedTuple):
+    """What a change in a parent's use may have altered for the queues below it."""
+
+    # Which jobs are in line, and their standing.
+    lines: bool
+    # How far up room is saved for their first jobs.
+    savings: bool
 
 
 class AncestorWatch:
@@ -13,7 +23,7 @@ class AncestorWatch:
     def __init__(self) -> None:
         # An upper bound on what any job wants.
         self._biggest: dict[str, int] = {}
-        self._margins: dict[QuotaScope, tuple[Resources, ...]] = {}
+        self._margins: dict[QuotaScope, Margins] = {}
 
     def reset(self) -> None:
         """For when every queue is to be looked at again."""
@@ -27,11 +37,16 @@ class AncestorWatch:
                     # What is past a capacity never fits, whatever the margins.
                     biggest[name] = max(min(most, capacity.get(name, most)), biggest.get(name, 0))
 
-    def has_changed(self, parent: QuotaScope) -> bool:
+    def change_in(self, parent: QuotaScope) -> Change:
         """Since it was last asked."""
         before, now = self._margins.get(parent), parent.margins()
         self._margins[parent] = now
-        return before is None or any(map(self._differ, before, now))
+        if before is None:
+            return Change(lines=True, savings=True)
+        lines = any(map(self._differ, before.limits, now.limits)) or (
+            self._differ(before.passage, now.passage) and parent.has_assured_room_above()
+        )
+        return Change(lines, self._differ(before.free, now.free))
 
     def _differ(self, one: Resources, other: Resources) -> bool:
         return one != other and any(

@@ -44,19 +44,22 @@ class BackfillReservations:
 
     def save(self, precedence: Precedence, key: str, wants: Resources, above: QuotaScope) -> None:
         """Up to the first scope that is too full for it. Room further up would only lie idle."""
-        saving = self._by_queue[precedence.queue] = _Saving(precedence, key, wants, [])
-        for scope in above.path():
-            saving.scopes.append(scope)
-            self._by_scope[scope].in_turn.add(precedence)
-            resources.add_into(self._by_scope[scope].total, wants)
-            if scope.parent and not resources.fits(wants, scope.free()):
-                return
+        self._by_queue[precedence.queue] = saving = _Saving(precedence, key, wants, [])
+        self._extend(saving, above)
 
     def forget(self, queue: str) -> None:
         if saving := self._by_queue.pop(queue, None):
-            for scope in saving.scopes:
-                self._by_scope[scope].in_turn.remove(saving.precedence)
-                resources.add_into(self._by_scope[scope].total, saving.wants, -1)
+            self._cut(saving, after=None)
+
+    def follow(self, parent: QuotaScope) -> None:
+        """Its free room has changed, so what is saved in it may now reach further up, or less far."""
+        free = parent.free()
+        for precedence in self._by_scope[parent].in_turn:
+            saving = self._by_queue[precedence.queue]
+            if not resources.fits(saving.wants, free):
+                self._cut(saving, after=parent)
+            elif parent.parent and saving.scopes[-1] is parent:
+                self._extend(saving, parent.parent)
 
     def ahead_of(self, precedence: Precedence | None, scope: QuotaScope) -> Resources:
         earlier = (each for each in self._by_scope[scope].in_turn if precedence is None or each < precedence)
@@ -84,12 +87,11 @@ class BackfillReservations:
                 return Obstacle(PendingReason(Reason.ROOM_SAVED, self._claims.first_in(scope)))
         # What a job is assured is its own, whoever else waits for room.
         wants = {name: amount for name, amount in wants.items() if name not in assured} if assured else wants
-        savers = [saver for scope in above.path() if (saver := self._saver(scope, wants))]
-        if not savers:
-            return None
-        return Obstacle(PendingReason(Reason.ROOM_SAVED, self._by_queue[min(savers).queue].key), min(savers))
+        saver = min(filter(None, (self.saver(scope, wants) for scope in above.path())), default=None)
+        return saver and Obstacle(PendingReason(Reason.ROOM_SAVED, self._by_queue[saver.queue].key), saver)
 
-    def _saver(self, scope: QuotaScope, wants: Resources) -> Precedence | None:
+    def saver(self, scope: QuotaScope, wants: Resources) -> Precedence | None:
+        """The earliest job whose saved room in this scope `wants` would eat into."""
         saved = self._by_scope[scope]
         if not saved.total or resources.fits(wants, resources.left(free := scope.unclaimed(), saved.total)):
             return None
@@ -98,3 +100,17 @@ class BackfillReservations:
             if not resources.fits(wants, free):
                 return precedence
         return None
+
+    def _extend(self, saving: _Saving, start: QuotaScope) -> None:
+        for scope in start.path():
+            saving.scopes.append(scope)
+            self._by_scope[scope].in_turn.add(saving.precedence)
+            resources.add_into(self._by_scope[scope].total, saving.wants)
+            if scope.parent and not resources.fits(saving.wants, scope.free()):
+                return
+
+    def _cut(self, saving: _Saving, after: QuotaScope | None) -> None:
+        while saving.scopes and saving.scopes[-1] is not after:
+            saved = self._by_scope[saving.scopes.pop()]
+            saved.in_turn.remove(saving.precedence)
+            resources.add_into(saved.total, saving.wants, -1)

@@ -10,7 +10,7 @@ from queues.core.scheduler.asks import Ask, in_each_pool
 from queues.core.scheduler.backfill import BackfillReservations
 from queues.core.scheduler.jobs import Job
 from queues.core.scheduler.line import Entry, place_of
-from queues.core.scheduler.queue_state import QueueState
+from queues.core.scheduler.queue_state import Precedence, QueueState
 from queues.core.scheduler.ready_queues import ReadyQueues
 
 
@@ -26,13 +26,23 @@ class Chooser:
         `contended` says that more than one queue has a job in line.
         """
         room_above: dict[QuotaScope, Resources] = {}
+        last_chances: dict[QuotaScope, Precedence | None] = {}
+        savers: dict[QuotaScope, list[Precedence | None]] = {}
         for state, standing in self._ready.in_order(root, self._has_room_for_any):
-            entry = state.lead
+            entry, last = state.lead, last_chances.get(state.above)
+            if (
+                last
+                and state.precedence
+                and state.precedence > last
+                and state.standing is not Standing.ENTITLED
+            ):
+                continue
             if not (entry and state.head_fits and self._passes_above(state, entry.wants, is_head=True)):
                 if standing is not Standing.BORROWER:
                     continue
                 if state.above not in room_above:
                     room_above[state.above] = self._reservations.room_for_any(state.above)
+                    last_chances[state.above] = self._last_chance(state.above, savers)
                 entry = self._first_other(state, room_above[state.above])
             if entry:
                 job = self._jobs[entry.key]
@@ -52,6 +62,20 @@ class Chooser:
             return True
         free = parent.unclaimed()
         return any(resources.fits(least, free) for least, _ in self._ready.sizes())
+
+    def _last_chance(
+        self, parent: QuotaScope, savers: dict[QuotaScope, list[Precedence | None]]
+    ) -> Precedence | None:
+        """Below it, a queue that comes later than this would take saved room even with the smallest of jobs.
+
+        `savers` keeps, for each scope, whose room the least of each set of resources would eat into.
+        """
+        for scope in parent.path():
+            if scope not in savers:
+                savers[scope] = [self._reservations.saver(scope, least) for least, _ in self._ready.sizes()]
+        by_size = zip(*(savers[scope] for scope in parent.path()), strict=True)
+        earliest = [min(filter(None, each), default=None) for each in by_size]
+        return None if None in earliest else max(filter(None, earliest), default=None)
 
     def _passes_above(self, state: QueueState, wants: Resources, *, is_head: bool) -> bool:
         return not self._reservations.why_not(state, wants, is_head=is_head)

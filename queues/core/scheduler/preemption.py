@@ -70,10 +70,11 @@ class Preemptor:
                 return None
             return self._search(job.key, state.quota, ask.wants, outranks, held_back)
 
-        if not victims_for(least := self._scheduler.asks(job)[entry.choice]):
+        if not (victims := victims_for(least := self._scheduler.asks(job)[entry.choice])):
             return None
-        ask = least.most(victims_for)
-        return Preemption(job.key, job.queue, ask.wants, tuple(victims_for(ask) or ()))
+        if (ask := least.most(victims_for)) is not least:
+            victims = victims_for(ask)
+        return Preemption(job.key, job.queue, ask.wants, tuple(victims or ()))
 
     def _keep_up(self, claim: Claim) -> Preemption | None:
         """Find more victims if one has refused or stays silent. If there are none, the job goes back in line."""
@@ -126,7 +127,8 @@ class Preemptor:
         def others_in(leaf: QuotaScope, whole: bool) -> Iterator[Running]:
             return (each for each in self._running_in(leaf, whole=whole) if each.key != key)
 
-        leaves = (state.quota for state in self._scheduler.queues.values() if state.stoppable.has_offers())
+        states = self._scheduler.queues.values()
+        leaves = ((first, state.quota) for state in states if (first := state.stoppable.first_offer()))
         return VictimSearch(quota, wants, others_in, outranks, held_back).find(leaves)
 
     def _running_in(self, leaf: QuotaScope, *, whole: bool) -> Iterator[Running]:

@@ -9,6 +9,8 @@ from queues.core.quota.queues import Charge
 
 # Lowest priority first, then the most recently started.
 _Rank = tuple[int, float, str]
+# The same, after whether it is stopped whole: shedding replicas comes first.
+OfferRank = tuple[bool, int, float, str]
 
 
 class Stoppable:
@@ -34,8 +36,10 @@ class Stoppable:
             for ranks in (self._shrinking, self._stopping):
                 ranks.discard((charge.priority, -charge.started, key))
 
-    def has_offers(self) -> bool:
-        return bool(self._shrinking or self._stopping)
+    def first_offer(self) -> OfferRank | None:
+        if self._shrinking:
+            return False, *self._shrinking[0]
+        return (True, *self._stopping[0]) if self._stopping else None
 
     def in_order(self, *, whole: bool) -> Iterator[str]:
         return (rank[2] for rank in (self._stopping if whole else self._shrinking))

@@ -298,7 +298,7 @@ class Scheduler:
 
     def _notice_use(self, parent: QuotaScope) -> None:
         """A parent's use can bear on the room, standing and precedence of all that wait below it."""
-        bears = self._ancestors.has_changed(parent)
+        bears, moves_savings = self._ancestors.change_in(parent)
         if parent.parent:
             level = self._level(parent)
             reranked = self._ready.set_level(parent, level)[1] != level[1]
@@ -306,6 +306,8 @@ class Scheduler:
         if bears:
             waiting = (self.queues.get(scope.name) for scope in parent.subtree() if scope.parent)
             self._stale.update(state.queue.name for state in waiting if state and state.lines)
+        elif moves_savings:
+            self.reservations.follow(parent)
 
     def _give_turns(self, names: Iterable[str]) -> None:
         self._ready.give_turns(map(self.quota.scope, names))

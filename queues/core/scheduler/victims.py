@@ -10,6 +10,10 @@ from queues.core.quota.preemptibility import Terms
 from queues.core.quota.queues import Charge
 from queues.core.quota.resources import NOTHING, Resources
 from queues.core.quota.tree import QuotaScope
+from queues.core.scheduler.running import OfferRank
+
+# No offer of a leaf is lower than this.
+_Bound = tuple[bool, *OfferRank]
 
 
 class Running(NamedTuple):
@@ -67,17 +71,20 @@ class VictimSearch:
         self._shed: Counter[str] = Counter()
         self._stopped: set[str] = set()
 
-    def find(self, leaves: Iterable[QuotaScope]) -> list[Victim] | None:
-        """Empty if it fits once the stops under way have ended. None if no victims would make it fit."""
+    def find(self, leaves: Iterable[tuple[OfferRank, QuotaScope]]) -> list[Victim] | None:
+        """Empty if it fits once the stops under way have ended. None if no victims would make it fit.
+
+        Each leaf comes with the rank of its first offer.
+        """
         if not (lacking := self._lacking()):
             return []
-        lenders = [leaf for leaf in leaves if leaf is self._quota or leaf.above(self._use(leaf))]
+        # Keys differ, so no two leaves are compared.
+        in_order = sorted(((leaf is self._quota, *first), leaf) for first, leaf in leaves)
         while lacking:
-            found = [each for leaf in lenders if (each := self._first_useful(leaf, lacking))]
-            if not found:
+            if not (taken := self._best(in_order, lacking)):
                 return None
-            self._taken.append(min(found, key=lambda each: each.offer[:5]))
-            self._count(self._taken[-1], 1)
+            self._taken.append(taken)
+            self._count(taken, 1)
             lacking = self._lacking()
         self._spare_the_unneeded()
         return list(self._victims())
@@ -88,6 +95,19 @@ class VictimSearch:
             return resources.short_of(self._wants, resources.left(free, self._held_back.get(scope, NOTHING)))
 
         return {scope: names for scope in self._path if (names := short(scope))}
+
+    def _best(
+        self, in_order: Iterable[tuple[_Bound, QuotaScope]], lacking: Mapping[QuotaScope, list[str]]
+    ) -> _Taken | None:
+        best = None
+        for bound, leaf in in_order:
+            if best and best.offer[:5] < bound:
+                break
+            lends = leaf is self._quota or leaf.above(self._use(leaf))
+            found = self._first_useful(leaf, lacking) if lends else None
+            if found and not (best and best.offer[:5] < found.offer[:5]):
+                best = found
+        return best
 
     def _first_useful(self, leaf: QuotaScope, lacking: Mapping[QuotaScope, list[str]]) -> _Taken | None:
         theirs = [scope for scope in leaf.path() if scope not in self._path]
