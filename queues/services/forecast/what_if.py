@@ -21,6 +21,8 @@ from queues.services.forecast.what_if_question import QuestionInput
 MAX_LISTED = 100
 # The time limit of one replay. A question needs up to three, and two more where work can be preempted.
 SECONDS = 0.7
+# A line of up to so many jobs is first given this long to be followed to its end. A longer one would not get there.
+MOST_FOLLOWED, SECONDS_TO_FOLLOW = 5000, 3.0
 
 # A new workload, with the keys of the steps that it waits for.
 Added = tuple[Row, frozenset[str]]
@@ -92,6 +94,9 @@ def _answer(
     reader = EntryReader(actor, snapshot, replay)
     anyway = {step.job.key for step in today.first_steps() if reader.sees(step.job.key)}
     released = [step.job.key for step in replay.first_steps() if reader.sees(step.job.key)]
+    if counted and len(replay.scheduler.jobs) <= MOST_FOLLOWED:
+        replay.finish(_in_time(SECONDS_TO_FOLLOW))
+        stop = _in_time()
     prospects, finished = forecast(replay, stop)
     reader.note_releases(replay)
     if counted and not finished:
@@ -146,8 +151,8 @@ def _alone(replay: Replay, queues: Collection[str]) -> dict[str, Prospect]:
     return {key: prospect._replace(position=None) for key, prospect in found.items()}
 
 
-def _in_time() -> Stop:
-    deadline = time.monotonic() + SECONDS
+def _in_time(seconds: float = SECONDS) -> Stop:
+    deadline = time.monotonic() + seconds
     return lambda: time.monotonic() > deadline
 
 

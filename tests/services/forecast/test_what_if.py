@@ -25,7 +25,7 @@ def ask(actor=COMMAND_LINE, **question):
 
 
 def allow_steps(monkeypatch, steps):
-    def in_time():
+    def in_time(_seconds=None):
         taken = itertools.count()
         return lambda: next(taken) >= steps
 
