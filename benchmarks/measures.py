@@ -132,12 +132,12 @@ def churn(scene: Scene) -> Figures:
 
 
 def forecast(product: Product) -> Figures:
-    """The processor time of a forecast, and how long a what-if takes to answer."""
+    """The processor time of a forecast, how many jobs it gives a position, and how long a what-if takes to answer."""
     before = product.processor_seconds("worker")
-    product.make_forecast()
+    positions = product.make_forecast()
     seconds, began = product.processor_seconds("worker") - before, time.perf_counter()
     product.stack.api("POST", "what-if/", WHAT_IF)
-    return {"forecast": seconds, "what-if": time.perf_counter() - began}
+    return {"forecast": seconds, "positions": positions, "what-if": time.perf_counter() - began}
 
 
 def positions(scene: Scene) -> Figures:
@@ -166,17 +166,19 @@ def idle(scene: Scene) -> Figures:
     product.stack.start("beat")
     time.sleep(6)
     product.wait_until_quiet()
-    writes, before = _writes(scene), product.processor_seconds_of_each()
+    changes, events, before = scene.observer.events, _events(scene), product.processor_seconds_of_each()
     time.sleep(IDLE_SECONDS)
     after = product.processor_seconds_of_each()
     shares = {name: (after[name] - spent) / IDLE_SECONDS for name, spent in before.items()}
     product.stack.stop("beat")
+    events = _events(scene) - events
     return {
         "idle": shares["worker"],
         "all idle": sum(shares.values()),
-        "idle writes": _writes(scene) - writes,
+        "idle writes": scene.observer.events - changes + events,
+        "idle events": events,
     }
 
 
-def _writes(scene: Scene) -> int:
-    return scene.observer.events + sum(1 for _ in scene.client.items("/api/v1/events", metadata_only=True))
+def _events(scene: Scene) -> int:
+    return sum(1 for _ in scene.client.items("/api/v1/events", metadata_only=True))

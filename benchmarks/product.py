@@ -18,12 +18,12 @@ from tests.servers import Postgres, Valkey
 
 DATABASES = ["SQLite", "PostgreSQL"]
 PASSWORD = "for the benchmark alone"
-TIMED_FORECAST = """
+AWAITED_FORECAST = """
 import time
 from queues.models.forecast import Forecaster, Prospect
 from queues.services.forecast import forecaster
 began = time.perf_counter()
-forecaster.refresh()
+{ask}
 while not Forecaster.objects.exclude(fingerprint="").exists():
     time.sleep(0.05)
 print(time.perf_counter() - began, Prospect.objects.filter(position__isnull=False).count())
@@ -92,17 +92,14 @@ class Product:
         yield
         self.stack.processes["worker"].send_signal(signal.SIGCONT)
 
-    def make_forecast(self) -> None:
-        def has_position() -> bool:
-            time.sleep(0.5)
-            return bool(self.stack.api.get("workloads/team0000/job003-job/")["position"])
-
+    def make_forecast(self) -> int:
+        """Have the worker make one. Returns how many jobs then have a position."""
         with self.forecasting():
-            eventually(has_position, 300)
+            return int(self._run(AWAITED_FORECAST.format(ask="")).split()[-1])
 
     def time_forecast(self) -> tuple[float, int]:
         """The seconds from asking for a first forecast until it is stored, and how many jobs then have a position."""
-        seconds, positions = self._run(TIMED_FORECAST).splitlines()[-1].split()
+        seconds, positions = self._run(AWAITED_FORECAST.format(ask="forecaster.refresh()")).split()[-2:]
         return float(seconds), int(positions)
 
     def processor_seconds(self, name: str) -> float:

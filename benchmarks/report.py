@@ -182,6 +182,7 @@ ROWS = [
         "/metrics with 1,000 queues, to 100", at_most(12), "reading metrics", "reading lesser metrics", " ms"
     ),
     plain("Idle at 50,000: writes to Karmada", at_most(0), "large idle writes", "", 0),
+    plain("Of those, Events that give a place in line", NO_TARGET, "large idle events", "", 0),
     plain("Idle: the worker, in percent of a core", at_most(2), "large idle", "%", 1),
     plain("Idle: with beat, the gate and the web server", NO_TARGET, "large all idle", "%", 1),
     ratio(
@@ -210,6 +211,7 @@ ROWS = [
         " ms",
     ),
     plain("A forecast at 50,000, in processor seconds", NO_TARGET, "large forecast", " s", 1),
+    plain("The jobs that it gives a position", NO_TARGET, "large positions", "", 0),
     plain("A what-if at 50,000, in seconds", NO_TARGET, "large what-if", " s", 1),
     plain("Pause when the watch breaks, at 50,000, in seconds", at_most(1), "stalls broken", " s", 2),
     plain("When it goes silent, until that is shown", at_most(20), "stalls silent", " s", 1),
