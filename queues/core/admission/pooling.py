@@ -58,10 +58,10 @@ def account(case: Case, patch: patches.Patch) -> Account:
     after = asked._replace(binding=binding, avoids=patch.steering.avoids if patch.steering else asked.avoids)
     demand = pools.pooled(after.demand() if patch.suspended is False else after.placed())
     has = resources.excess(found.placed, resources.total([case.measure.added, running.evicted()]))
-    return found._replace(
-        demand={**pools.plain(found.demand), **demand},
-        wants={**pools.plain(found.wants), **resources.excess(demand, has)},
-    )
+    wants = {**pools.plain(found.wants), **resources.excess(demand, has)}
+    demand = {**pools.plain(found.demand), **demand}
+    # New work wants all of its demand, and keeps one mapping for both.
+    return found._replace(demand=demand, wants=demand if wants == demand else wants)
 
 
 def barriers(case: Case, options: list[str]) -> dict[str, Barrier]:

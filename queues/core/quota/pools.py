@@ -4,6 +4,7 @@ Work on a pool's clusters counts twice in one vector: as `nvidia.com/gpu`, and a
 or a guarantee in a pool is one more resource to the quota tree.
 """
 
+import sys
 from collections.abc import Iterable, Mapping
 from enum import StrEnum
 from functools import lru_cache
@@ -61,7 +62,11 @@ def by_pool(amount: Resources) -> dict[str, Resources]:
 
 def named(amount: Resources, pool: str) -> Resources:
     """A plain amount, under the pool's names alone."""
-    return {f"{name}{AT}{pool}": value for name, value in amount.items()} if pool else resources.NOTHING
+    return (
+        {sys.intern(f"{name}{AT}{pool}"): value for name, value in amount.items()}
+        if pool
+        else resources.NOTHING
+    )
 
 
 def in_pool(amount: Resources, pool: str) -> Resources:
