@@ -116,7 +116,8 @@ def test_nothing_is_lost_or_doubled(worker, karmada, members, seed):
     for start, end in gaps:
         # A gap begins at the last leader's last write, and the charges in it lie between those at its ends.
         passes = [at for at in watch.times if start + 1 < at < end - 1]
-        assert not passes or passes[-1] - start <= 1000 * HEARTBEAT
+        # `start` is rounded to the millisecond, and the heartbeat counts from the end of that write.
+        assert not passes or passes[-1] - start <= 1000 * HEARTBEAT + 2
         ends = [by_binding(charges) for moment in (start, end) for charges in watch.around(moment)]
         recorded = recorded_in(start, end)
         for uid in set(recorded).union(*ends):
