@@ -37,7 +37,10 @@ class Router:
                     self._exact[pattern].append(queue.name)
         self._wildcards = sorted(wildcards, key=lambda entry: -sum(c not in "*?" for c in entry[0]))
         self._listing: dict[str, tuple[str, ...]] = {}
-        self._pools = {name: self._own_and_inherited_pools(name) for name in self.queues}
+        pooled = hierarchy.covered(
+            self._parent_of, (name for name, each in self.queues.items() if each.pools)
+        )
+        self._pools = {name: self._own_and_inherited_pools(name) for name in pooled}
 
     def route(
         self,
@@ -73,9 +76,10 @@ class Router:
         """The pools that its work may use, in order of preference. None if it may use any cluster."""
         return self._pools.get(name)
 
-    def _own_and_inherited_pools(self, name: str) -> tuple[str, ...] | None:
-        path = [self.queues[each] for each in self.lineage(name) if each in self.queues]
-        return hierarchy.allowed_pools(path) if any(queue.pools for queue in path) else None
+    def _own_and_inherited_pools(self, name: str) -> tuple[str, ...]:
+        return hierarchy.allowed_pools(
+            self.queues[each] for each in self.lineage(name) if each in self.queues
+        )
 
     def priority(self, queue: str, asked: int, overridden: int | None = None) -> int:
         """An operator's priority is not capped by the queue's `max_priority`."""

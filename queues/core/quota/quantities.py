@@ -37,7 +37,7 @@ def is_bytes(resource: str) -> bool:
     return resource_of(resource) in ("memory", "ephemeral-storage") or resource.startswith("hugepages-")
 
 
-def exact(text: str) -> Fraction:
+def exact(text: str) -> Fraction | int:
     """The value of a quantity. Accepts what Kubernetes accepts, less negative numbers."""
     if len(text) > MAX_LENGTH:
         raise QuantityError(f"a quantity has at most {MAX_LENGTH} characters")
@@ -47,7 +47,9 @@ def exact(text: str) -> Fraction:
     number, exponent, suffix = match.groups()
     if exponent and abs(int(exponent)) > MAX_EXPONENT:
         raise QuantityError(f"{text!r} is out of range: the exponent can be at most {MAX_EXPONENT}")
-    value = Fraction(number) * (Fraction(10) ** int(exponent) if exponent else SUFFIXES[suffix])
+    # Whole numbers are ten times as quick as fractions.
+    digits = Fraction(number) if "." in number else int(number)
+    value = digits * (Fraction(10) ** int(exponent) if exponent else SUFFIXES[suffix])
     if value < 0:
         raise QuantityError(f"{text!r} is negative; use 0 for none, or leave the resource out for no limit")
     return value

@@ -408,8 +408,9 @@ class QuotaTree:
 
 
 def _move(scope: QuotaScope, parent: QuotaScope) -> None:
-    for start, times in ((scope.parent, -1), (parent, 1)):
-        for ancestor in start.path() if start else ():
-            for sums in ("used", "service_usage", "fixed_usage", "leaving", "claimed"):
-                resources.add_into(getattr(ancestor, sums), getattr(scope, sums), times)
+    for sums in ("used", "service_usage", "fixed_usage", "leaving", "claimed"):
+        if amount := getattr(scope, sums):
+            for start, times in ((scope.parent, -1), (parent, 1)):
+                for ancestor in start.path() if start else ():
+                    resources.add_into(getattr(ancestor, sums), amount, times)
     scope.parent = parent

@@ -59,8 +59,8 @@ def apply(
         if prune:
             changes += _prune(run, file, move_to)
         moved = rerouting.move_in(actor=actor, queues=listed, before=before) if move_running else []
-        _check_tree(run, file, before)
         after, work = Settings.read(), rerouting.unfinished(rerouting.may_stray())
+        _check_tree(run, file, before, after)
         stops = draft.preview.later(after)
         transaction.set_rollback(dry_run or not (changes or moved))
     left = rerouting.describe(rerouting.strays(work, before, after.router(), listed), moved=False)
@@ -120,16 +120,15 @@ def _prune_queues(run: Run, names: Collection[str], move_to: str | None) -> list
     return [Change("delete", name, {}) for name in sorted(names)]
 
 
-def _check_tree(run: Run, file: File, before: Router) -> None:
+def _check_tree(run: Run, file: File, before: Router, after: Settings) -> None:
     # The tree knows the federation by the empty name.
     written = {
         entry.values.get("name", ""): (section, entry)
         for section in (FEDERATION, QUEUES)
         for entry in file.get(section, [])
     }
-    _refuse(
-        (*written[name], field, text) for (name, field), text in tree_checks.refusals(run.changed, before)
-    )
+    found = tree_checks.refusals(run.changed, before, after.queues.values())
+    _refuse((*written[name], field, text) for (name, field), text in found)
 
 
 def _refuse(causes: Iterable[tuple[Section, Entry, str, str]]) -> None:

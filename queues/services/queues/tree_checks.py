@@ -1,7 +1,7 @@
 """Refusing an edit that leaves the stored queues an invalid tree. The rules are in `core.quota.hierarchy`."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from difflib import get_close_matches
@@ -37,14 +37,18 @@ def checked(batch: set[Setting] | None = None) -> Iterator[set[Setting]]:
             raise ValidationError(errors)
 
 
-def refusals(changed: Collection[Setting], before: Router | None = None) -> Iterator[tuple[Setting, str]]:
-    """Each problem of the stored queues, with the change to blame. `before` is the routing before the edit.
+def refusals(
+    changed: Collection[Setting], before: Router | None = None, rows: Iterable[Any] | None = None
+) -> Iterator[tuple[Setting, str]]:
+    """Each problem of the stored queues, with the change to blame.
 
+    `before` is the routing before the edit. `rows` are the queues after it, if the caller has read them already.
     A problem that no change bears on was there already, as after a rollback, and does not stop other edits.
     """
     if not any(field in FIELDS for _, field in changed):
         return
-    rows = Queue.objects.filter(IN_TREE).order_by().values_list("name", *FIELDS, named=True)
+    if rows is None:
+        rows = Queue.objects.filter(IN_TREE).order_by().values_list("name", *FIELDS, named=True)
     queues = [as_written(row) for row in rows]
     if not queues:
         return

@@ -7,6 +7,7 @@ from django.db import connection
 from queues.core.admission.case import is_managed
 from queues.core.admission.decision import Action
 from queues.core.admission.routing import Router
+from queues.core.garbage import uncollected
 from queues.core.objects.clusters import Members
 from queues.models import Event, Federation, FederationStatus, Hold, KindRule, Override, Pool, Queue
 from queues.services import holds
@@ -51,7 +52,8 @@ class Edits:
                 self.revision, self._workloads.context.overrides = -1, {}
                 self._workloads.reconsider(lambda info: True)
                 continue
-            self._load()
+            with uncollected():
+                self._load()
             self.revision, changed = counters[0], True
         if counters[1] != self._resyncs:
             self._resyncs = counters[1]
