@@ -20,7 +20,8 @@ from queues.core.errors import UserError
 
 Json = dict[str, Any]
 
-PAGE_SIZE = 500
+# Parsing a page takes some twenty times its size in memory, which the process then keeps.
+PAGE_SIZE = 250
 WATCH_SECONDS = 60
 # A watch that has said nothing for this long beyond its own length is dead, as the server would have ended it.
 WATCH_SLACK = 3

@@ -66,6 +66,7 @@ class Leader:
         if self._sync.has_synced():
             if not self._workloads.is_open:
                 self._take_over()
+            self._admissions.confirm()
             self._evaluate_changed()
             place_holds(self._workloads, self._term)
             # After the reads, so that an edit made before a workload arrived always applies to it.
@@ -104,6 +105,6 @@ class Leader:
             self._view.take(message)
             return
         if message.binding:
-            self._workloads.update(message.binding, may_be_new=False)
+            self._workloads.update(message.binding.key, message.binding, may_be_new=False)
             self._sync.progress.take_reply(message.binding)
         message.operation.on_outcome(message)

@@ -432,3 +432,16 @@ def test_uninstall_takes_the_steering_out_and_moves_nothing(worker, karmada, mon
     binding = karmada.binding("web")
     assert (binding["spec"]["placement"], karmada.placed("web")) == (placement, {"a1": 2})
     assert names.STEERED not in binding["metadata"]["annotations"]
+
+
+def test_waiting_jobs_keep_no_copies_of_what_they_have_in_common(worker, karmada):
+    add_queue(cpu=0, pools=BOTH)
+    for name, cpu in (("one", 1), ("twin", 1), ("other", 2)):
+        karmada.submit(name, cpu=cpu, placement=DIVIDED)
+    worker.settle()
+
+    one, twin, other = (worker.leader._workloads[row(name).key] for name in ("one", "twin", "other"))
+    assert one.template is twin.template
+    assert one.evaluation.decision is other.evaluation.decision
+    assert one.evaluation.decision.patch.steering.avoids == {"a1"}
+    assert one.evaluation.traits is other.evaluation.traits

@@ -2,7 +2,7 @@
 
 from queues.core.admission import dependencies, elastic, partial, patches, placing, pooling
 from queues.core.admission.case import Case
-from queues.core.admission.decision import LEAVE, LET_GO, PARK, Action, Decision, adjust, wait
+from queues.core.admission.decision import LEAVE, LET_GO, PARK, Action, Decision, adjust, shared, wait
 from queues.core.admission.footprint import Per
 from queues.core.admission.reasons import Flag, PendingReason, Reason
 from queues.core.objects.binding import Binding
@@ -63,7 +63,7 @@ def _completed(case: Case, decision: Decision) -> Decision:
         patch = placing.steered(patch, case.measure.asked, case.context, case.pool, case.barred)
     if case.context.pools and case.account.wants:
         case.account = pooling.account(case, patch)
-    return decision if patch is decision.patch else decision._replace(patch=patch)
+    return shared(decision._replace(patch=patch))
 
 
 def _decide_unsuspended(case: Case) -> Decision:

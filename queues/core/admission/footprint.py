@@ -33,6 +33,9 @@ class Footprint(NamedTuple):
     # It has been edited since it ended, and its status does not show the new run yet.
     rerun: bool = False
 
+    def __hash__(self) -> int:
+        return hash((self.per, frozenset(self.unit.items()), self[2:]))
+
 
 def of(binding: Binding, size: Size | None, kinds: Kinds, generation: int = 0) -> Footprint:
     """Each resource counts at the larger of the two figures. With no `size`, Karmada's stands alone."""
@@ -49,16 +52,10 @@ def of(binding: Binding, size: Size | None, kinds: Kinds, generation: int = 0) -
     return shared(Footprint(per, unit, size.completions, size.suspended, generation))
 
 
+@lru_cache(maxsize=1024)
 def shared(footprint: Footprint) -> Footprint:
     """The instance already in use for an equal footprint. Thousands of workloads have only a few."""
-    return _shared(footprint.per, frozenset(footprint.unit.items()), footprint[2:])
-
-
-@lru_cache(maxsize=8192)
-def _shared(
-    per: Per, unit: frozenset[tuple[str, int]], rest: tuple[int | None, bool, int, bool]
-) -> Footprint:
-    return Footprint(per, dict(sorted(unit)), *rest)
+    return footprint
 
 
 def _one_copy(binding: Binding) -> Resources:

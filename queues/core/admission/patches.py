@@ -30,6 +30,9 @@ class Patch(NamedTuple):
     suspends_workload: bool | None = None
     field: str = ""
 
+    def __hash__(self) -> int:
+        return hash((self.suspended, frozenset(self.annotations.items()), self[2:]))
+
 
 RELEASE = Patch(suspended=False, annotations=_UNMARKED, lifts_edit=True)
 LIFT_EDIT = Patch(lifts_edit=True)

@@ -1,7 +1,5 @@
 """Whether any cluster can take a workload that waits, and how its release keeps it off those it may not use."""
 
-from collections.abc import Mapping
-from functools import lru_cache
 from typing import NamedTuple
 
 from queues.core import names
@@ -139,18 +137,12 @@ def steered(
 def with_steering(
     patch: patches.Patch, binding: Binding, pool: str, avoids: frozenset[str], context: EvaluationContext
 ) -> patches.Patch:
-    steering, mark = _steering(pool, avoids)
+    annotations = patch.annotations
     if context.pools or avoids:
-        annotations = {**patch.annotations, **mark} if patch.annotations else mark
-    else:
-        annotations = {**patch.annotations, names.STEERED: None} if binding.steered else patch.annotations
-    return patch._replace(annotations=annotations, steering=steering)
-
-
-@lru_cache(maxsize=1024)
-def _steering(pool: str, avoids: frozenset[str]) -> tuple[Steering, Mapping[str, str | None]]:
-    """With its annotation. Cached so that all the work that waits for one pool shares them."""
-    return Steering(avoids), {names.STEERED: marks.encode(marks.SteeredMark(pool, sorted(avoids)))}
+        annotations = {**annotations, names.STEERED: marks.encode(marks.SteeredMark(pool, sorted(avoids)))}
+    elif binding.steered:
+        annotations = {**annotations, names.STEERED: None}
+    return patch._replace(annotations=annotations, steering=Steering(avoids))
 
 
 def regains_copies(asked: Meter, context: EvaluationContext, barred: frozenset[str]) -> bool:

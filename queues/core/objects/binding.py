@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Mapping
-from dataclasses import MISSING, dataclass, fields, replace
+from dataclasses import MISSING, dataclass, fields
 from datetime import datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -214,13 +214,14 @@ def total_replicas(spec: Json) -> int:
 
 def read(raw: Json, kinds: Kinds) -> Binding:
     """Never raises: what is wrong with the spec or status is put in `unreadable`."""
-    binding = _identity(raw)
+    identity = _identity(raw)
     try:
-        return _with_size(binding, raw, kinds)
+        return _with_size(identity, raw, kinds)
     except ValueError as error:
-        return replace(binding, unreadable=names.printable(error, 500))
+        why = str(error)
     except (TypeError, KeyError, AttributeError) as error:
-        return replace(binding, unreadable=names.printable(f"a field has the wrong shape ({error!r})", 500))
+        why = f"a field has the wrong shape ({error!r})"
+    return Binding(**identity, unreadable=names.printable(why, 500))
 
 
 def limit_resources(amounts: Iterable[Resources]) -> None:
@@ -234,7 +235,7 @@ def as_unreadable(binding: Binding, why: str) -> Binding:
     return Binding(**always, unreadable=names.printable(why, 500))
 
 
-def _identity(raw: Json) -> Binding:
+def _identity(raw: Json) -> Json:
     """The fields that can be read whatever the spec holds. The API server vouches for the metadata."""
     meta, target = raw["metadata"], _section(_section(raw, "spec"), "resource")
     labels, annotations = meta.get("labels") or {}, meta.get("annotations") or {}
@@ -245,7 +246,7 @@ def _identity(raw: Json) -> Binding:
     own_namespace = sys.intern(meta.get("namespace") or names.CLUSTER_SCOPE)
     on_clusters = _section(_section(_section(raw, "spec"), "suspension"), "dispatchingOnClusters")
     edit_held = on_clusters.get("clusterNames") == [names.EDIT_HELD_CLUSTER]
-    return Binding(
+    return dict(  # noqa: C408  (They are the arguments of `Binding`.)
         namespace=own_namespace,
         name=meta["name"],
         uid=meta["uid"],
@@ -272,9 +273,14 @@ def _identity(raw: Json) -> Binding:
     )
 
 
-def _with_size(binding: Binding, raw: Json, kinds: Kinds) -> Binding:
-    spec, status = raw["spec"], raw.get("status") or {}
-    if not (binding.resource.kind and binding.resource.name):
+def _with_size(identity: Json, raw: Json, kinds: Kinds) -> Binding:
+    spec, status, resource, kind = (
+        raw["spec"],
+        raw.get("status") or {},
+        identity["resource"],
+        identity["kind"],
+    )
+    if not (resource.kind and resource.name):
         raise ValueError("spec.resource does not name a kind and an object")
     scheduled: Json = next((c for c in status.get("conditions") or () if c["type"] == "Scheduled"), {})
     priority = (spec.get("schedulePriority") or {}).get("priority")
@@ -289,22 +295,22 @@ def _with_size(binding: Binding, raw: Json, kinds: Kinds) -> Binding:
     asleep = marks.read_sleep(annotations[names.ASLEEP]) if names.ASLEEP in annotations else None
     stop = marks.read_stop(annotations[names.STOPPED]) if names.STOPPED in annotations else None
     stopped = None if stop and stop.resuming else stop
-    ending = kinds.ending(binding.kind, batch=True)
+    ending = kinds.ending(kind, batch=True)
     reports = {
-        each["clusterName"]: progress.read(each, binding.kind, ending)
+        each["clusterName"]: progress.read(each, kind, ending)
         for each in status.get("aggregatedStatus") or ()
     }
     targets = _targets(spec.get("clusters"), "name", reports)
     evictions = _targets(spec.get("gracefulEvictionTasks"), "fromCluster", reports)
     observed_generation = int(status.get("schedulerObservedGeneration", 0))
     # When a failed scale-up is undone, the scheduler notes that it is content, but leaves the condition False.
-    content = bool(targets) and observed_generation >= binding.generation
+    content = bool(targets) and observed_generation >= identity["generation"]
     failed = scheduled.get("status") == "False" and not content
-    real_count = _lowered_from(annotations.get(names.LOWERED), binding.resource.version, spec)
-    if withheld := bool(real_count and binding.suspended):
+    real_count = _lowered_from(annotations.get(names.LOWERED), resource.version, spec)
+    if withheld := bool(real_count and identity["suspended"]):
         parts = (Part(real_count or 0, parts[0].each if parts else _requests(())),)
-    return replace(
-        binding,
+    return Binding(
+        **identity,
         parts=parts,
         multi_part=bool(spec.get("components")),
         placement=placement,
@@ -363,7 +369,7 @@ def _parts(spec: Json) -> tuple[Part, ...]:
     )
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1024)
 def _requests(requests: tuple[tuple[str, object], ...]) -> Resources:
     amounts: dict[str, int] = {}
     for name, quantity in requests:

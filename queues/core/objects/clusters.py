@@ -125,7 +125,7 @@ class Spread(NamedTuple):
     most: int | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Placement:
     duplicated: bool
     # The scheduler settles on one group: an affinity and those that it overflows into.
@@ -141,6 +141,14 @@ class Placement:
     weights: tuple[tuple[Affinity, int], ...] = ()
     # As the policy has it, in JSON.
     source: bytes = field(default=b"{}", compare=False, repr=False)
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        """Worked out once, as each evaluation looks a placement up many times."""
+        return hash((self.duplicated, self.groups, self.tolerations, self.by_cluster, self.weights))
 
     @property
     def most_clusters(self) -> int | None:

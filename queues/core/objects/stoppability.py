@@ -1,6 +1,7 @@
 """What a workload's own manifest says about how it can be stopped without loss."""
 
 from collections.abc import Mapping
+from functools import cache
 from typing import Any, NamedTuple
 
 import orjson
@@ -18,9 +19,12 @@ class Stoppability(NamedTuple):
     why_not_shrunk: str = "its manifest cannot be read"
 
 
+_shared = cache(Stoppability)
+
+
 def read(raw: Mapping[str, Any]) -> Stoppability:
     spec = orjson.dumps(raw.get("spec"))
-    return Stoppability(any(key in spec for key in _VOLUME_KEYS), _why_not_shrunk(raw))
+    return _shared(any(key in spec for key in _VOLUME_KEYS), _why_not_shrunk(raw))
 
 
 def deletes_volumes_when_scaled(raw: Mapping[str, Any]) -> bool:

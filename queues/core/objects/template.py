@@ -1,7 +1,7 @@
 """What a tenant wrote on the workload itself. Karmada copies none of it to the binding."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 from queues.core import names
 from queues.core.objects import labels as own_labels
 from queues.core.objects import steps, stoppability
-from queues.core.objects.binding import INT32, limit_resources
+from queues.core.objects.binding import INT32, Binding, limit_resources
 from queues.core.objects.kinds import NATIVE, RERUN_ON_EDIT, Kinds, kind_id
 from queues.core.objects.stoppability import Stoppability
 from queues.core.sizing.fields import Lookup
@@ -88,7 +88,7 @@ def read(
     limit, fewest_text = read_duration(limit_text), marked(names.MIN_REPLICAS)
     fewest = max(_integer(fewest_text) or 0, 0) or None
     gates = (names.printable(gate.strip()) for gate in annotations.get(names.GATES, "").split(","))
-    template = Template(
+    return Template(
         queue=marked(names.QUEUE, *queue_keys),
         priority=priority,
         priority_class=_priority_class(raw.get("spec")),
@@ -109,7 +109,6 @@ def read(
         bad_priority=bool(priority_text) and priority is None,
         bad_runtime=bool(runtime_text) and runtime is None,
     )
-    return _shared(template)
 
 
 def with_size(template: Template, raw: Mapping[str, Any], kinds: Kinds, lookup: Lookup) -> Template:
@@ -125,17 +124,26 @@ def with_size(template: Template, raw: Mapping[str, Any], kinds: Kinds, lookup: 
     generation = edition if kind in RERUN_ON_EDIT else 0
     if size and size.suspended and template.marked:
         template, size = replace(template, suspended_by_us=True), replace(size, suspended=False)
-    return _shared(
-        replace(
-            template, size=size, generation=generation, edition=edition, stoppability=stoppability.read(raw)
-        )
+    return replace(
+        template, size=size, generation=generation, edition=edition, stoppability=stoppability.read(raw)
     )
 
 
-@lru_cache(maxsize=8192)
-def _shared(template: Template) -> Template:
-    """The instance already in use for an equal template, as most workloads are like many others."""
-    return template
+def to_keep(template: Template, binding: Binding) -> Template:
+    """An equal template that takes less memory, as its requests are mostly those that its binding has already."""
+    if (size := template.size) is None:
+        return _shared(template)
+    known = [part.each for part in binding.parts]
+    parts = (
+        replace(part, requests=known[known.index(part.requests)]) if part.requests in known else part
+        for part in size.parts
+    )
+    return _shared(replace(template, size=_shared_size(replace(size, parts=tuple(parts)))))
+
+
+# Each gives the instance already in use for an equal value, as most workloads are like many others.
+_shared: Callable[[Template], Template] = lru_cache(maxsize=1024)(lambda template: template)
+_shared_size: Callable[[Size], Size] = lru_cache(maxsize=1024)(lambda size: size)
 
 
 def read_hold(raw: Mapping[str, Any]) -> str | None:

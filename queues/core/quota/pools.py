@@ -7,7 +7,6 @@ or a guarantee in a pool is one more resource to the quota tree.
 import sys
 from collections.abc import Iterable, Mapping
 from enum import StrEnum
-from functools import lru_cache
 from typing import NamedTuple
 
 from queues.core.objects.selectors import Selector
@@ -76,15 +75,10 @@ def in_pool(amount: Resources, pool: str) -> Resources:
 
 def counted(unit: Resources, total: int, counts: Mapping[str, int]) -> Resources:
     """`total` of a plain `unit`, with so many of them in each pool."""
-    return _counted(tuple(unit.items()), total, tuple(sorted(counts.items())))
-
-
-@lru_cache(maxsize=8192)
-def _counted(unit: tuple[tuple[str, int], ...], total: int, counts: tuple[tuple[str, int], ...]) -> Resources:
-    """Cached so that workloads of one size share one mapping."""
-    each = dict(unit)
-    parts = (named(resources.scaled(each, min(count, total)), pool) for pool, count in counts)
-    return resources.total([resources.scaled(each, total), *parts])
+    found = dict(resources.scaled(unit, total))
+    for pool, count in sorted(counts.items()):
+        found.update(named(resources.scaled(unit, min(count, total)), pool))
+    return {name: value for name, value in found.items() if value}
 
 
 def in_proportion(amount: Resources, pods: int) -> Resources:

@@ -67,3 +67,10 @@ class Charge(NamedTuple):
     leaving: Resources = NOTHING
     # When it last grew without waiting, as scale-ups pass in its namespace. 0 if it did not.
     grew_at: float = 0
+
+    def counts_like(self, other: "Charge") -> bool:
+        """Whether the two add the same to the quota tree."""
+        return all(getattr(self, name) == getattr(other, name) for name in _COUNTED)
+
+
+_COUNTED = ("queue", "amount", "service", "traits", "leaving")

@@ -1,6 +1,5 @@
 """Vectors of resources. A missing resource is zero in an amount, and unlimited in a capacity."""
 
-import math
 from collections.abc import Iterable, Mapping
 from types import MappingProxyType
 
@@ -40,16 +39,18 @@ def excess(amount: Resources, other: Resources) -> Resources:
 
 
 def larger(one: Resources, other: Resources) -> Resources:
-    if not one or not other:
-        return one or other
+    if not one or not other or one == other:
+        return other or one
     return {name: max(one.get(name, 0), other.get(name, 0)) for name in {**one, **other}}
 
 
 def least(rooms: Iterable[Resources]) -> Resources:
     """The room that is within all of these."""
-    found: Resources = NOTHING
-    for room in filter(None, rooms):
-        found = {**found, **{n: v for n, v in room.items() if v < found.get(n, math.inf)}} if found else room
+    found: dict[str, int] = {}
+    for room in rooms:
+        for name, value in room.items():
+            if name not in found or value < found[name]:
+                found[name] = value
     return found
 
 

@@ -49,11 +49,12 @@ class AncestorWatch:
         return Change(lines, self._differ(before.free, now.free))
 
     def _differ(self, one: Resources, other: Resources) -> bool:
-        return one != other and any(
-            _within(one.get(name, most), most) != _within(other.get(name, most), most)
-            for name, most in self._biggest.items()
-        )
-
-
-def _within(amount: int, most: int) -> int:
-    return 0 if amount < 0 else most if amount > most else amount
+        if one.keys() != other.keys():
+            return True
+        for name, amount in one.items():
+            if amount != (was := other[name]):
+                most = self._biggest.get(name, 0)
+                # No job can tell apart two margins that are both gone, or both more than it wants.
+                if most and max(amount, was) > 0 and min(amount, was) < most:
+                    return True
+        return False

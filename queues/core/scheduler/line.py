@@ -6,14 +6,15 @@ block is skipped. Likewise, if its least and its most wait for the same reason, 
 
 import math
 from bisect import bisect_left, insort
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from operator import attrgetter, le
 from typing import NamedTuple
 
 from queues.core.admission.reasons import PendingReason
 from queues.core.orders import Rank
-from queues.core.quota.resources import NOTHING, Resources
+from queues.core.quota.resources import Resources
 
 BLOCK = 32
 
@@ -21,38 +22,53 @@ BLOCK = 32
 Place = tuple[Rank, float, str, int]
 # The amounts of a job's wants, then of its demand, then of its fixed part, in the order of its line's `Shape`.
 Vector = tuple[int, ...]
-# Upper limits on a vector. One that is shorter leaves the rest unlimited.
-Box = tuple[float, ...]
+# Upper limits on a vector.
+Box = Sequence[float]
 # Why jobs of a size wait, and a mark of which test they fail.
 Verdict = tuple[PendingReason, object]
+
+# Thousands of jobs wait for a handful of reasons.
+_shared = lru_cache(maxsize=1024)(PendingReason)
 
 
 class Shape(NamedTuple):
     """What the jobs of one line share: the names of the resources in each amount."""
 
     wants: tuple[str, ...]
-    demand: tuple[str, ...]
+    # None for new work, whose demand is just what it wants.
+    demand: tuple[str, ...] | None
     fixed: tuple[str, ...]
     is_elastic_growth: bool
 
-    def box(self, wants: Resources, demand: Resources = NOTHING, fixed: Resources = NOTHING) -> Box:
-        limits = [wants.get(name, math.inf) for name in self.wants]
-        if demand or fixed:
+    def vector(self, wants: Resources, demand: Resources, fixed: Resources) -> Vector:
+        parts = (wants, self.wants), (demand, self.demand or ()), (fixed, self.fixed)
+        return tuple([amount[name] for amount, names in parts for name in names])
+
+    def box(self, wants: Resources, demand: Resources, fixed: Resources) -> Box:
+        if self.demand is None:
+            limits = [min(wants.get(name, math.inf), demand.get(name, math.inf)) for name in self.wants]
+        else:
+            limits = [wants.get(name, math.inf) for name in self.wants]
             limits += [demand.get(name, math.inf) for name in self.demand]
-            limits += [fixed.get(name, math.inf) for name in self.fixed]
-        return tuple(limits)
+        for name in self.fixed:
+            limits.append(fixed.get(name, math.inf))
+        return limits
 
     def amounts(self, vector: Vector) -> tuple[Resources, Resources, Resources]:
         values = iter(vector)
-        wants, demand, fixed = (dict(zip(names, values, strict=False)) for names in self[:3])
-        return wants, demand, fixed
+        wants, demand, fixed = (dict(zip(names or (), values, strict=False)) for names in self[:3])
+        return wants, wants if self.demand is None else demand, fixed
 
 
 @dataclass(slots=True, eq=False)
 class Entry:
     """A job in a line. One that could go to several pools has an entry for each."""
 
-    place: Place
+    # These four are its `Place`.
+    rank: Rank
+    since: float
+    key: str
+    choice: int
     wants: Resources
     demand: Resources
     fixed: Resources
@@ -60,16 +76,8 @@ class Entry:
     vector: Vector
     pending_reason: PendingReason | None = None
 
-    @property
-    def key(self) -> str:
-        return self.place[2]
 
-    @property
-    def choice(self) -> int:
-        return self.place[3]
-
-
-place_of = attrgetter("place")
+place_of: Callable[[Entry], Place] = attrgetter("rank", "since", "key", "choice")
 
 
 class _Span:
@@ -176,13 +184,15 @@ class Line(_Span):
         for block in () if self.reason and self.reason == before else self._blocks:
             before, block.reason = block.reason, self.reason or block.shared_reason(why)
             for entry in () if block.reason and block.reason == before else block.entries:
-                before, entry.pending_reason = entry.pending_reason, block.reason or why(entry.vector)[0]
-                if entry.pending_reason != before:
+                if (reason := block.reason or why(entry.vector)[0]) != entry.pending_reason:
+                    entry.pending_reason = _shared(*reason)
                     yield entry.key
 
     def _index_of(self, entry: Entry) -> int:
         last = len(self._blocks) - 1
-        return bisect_left(self._blocks, entry.place, hi=last, key=lambda block: block.entries[-1].place)
+        return bisect_left(
+            self._blocks, place_of(entry), hi=last, key=lambda block: place_of(block.entries[-1])
+        )
 
     def _parts(self) -> tuple[list[Vector], list[Vector]]:
         self._blocks[0].tighten()

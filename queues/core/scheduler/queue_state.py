@@ -77,14 +77,14 @@ class QueueState:
         for choice, ask in enumerate(asks):
             amounts = ask.wants, ask.demand, ask.fixed
             wanted, demanded, fixed = (tuple(sorted(each)) for each in amounts)
-            shape = _shape(wanted, demanded, fixed, ask.is_elastic_growth)
+            shape = _shape(
+                wanted, None if ask.demand == ask.wants else demanded, fixed, ask.is_elastic_growth
+            )
             if (line := self.lines.get(shape)) is None:
                 line = self.lines[shape] = Line(shape)
-            vector = tuple(
-                each[name] for each, names in zip(amounts, shape[:3], strict=True) for name in names
-            )
+            vector = shape.vector(*amounts)
             vector = line.least if vector == line.least else vector
-            entries.append(Entry((rank, job.since, job.key, choice), *amounts, line, vector))
+            entries.append(Entry(rank, job.since, job.key, choice, *amounts, line, vector))
             line.add(entries[-1])
         self._entries[job.key] = tuple(entries)
 
@@ -220,4 +220,4 @@ class QueueState:
 
 
 def _order(contender: Contender) -> tuple[object, ...]:
-    return contender.standing, contender.entry.place
+    return contender.standing, place_of(contender.entry)

@@ -1,9 +1,8 @@
 """The queues that have room of their own for a job, and so wait only on those above them."""
 
+from bisect import bisect_left, insort
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-
-from sortedcontainers import SortedList
 
 from queues.core.orders import Rank
 from queues.core.quota.resources import Resources
@@ -25,10 +24,10 @@ class ReadyQueues:
         self.by_parent: dict[QuotaScope, dict[str, QueueState]] = {}
         self._levels: dict[str, Level] = {}
         self._scopes: dict[str, QuotaScope] = {}
-        # For each standing: the ready queues, and each parent's children that are or that lead to one.
+        # For each standing: the ready queues, and in order each parent's children that are or that lead to one.
         self._ready: dict[Standing, dict[str, QueueState]] = {each: {} for each in Standing}
-        self._children: dict[Standing, dict[QuotaScope, SortedList[Level]]] = {
-            each: defaultdict(SortedList) for each in Standing
+        self._children: dict[Standing, dict[QuotaScope, list[Level]]] = {
+            each: defaultdict(list) for each in Standing
         }
 
     def in_order(
@@ -58,7 +57,7 @@ class ReadyQueues:
             self._ready[each][scope.name] = state
             while unlisted and scope.parent:
                 unlisted = not (children[scope.parent] or scope.parent.name in self._ready[each])
-                children[scope.parent].add(self.level(scope))
+                insort(children[scope.parent], self.level(scope))
                 scope = scope.parent
 
     def discard(self, state: QueueState) -> None:
@@ -72,7 +71,7 @@ class ReadyQueues:
             children, scope = self._children[standing], state.quota
             if ready.pop(name, None):
                 while scope.parent and not (children.get(scope) or scope.name in ready):
-                    children[scope.parent].remove(self.level(scope))
+                    _remove(children[scope.parent], self.level(scope))
                     scope = scope.parent
 
     def clear(self) -> None:
@@ -87,8 +86,8 @@ class ReadyQueues:
         before, self._levels[scope.name] = self.level(scope), level
         for standing, children in self._children.items() if before != level else ():
             if scope.parent and (children.get(scope) or scope.name in self._ready[standing]):
-                children[scope.parent].remove(before)
-                children[scope.parent].add(level)
+                _remove(children[scope.parent], before)
+                insort(children[scope.parent], level)
         return before
 
     def give_turns(self, scopes: Iterable[QuotaScope]) -> None:
@@ -118,3 +117,7 @@ class ReadyQueues:
             if (known := self._bounds.get(shape.wants)) and known != (least, most):
                 least, most = tuple(map(min, least, known[0])), tuple(map(max, most, known[1]))
             self._bounds[shape.wants] = least, most
+
+
+def _remove(levels: list[Level], level: Level) -> None:
+    del levels[bisect_left(levels, level)]

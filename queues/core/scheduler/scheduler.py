@@ -112,17 +112,19 @@ class Scheduler:
             self.charges[key] = charge
         if before == (charge := self.charges.get(key)):
             return
-        if before:
-            self._count(before, -1)
-            self._touch(before.queue)
-            if before.traits.stoppable:
-                self.queues[before.queue].stoppable.remove(key, before)
-        if charge:
-            self._count(charge, 1)
-            self._touch(charge.queue)
-            if charge.traits.stoppable:
-                state = self.queues[charge.queue]
-                state.stoppable.add(key, charge, state.queue.terms(charge.traits))
+        if before and charge and before.counts_like(charge):
+            # It bears only on the choice of victims.
+            self.changes += 1
+        else:
+            for each, times in ((before, -1), (charge, 1)):
+                if each:
+                    self._count(each, times)
+                    self._touch(each.queue)
+        if before and before.traits.stoppable:
+            self.queues[before.queue].stoppable.remove(key, before)
+        if charge and charge.traits.stoppable:
+            state = self.queues[charge.queue]
+            state.stoppable.add(key, charge, state.queue.terms(charge.traits))
         (self.passed.add if charge and charge.grew_at else self.passed.discard)(key)
 
     def resume(self, round: Round) -> None:

@@ -7,7 +7,7 @@ from queues.core.objects.kinds import kind_id
 from queues.core.sizing import by_paths, rules, shipped
 from queues.core.sizing.fields import Field, Lookup
 from queues.core.sizing.rules import SizeRule
-from queues.core.sizing.size import Size, shared
+from queues.core.sizing.size import Size
 from queues.core.sizing.tools import argo, flink, ray, spark, trainer
 
 MAX_PARTS = 128
@@ -63,4 +63,4 @@ def read_size(
         return None
     if len(size.parts) > MAX_PARTS:
         root.key("spec").fail(f"it has more than {MAX_PARTS} pod templates")
-    return shared(size)
+    return size

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import lru_cache
 
 from queues.core.quota import resources
 from queues.core.quota.resources import Resources
@@ -54,9 +53,3 @@ class Size:
                 count = min(count, max(self.completions - succeeded, 0))
             resources.add_into(running, part.requests, count)
         return running
-
-
-@lru_cache(maxsize=8192)
-def shared(size: Size) -> Size:
-    """The instance already in use for an equal size. Thousands of workloads have a handful of sizes."""
-    return size

@@ -1,5 +1,6 @@
 """What a workload allows a preemption to do, and what it has to offer one just now."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from queues.core.admission.footprint import Per
@@ -20,6 +21,8 @@ class Exposure(NamedTuple):
 
 
 UNEXPOSED = Exposure()
+# Thousands of workloads share a handful of these.
+_rigid = lru_cache(maxsize=256)(Traits)
 
 
 def lasting_choice(candidate: Candidate, measure: Measure) -> Choice:
@@ -41,9 +44,11 @@ def read(candidate: Candidate, measure: Measure, method: StopMethod | None, queu
         # The held edit would reach the replicas that stay, so it cannot be shrunk. An elastic service is not stopped.
         elastic = replica and measure.service and (template.min_replicas or (queue and queue.elastic))
         method, replica = None if elastic else method, NOTHING
-    return Traits(
-        not measure.service, method is not None, template.preemptible, replica, template.min_replicas
-    )
+    is_job, stoppable = not measure.service, method is not None
+    # A job is elastic only if it says so itself.
+    if not replica or (is_job and not template.min_replicas):
+        return _rigid(is_job, stoppable, template.preemptible, min_replicas=template.min_replicas)
+    return Traits(is_job, stoppable, template.preemptible, replica, template.min_replicas)
 
 
 def kept(measure: Measure, keep: int) -> Resources:

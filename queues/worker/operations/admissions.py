@@ -36,6 +36,12 @@ class InFlightAdmission:
         assert self.info.record.reservation is not None
         return self.info.record.reservation
 
+    def has_landed(self) -> bool:
+        binding = self.info.binding
+        # A release whose reply was lost leaves its annotation, even if the workload has grown and is held again.
+        marked = abs((binding.released_at or 0) - self.reservation.at) < 1e-6 and not self.refusal
+        return self.landed or marked or not (binding.suspended or binding.lowered_from)
+
 
 class Admissions:
     def __init__(self, workloads: WorkloadCache, audit_log: AuditLog, concurrency: int) -> None:
@@ -76,14 +82,23 @@ class Admissions:
                 self._in_flight[info.binding.uid] = admission
                 self._to_settle[info.binding.uid] = 0
 
+    def confirm(self) -> None:
+        """Turn the releases that have landed into grants. Their bindings show it, so they need no evaluation first."""
+        for uid in list(self._to_settle):
+            admission = self._in_flight[uid]
+            if self._workloads.get(admission.info.key) is not admission.info:
+                self._forget(uid)
+            elif admission.has_landed():
+                self._grant(admission)
+                self._forget(uid)
+
     def settle(self) -> bool:
-        """Act on the outcomes that have come, and say whether any reservation ended."""
+        """Try the others again or give their room back, once they are evaluated. Says whether any was given back."""
         now, before = self._clock.monotonic(), len(self._in_flight)
         for uid in [uid for uid, when in self._to_settle.items() if when <= now]:
             del self._to_settle[uid]
             if not self._goes_on(self._in_flight[uid]):
-                del self._in_flight[uid]
-                self._stragglers.discard(uid)
+                self._forget(uid)
         return len(self._in_flight) < before
 
     def operations(self) -> list[Operation]:
@@ -166,15 +181,7 @@ class Admissions:
         return max(min(0.05 * 2.0 ** min(admission.failures - 1, 10), 10), error.retry_after)
 
     def _goes_on(self, admission: InFlightAdmission) -> bool:
-        info = admission.info
-        if self._workloads.get(info.key) is not info:
-            return False
-        reservation = admission.reservation
-        # A release whose reply was lost leaves its annotation, even if the workload has grown and is held again.
-        marked = abs((info.binding.released_at or 0) - reservation.at) < 1e-6 and not admission.refusal
-        if admission.landed or marked or not (info.binding.suspended or info.binding.lowered_from):
-            self._confirm(admission)
-            return False
+        info, reservation = admission.info, admission.reservation
         # A patch for an older version can never land.
         admission.in_doubt &= info.binding.version == reservation.version
         admission.cancelling = bool(admission.refusal) or not self._is_still_due(info, reservation)
@@ -199,7 +206,12 @@ class Admissions:
         held = self._workloads.scheduler.quota.scope(evaluation.queue).hold_reason()
         return action == Action.RELEASE or (action in (Action.QUEUE, Action.QUEUE_FIRST) and not held)
 
-    def _confirm(self, admission: InFlightAdmission) -> None:
+    def _forget(self, uid: str) -> None:
+        del self._in_flight[uid]
+        self._to_settle.pop(uid, None)
+        self._stragglers.discard(uid)
+
+    def _grant(self, admission: InFlightAdmission) -> None:
         info, reservation = admission.info, admission.reservation
         if reservation.wants:
             self._audit_log.released(info, reservation)

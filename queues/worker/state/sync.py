@@ -109,7 +109,7 @@ class Sync:
         elif update.item is None:
             self._workloads.delete(update.key, update.uid)
         else:
-            self._workloads.update(update.item)
+            self._workloads.update(update.key, update.item)
 
     def _current(self, update: Update) -> dict[str, Any]:
         """The whole of a small collection, after this update."""

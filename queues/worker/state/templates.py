@@ -117,7 +117,7 @@ class Templates:
                 # It changed while it was being read. This is the best that we know, but releases nothing.
                 workloads.set_template(info, replace(result, error=str(SLOW)), None)
             else:
-                workloads.set_template(info, result, version)
+                workloads.set_template(info, template.to_keep(result, info.binding), version)
                 if self._needs_retry(info):
                     workloads.back_off(info)
 

@@ -119,21 +119,22 @@ class WorkloadCache:
 
     # News from Karmada.
 
-    def update(self, binding: Binding, *, may_be_new: bool = True) -> None:
+    def update(self, key: str, binding: Binding, *, may_be_new: bool = True) -> None:
         """From the watch, or from the reply to a request. The two race, and the older must not undo the newer."""
-        info = self._infos.get(binding.key)
+        info = self._infos.get(key)
         if int(binding.version) > int(info.binding.version) if info else may_be_new:
-            self._store(info, binding, watched=True)
+            self._store(key, binding, self.clock.monotonic(), watched=True)
 
     def update_all(self, listed: Listed[Binding], *, cluster_scoped: bool) -> None:
         def overtook_list(info: WorkloadInfo, version: int) -> bool:
             # A list that began after we last heard is right even if its versions are lower, as after a restore.
             return info.heard >= listed.started and int(info.binding.version) >= version
 
+        heard = self.clock.monotonic()
         for key, binding in listed.items.items():
             info = self._infos.get(key)
             if not info or not (info.binding == binding or overtook_list(info, int(binding.version))):
-                self._store(info, binding, watched=False)
+                self._store(key, binding, heard, watched=False)
         for info in [self._infos[key] for key in self._infos.keys() - listed.items.keys()]:
             in_scope = (info.binding.namespace == CLUSTER_SCOPE) == cluster_scoped
             if in_scope and not overtook_list(info, listed.version + 1):
@@ -322,18 +323,19 @@ class WorkloadCache:
             resources.add_into(self.unmanaged, amount or {})
             info.unmanaged = amount
 
-    def _store(self, info: WorkloadInfo | None, binding: Binding, *, watched: bool) -> None:
+    def _store(self, key: str, binding: Binding, heard: float, *, watched: bool) -> None:
+        info = self._infos.get(key)
         if info and info.binding.uid == binding.uid:
             if binding.generation != info.binding.generation:
                 info.backoff = None
             if self.is_open:
                 self.set_record(info, transitions.after_change(info.record, info.binding.replicas, binding))
             self.dependencies.on_change(info.binding, binding)
-            info.binding, info.heard, info.watched = binding, self.clock.monotonic(), watched
+            info.binding, info.heard, info.watched = binding, heard, watched
         else:
             if info:
                 self.delete(info.key, info.binding.uid)
-            info = WorkloadInfo(binding.key, binding, self.clock.monotonic(), watched, binding.never_released)
+            info = WorkloadInfo(key, binding, heard, watched, binding.never_released)
             info.arrived = info.heard if watched else None
             self._infos[info.key] = info
             self.dependencies.on_change(None, binding)

@@ -9,7 +9,7 @@ from queues.worker.state.info import WorkloadInfo
 from queues.worker.state.workloads import Keys, WorkloadCache
 from queues.worker.status import rows
 from queues.worker.status.audit_log import AuditLog, Milestone
-from queues.worker.status.totals import Totals
+from queues.worker.status.totals import Share, Totals
 
 
 class Table:
@@ -77,7 +77,7 @@ class Table:
     def _prepare(self, key: str) -> None:
         info = self._workloads.get(key)
         row = rows.build(info, self._workloads) if info and info.evaluation.state else None
-        self._totals.count(key, row, info.evaluation.account.placed if info else {})
+        self._totals.count(key, Share.of(row, info.evaluation.account) if info and row else None)
         self._record_deletions(key, info, listed=row is not None)
         if info and row:
             self._milestones[key] = self._audit_log.compare(info, self._milestones.get(key), row)

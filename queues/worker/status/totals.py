@@ -2,8 +2,10 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
+from queues.core.admission.accounting import Account
 from queues.core.admission.reasons import HELD_SCALE_UP, Flag, State
 from queues.core.quota import resources
 from queues.core.quota.resources import NOTHING, Resources
@@ -21,6 +23,13 @@ class Share(NamedTuple):
     wants: Resources
     # The part of its charge that is on clusters.
     placed: Resources
+
+    @classmethod
+    def of(cls, row: Row, account: Account) -> "Share":
+        """It keeps the account's amounts where the row's are the same, and so no copy of them."""
+        charged = account.charged if account.charged == row["charged"] else row["charged"]
+        wants = account.wants if row["wants"] else NOTHING
+        return cls(row["home"], row["namespace"], _codes(row), charged, wants, account.placed)
 
 
 @dataclass(slots=True)
@@ -51,11 +60,9 @@ class Totals:
         # The workloads whose clusters may have changed, even if their share has not.
         self.moved_placements: set[str] = set()
         self._shares: dict[str, Share] = {}
-        # Most workloads are like many others, so equal shares are stored once.
-        self._alike: dict[object, Share] = {}
 
-    def count(self, key: str, row: Row | None, placed: Resources = NOTHING) -> None:
-        before, after = self._shares.pop(key, None), self._share(row, placed) if row else None
+    def count(self, key: str, after: Share | None) -> None:
+        before = self._shares.pop(key, None)
         if after:
             self._shares[key] = after
         if (before and before.placed) or (after and after.placed):
@@ -74,24 +81,21 @@ class Totals:
         share = self._shares.get(key)
         return share.queue if share and share.placed else None
 
-    def _share(self, row: Row, placed: Resources) -> Share:
-        codes = [row["state"], row["reason"], *row["flags"].split()]
-        runs = row["placed_replicas"] and row["stopped"] in MAY_RUN
-        if row["state"] == State.PENDING and runs and row["reason"] not in NOT_GROWING:
-            if Flag.EDIT_HELD not in codes:
-                codes.append(HELD_SCALE_UP)
-            elif row["charged"]:
-                codes.append(RUNNING_WITH_HELD_EDIT)
-        if FAILED_START.items() <= row.items():
-            codes.append(FAILED_TO_START)
-        share = Share(
-            row["home"],
-            row["namespace"],
-            tuple(filter(None, codes)),
-            row["charged"] or NOTHING,
-            row["wants"] or NOTHING,
-            placed,
-        )
-        if len(self._alike) > 10_000:
-            self._alike.clear()
-        return self._alike.setdefault((*share[:3], *(tuple(amount.items()) for amount in share[3:])), share)
+
+def _codes(row: Row) -> tuple[str, ...]:
+    """What it is counted under."""
+    codes = [row["state"], row["reason"], *row["flags"].split()]
+    runs = row["placed_replicas"] and row["stopped"] in MAY_RUN
+    if row["state"] == State.PENDING and runs and row["reason"] not in NOT_GROWING:
+        if Flag.EDIT_HELD not in codes:
+            codes.append(HELD_SCALE_UP)
+        elif row["charged"]:
+            codes.append(RUNNING_WITH_HELD_EDIT)
+    if FAILED_START.items() <= row.items():
+        codes.append(FAILED_TO_START)
+    return _shared(tuple(filter(None, codes)))
+
+
+@lru_cache(maxsize=1024)
+def _shared(codes: tuple[str, ...]) -> tuple[str, ...]:
+    return codes

@@ -29,7 +29,7 @@ def test_a_line_agrees_with_a_plain_list(monkeypatch, seed):
             told.pop(gone.key)
         else:
             place, vector = ((draw.random(),), 0, f"j{step}", 0), (draw.randint(1, 9), draw.randint(1, 9))
-            line.add(entry := Entry(place, {}, {}, {}, line, vector))
+            line.add(entry := Entry(*place, {}, {}, {}, line, vector))
             entries = sorted([*entries, entry], key=lines.place_of)
         box = draw.randint(0, 12), draw.randint(0, 12)
 

@@ -117,10 +117,10 @@ def test_a_kind_with_no_rule_has_no_size():
     assert read_size(workload("ConfigMap")) is None
 
 
-def test_equal_sizes_are_one_object():
+def test_a_size_does_not_depend_on_spelling_or_container_names():
     other = job(parallelism=1)
     other["spec"]["template"] = template("1000m", name="other")
-    assert read_size(job()) is read_size(other)
+    assert read_size(job()) == read_size(other)
 
 
 def test_a_size_with_too_many_parts_is_not_kept():
