@@ -39,8 +39,10 @@ def excess(amount: Resources, other: Resources) -> Resources:
 
 
 def larger(one: Resources, other: Resources) -> Resources:
-    if not one or not other or one == other:
-        return other or one
+    if not one or one == other:
+        return other
+    if not other:
+        return one
     return {name: max(one.get(name, 0), other.get(name, 0)) for name in {**one, **other}}
 
 
