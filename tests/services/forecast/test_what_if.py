@@ -208,6 +208,23 @@ def test_it_says_so_when_time_runs_out(monkeypatch):
     assert answer.summary.startswith("Releases at least 2 waiting jobs now. Time ran out")
 
 
+@pytest.mark.parametrize(("most", "complete"), [(53, True), (52, False)])
+def test_only_a_line_that_is_short_enough_gets_the_time_to_be_followed_to_its_end(
+    monkeypatch, most, complete
+):
+    Workload.objects.bulk_create(
+        rows.unsaved_workload(f"more-{n}", queue="research", expected_runtime=5) for n in range(50)
+    )
+
+    def in_time(seconds=service.SECONDS):
+        taken = itertools.count()
+        return lambda: next(taken) >= 50 * seconds
+
+    monkeypatch.setattr(service, "_in_time", in_time)
+    monkeypatch.setattr(service, "MOST_FOLLOWED", most)
+    assert ask(queues=[{"name": "research", "priority": 1}]).complete is complete
+
+
 def test_a_queue_that_is_asked_about_gets_its_times_though_the_whole_replay_is_cut_short(monkeypatch):
     rows.queue("crowded", capacity={"cpu": "1"})
     rows.workload("first", queue="crowded", state="running", expected_runtime=5)
