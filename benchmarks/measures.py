@@ -14,7 +14,9 @@ from benchmarks.load import PROBE
 from benchmarks.product import Product
 from queues.karmada import paths
 from queues.karmada.client import Client
+from queues.worker.status.places import LEAST_PAUSE_SECONDS
 from tests import builders
+from tests.e2e.stack import eventually
 
 SAMPLES = 40
 # The longest period of the tasks that run more often than a resync.
@@ -157,14 +159,12 @@ def positions(scene: Scene) -> Figures:
 
 
 def idle(scene: Scene) -> Figures:
-    """With beat running and the forecast made."""
+    """With beat running, the forecast made, and each job that has a place in line told of it."""
     product = scene.product
-    # A restart empties the backlog of Kubernetes Events.
-    product.stack.stop("worker")
-    product.stack.start("worker")
-    scene.wait_until_written()
+    # A restart empties the backlog of other Events, and at this rate the places are soon told.
+    _restart_worker(scene, KQ_EVENTS_PER_SECOND=1000)
     product.stack.start("beat")
-    time.sleep(6)
+    eventually(lambda: _sends_no_events(scene), 1200)
     product.wait_until_quiet()
     changes, events, before = scene.observer.events, _events(scene), product.processor_seconds_of_each()
     time.sleep(IDLE_SECONDS)
@@ -172,12 +172,26 @@ def idle(scene: Scene) -> Figures:
     shares = {name: (after[name] - spent) / IDLE_SECONDS for name, spent in before.items()}
     product.stack.stop("beat")
     events = _events(scene) - events
-    return {
+    figures = {
         "idle": shares["worker"],
         "all idle": sum(shares.values()),
         "idle writes": scene.observer.events - changes + events,
         "idle events": events,
     }
+    _restart_worker(scene)
+    return figures
+
+
+def _restart_worker(scene: Scene, **settings: object) -> None:
+    scene.product.stack.stop("worker")
+    scene.product.stack.start("worker", **settings)
+    scene.wait_until_written()
+
+
+def _sends_no_events(scene: Scene) -> bool:
+    before = _events(scene)
+    time.sleep(LEAST_PAUSE_SECONDS)
+    return _events(scene) == before
 
 
 def _events(scene: Scene) -> int:

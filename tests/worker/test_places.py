@@ -8,7 +8,7 @@ from django.utils import timezone
 from queues.models import Workload
 from queues.models.forecast import Forecaster
 from queues.services.forecast import forecaster
-from queues.worker.status.places import BATCH, Places, Told
+from queues.worker.status.places import BATCH, RENEW_SECONDS, Places, Told
 from tests import rows
 
 pytestmark = pytest.mark.django_db
@@ -71,9 +71,22 @@ def test_a_long_line_is_told_from_the_front_a_part_at_a_time(django_assert_max_n
     line(3 * BATCH + 10, runtime=None)
     places, now, names = Places(), time.time(), []
     for look in range(4):
-        with django_assert_max_num_queries(4):
+        with django_assert_max_num_queries(5):
             names += sent(places, now + 3 * look)
     assert names == [f"j{n:03}" for n in range(1, 3 * BATCH + 11)]
+
+
+def test_a_line_that_stands_still_is_not_read_again_until_a_forecast_or_a_renewal(django_assert_num_queries):
+    line(3, runtime=None)
+    places, now = Places(), time.time()
+    assert [len(sent(places, now + seconds)) for seconds in (0, 40)] == [3, 0]
+    with django_assert_num_queries(1):
+        assert sent(places, now + 80) == {}
+
+    Workload.objects.filter(name="j002").delete()
+    forecast()
+    assert [list(sent(places, now + seconds)) for seconds in (90, 130)] == [["j003"], []]
+    assert list(sent(places, now + RENEW_SECONDS + 1)) == ["j001"]
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Which waiting workloads are due an Event that gives their place in line and their expected start."""
 
+import math
 from collections import deque
 from collections.abc import Iterator
 from datetime import datetime
@@ -10,7 +11,7 @@ from queues.core.forecast.prospects import Basis
 from queues.core.names import CLUSTER_SCOPE
 from queues.core.objects.binding import Ref
 from queues.models import Workload
-from queues.models.forecast import Prospect
+from queues.models.forecast import Forecaster, Prospect
 from queues.services.access import WORKER
 from queues.services.forecast.outlook import Eta, outlooks
 
@@ -66,14 +67,21 @@ class Notice(NamedTuple):
 
 
 class Places:
-    """Reads the stored forecast a little at a time, so a long line costs no more than a short one."""
+    """Reads the stored forecast a little at a time, so a long line costs no more than a short one.
+
+    Once a sweep of the whole line has found nothing to tell, it rests until the next forecast or renewal.
+    """
 
     def __init__(self) -> None:
         self._told: dict[str, Told] = {}
         self._unsent: deque[Notice] = deque()
-        self._looked = float("-inf")
+        self._looked = -math.inf
         # The overall position up to which the line behind the front has been read.
         self._read_to = BATCH
+        # Changes with each forecast.
+        self._forecast: float | None = None
+        # When there was last a new forecast or something to tell, and when this sweep began.
+        self._news_at = self._sweep_began = self._rests_until = -math.inf
 
     def take(self, now: float) -> Notice | None:
         """The next Event to send, nearest the front first. It then counts as sent."""
@@ -88,13 +96,27 @@ class Places:
 
     def _look(self, now: float) -> None:
         self._looked, self._unsent = now, deque()
+        if (forecast := Forecaster.objects.values_list("not_before", flat=True).first()) != self._forecast:
+            self._forecast, self._news_at, self._rests_until = forecast, now, -math.inf
+        if now < self._rests_until:
+            return
+        if self._read_to == BATCH:
+            self._sweep_began = now
         front = _keys_after(0)
         behind = _keys_after(self._read_to) if len(front) == BATCH else []
         self._unsent.extend(self._due(list(dict.fromkeys(front + behind)), now))
+        if self._unsent:
+            self._news_at = now
         self._read_to += BATCH
         if len(behind) < BATCH:
-            self._read_to = BATCH
-            self._told = {key: told for key, told in self._told.items() if now - told.at < RENEW_SECONDS}
+            self._end_sweep(now)
+
+    def _end_sweep(self, now: float) -> None:
+        self._read_to = BATCH
+        self._told = {key: told for key, told in self._told.items() if now - told.at < RENEW_SECONDS}
+        # An earlier sweep passes over a change that came too soon after the last Event.
+        if self._sweep_began >= self._news_at + LEAST_PAUSE_SECONDS:
+            self._rests_until = min((told.at for told in self._told.values()), default=now) + RENEW_SECONDS
 
     def _due(self, keys: list[str], now: float) -> Iterator[Notice]:
         rows = Workload.objects.only(*_READ).in_bulk(keys)
