@@ -79,7 +79,9 @@ def test_without_the_role_a_job_on_two_clusters_is_not_stopped(stack, tenant):
     stack.stop("worker")
     stack.start("worker")
     pods = tenant.runs(tenant.submit(job("train", 2, completions=8), [tenant.first, tenant.second]), 2)
-    eventually(lambda: "karmada-queues-preempt" in stack.api.get(tenant.route("train"))["stop_obstacle"])
+    # Until its members report that a pod has started, it could be removed.
+    tenant.shows("train", state="running", stop_method="")
+    assert "karmada-queues-preempt" in stack.api.get(tenant.route("train"))["stop_obstacle"]
     assert stack.api.request("POST", f"{tenant.route('train')}requeue/").status == 409
     tenant.keeps("train", pods)
 
