@@ -34,6 +34,9 @@ def _send(client: Client, binding: Binding, patch: Patch) -> Json:
     body: Json = {"metadata": {"resourceVersion": binding.version}, "spec": spec}
     if patch.annotations:
         body["metadata"]["annotations"] = dict(patch.annotations)
+        if binding.edit_held:
+            # The mark stays as long as the hold. Without it, the gate would let Karmada's next reset through.
+            body["metadata"]["annotations"].pop(names.EDIT_HELD, None)
     if patch.lifts_edit and binding.edit_hold is not None:
         body["metadata"]["annotations"] = {**patch.annotations, names.EDIT_HELD: None}
         spec["suspension"] = marks.read_policy_suspension(binding.edit_hold)

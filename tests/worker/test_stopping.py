@@ -12,7 +12,7 @@ from queues.services.workloads import actions
 from tests import builders
 from tests.services.support import ADMIN
 from tests.worker.memory_karmada import pod_template
-from tests.worker.stepped_worker import add_queue, hold_cluster, requeue, row, shown
+from tests.worker.stepped_worker import add_queue, hold_cluster, override, requeue, row, shown
 
 DIVIDED = {"replicaScheduling": {"replicaSchedulingType": "Divided"}}
 ONE = {**DIVIDED, "spreadConstraints": [{"spreadByField": "cluster", "maxGroups": 1}]}
@@ -269,3 +269,21 @@ def test_a_stopped_workload_lets_go_of_a_cluster_that_leaves(worker, karmada, me
     hold("work", held=False)
     worker.settle()
     assert members.pods["work"] == {"member1": 2}
+
+
+def test_an_edit_stays_held_when_the_stop_that_it_came_during_is_undone(worker, karmada, members):
+    add_queue(cpu=4)
+    karmada.submit("web", 3, kind="Deployment", placement=ONE)
+    worker.settle()
+    members.silent.add("web")
+    override("web", sleep_replicas=1)
+    worker.settle()
+    karmada.edit("web", {"spec": {"template": pod_template(2)}})
+    override("web", sleep_replicas=None)
+    worker.settle()
+    assert names.STOPPED not in karmada.binding("web")["metadata"]["annotations"]
+
+    # Karmada resets the suspension at each edit, and the gate renews it only on a binding that is marked.
+    karmada.scale("web", 4)
+    worker.settle()
+    assert (karmada.cpus("web"), shown("web")) == (3, ("NeverFits", 3))
