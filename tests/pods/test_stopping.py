@@ -1,13 +1,16 @@
 """Each method stops the pods, frees their room only once they are gone, and destroys nothing."""
 
+import time
+
 import pytest
 
 from queues.core import names
 from queues.core.objects.stoppability import RETAIN_REPLICAS
+from queues.core.stopping import confirmation
 from queues.karmada.client import ApiError
 from tests.e2e.stack import eventually
 from tests.pods.federation import create
-from tests.pods.manifests import deployment, job, manifest
+from tests.pods.manifests import container, deployment, job, manifest, template
 
 
 class Training:
@@ -113,14 +116,14 @@ def test_work_that_never_started_is_removed_without_consent(tenant):
     tenant.shows("web", reason="Backoff", charged={})
 
 
-def refuse_shrinking(tenant):
-    """Have the first member refuse to lower the parallelism of this tenant's Jobs."""
+def refuse_shrinking(tenant, name="train", group="batch", resource="jobs", count="parallelism"):
+    """Have the first member refuse to lower the count of this tenant's workloads of that kind."""
     member, api = tenant.members[tenant.first], "admissionregistration.k8s.io/v1"
-    rule = {"apiGroups": ["batch"], "apiVersions": ["v1"], "operations": ["UPDATE"], "resources": ["jobs"]}
+    rule = {"apiGroups": [group], "apiVersions": ["v1"], "operations": ["UPDATE"], "resources": [resource]}
     own = {"matchLabels": {"kubernetes.io/metadata.name": tenant.name}}
     policy = {
         "matchConstraints": {"resourceRules": [rule], "namespaceSelector": own},
-        "validations": [{"expression": "object.spec.parallelism >= oldObject.spec.parallelism"}],
+        "validations": [{"expression": f"object.spec.{count} >= oldObject.spec.{count}"}],
     }
     binding = {"policyName": tenant.name, "validationActions": ["Deny"]}
     for kind, spec in (("ValidatingAdmissionPolicy", policy), ("ValidatingAdmissionPolicyBinding", binding)):
@@ -128,7 +131,7 @@ def refuse_shrinking(tenant):
 
     def refuses():
         try:
-            member.patch(tenant.paths["train"], {"spec": {"parallelism": 0}}, dryRun="All")
+            member.patch(tenant.paths[name], {"spec": {count: 0}}, dryRun="All")
         except ApiError as error:
             return tenant.name in str(error)
         return False
@@ -161,6 +164,23 @@ def test_a_refused_stop_with_no_other_method_is_undone_and_frees_no_room(stack, 
         tenant.waits("next", reason="QueueFull")
     tenant.keeps("train", pods)
     training.is_intact()
+
+
+@pytest.mark.parametrize(("keep", "stopped"), [(0, "sleep"), (1, "")])
+def test_requests_raised_during_a_stop_that_is_refused_still_wait_for_room(tenant, keep, stopped):
+    tenant.capacity(4)
+    pods = tenant.runs(tenant.submit(deployment("web", 3)), 3)
+    tenant.shows("web", ready_replicas=3)
+    refuse_shrinking(tenant, "web", "apps", "deployments", "replicas")
+    tenant.act("web", "sleep", method="hold", replicas=keep)
+    tenant.shows("web", reason="Stopping")
+    tenant.edit("web", template=template("web", containers=[container(2)]))
+    time.sleep(confirmation.GRACE + 2)
+    tenant.shows("web", stopped=stopped)
+
+    tenant.edit("web", replicas=4)
+    tenant.keeps("web", pods)
+    tenant.is_charged("web", {"cpu": "3"})
 
 
 def test_room_is_not_given_while_a_pod_is_still_terminating(reflected, hasty, tenant):

@@ -271,14 +271,38 @@ def test_a_stopped_workload_lets_go_of_a_cluster_that_leaves(worker, karmada, me
     assert members.pods["work"] == {"member1": 2}
 
 
-def test_an_edit_stays_held_when_the_stop_that_it_came_during_is_undone(worker, karmada, members):
+def raise_requests_while_falling_asleep(worker, trouble, keep):
     add_queue(cpu=4)
-    karmada.submit("web", 3, kind="Deployment", placement=ONE)
+    worker.karmada.submit("web", 3, kind="Deployment", placement=ONE)
     worker.settle()
-    members.silent.add("web")
-    override("web", sleep_replicas=1)
+    trouble.add("web")
+    override("web", sleep_replicas=keep)
     worker.settle()
-    karmada.edit("web", {"spec": {"template": pod_template(2)}})
+    worker.karmada.edit("web", {"spec": {"template": pod_template(2)}})
+    worker.settle()
+
+
+def test_woken_before_its_stop_is_done_it_queues_for_requests_raised_meanwhile(worker, karmada, members):
+    raise_requests_while_falling_asleep(worker, members.silent, keep=0)
+    override("web", sleep_replicas=None)
+    worker.settle()
+    assert (karmada.cpus("web"), shown("web")) == (0, ("Stopping", 3))
+    members.silent.clear()
+    worker.settle(6)
+    assert (karmada.cpus("web"), shown("web")) == (0, ("NeverFits", 0))
+
+
+def test_a_refused_stop_is_undone_only_once_its_requests_are_as_they_were(worker, karmada, members):
+    raise_requests_while_falling_asleep(worker, members.refusing_counts, keep=0)
+    worker.settle(61)
+    assert (karmada.cpus("web"), shown("web")) == (0, ("Stopping", 3))
+    karmada.edit("web", {"spec": {"template": pod_template(1)}})
+    worker.settle(6)
+    assert (karmada.cpus("web"), shown("web")) == (3, ("running", 3))
+
+
+def test_an_edit_stays_held_when_the_stop_that_it_came_during_is_undone(worker, karmada, members):
+    raise_requests_while_falling_asleep(worker, members.silent, keep=1)
     override("web", sleep_replicas=None)
     worker.settle()
     assert names.STOPPED not in karmada.binding("web")["metadata"]["annotations"]

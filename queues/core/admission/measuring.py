@@ -47,7 +47,7 @@ class Measure(NamedTuple):
 
     @property
     def raises_requests(self) -> bool:
-        """Its held edit makes each replica larger."""
+        """An edit that is held, or that went with its stop, makes each replica larger than those that run."""
         asked, running = self.asked.footprint.unit, self.running.footprint.unit
         return asked is not running and bool(resources.excess(asked, running))
 
@@ -86,6 +86,7 @@ def measure(
     if (service or asked.rerun) and any(target.ended for target in binding.targets):
         binding = replace(binding, targets=tuple(target._replace(ended=False) for target in binding.targets))
     if binding.stopped and not stop_done:
+        running = running._replace(unit=binding.stopped.unit) if binding.stopped.unit else running
         binding = _before_stop(binding, binding.stopped)
     elif binding.stopped and binding.stopped.method is StopMethod.SUSPEND:
         running = running._replace(paused=running.paused or template.suspended_by_us or binding.edit_held)

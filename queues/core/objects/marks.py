@@ -53,6 +53,8 @@ class StopMark(NamedTuple):
     reported: bool = False
     # It has been released, and only its suspend field is still to be cleared.
     resuming: bool = False
+    # What each replica requested, if it keeps none. An edit that raises this is let through with the stop.
+    unit: Mapping[str, int] | None = None
 
     @property
     def is_shrink(self) -> bool:
@@ -107,6 +109,7 @@ def read_stop(text: str) -> StopMark:
         str(raw["field"]),
         bool(raw["reported"]),
         bool(raw["resuming"]),
+        {name: int(amount) for name, amount in (raw.get("unit") or {}).items()} or None,
     )
 
 

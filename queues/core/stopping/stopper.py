@@ -113,7 +113,10 @@ class Stopper:
         if not (binding.suspended or binding.observed or binding.unschedulable is not None):
             return None
         ran = {target.cluster: target.replicas for target in binding.targets}
-        return self._apply(StopMark(stop.cause, stop.why, method, self._context.now, ran, stop.keep))
+        mark = StopMark(stop.cause, stop.why, method, self._context.now, ran, stop.keep)
+        return self._apply(
+            mark if stop.keep else mark._replace(unit=dict(self._measure.running.footprint.unit))
+        )
 
     def _apply(self, mark: StopMark) -> Decision:
         field = self._candidate.suspend_field() if mark.method is StopMethod.SUSPEND else ""
@@ -130,7 +133,9 @@ class Stopper:
             )
         if run.stop_done:
             return self._keep_stopped(mark) or self._wait_out(mark)
-        if mark.cause is StopCause.SLEEP and keep is None:
+        # With its counts back, it would run at a size that was never admitted.
+        must_finish = mark.unit and self._measure.raises_requests
+        if mark.cause is StopCause.SLEEP and keep is None and not must_finish:
             return adjust(stop_patches.undo(binding, self._context.lost))
         stopping = PendingReason(Reason.STOPPING, mark.why)
         settled = self.has_passed(mark.at + confirmation.GRACE)
@@ -138,7 +143,8 @@ class Stopper:
         unset = mark.method is StopMethod.SUSPEND and not self._template.suspended_by_us
         # While an edit is held, no lower count reaches the members either.
         stuck = unset or (mark.keep and binding.edit_held)
-        if (settled and confirmation.refusal(binding) and not unset) or (overdue and stuck):
+        failed = (settled and confirmation.refusal(binding) and not unset) or (overdue and stuck)
+        if failed and not must_finish:
             return self._try_next(mark)._replace(pending_reason=stopping)
         if overdue:
             self.flags.append(Flag.STOP_UNCONFIRMED)
