@@ -5,9 +5,10 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from queues.core.admission.accounting import Account
 from queues.models import Event, Queue, Workload
 from queues.models.observed import SCALE_UP_HELD
-from queues.worker.status.totals import Totals
+from queues.worker.status.totals import Share, Totals
 from tests import rows
 from tests.pages.reading import errors, form_values, words
 
@@ -103,7 +104,7 @@ def test_an_outcome_is_shown_with_the_workload_and_its_last_event(admin):
 )
 def test_placed_work_that_waits_is_a_held_scale_up_only_if_its_pods_go_on(reason, stopped, counted):
     job, totals = rows.workload(reason=reason, stopped=stopped, placed_replicas=2), Totals()
-    totals.count(job.key, Workload.objects.values().get())
+    totals.count(job.key, Share.of(Workload.objects.values().get(), Account()))
     assert (
         Workload.objects.filter(SCALE_UP_HELD).count() == totals.federation.counts["HeldScaleUp"] == counted
     )
