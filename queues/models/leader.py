@@ -20,6 +20,7 @@ class Lease(Singleton):
     round = models.BigIntegerField(default=0)
     served = models.JSONField(default=list)
     # How far the last commit's view of Karmada went: its epoch, and the newest version that it had of each collection.
+    # Also when patches were last sent.
     seen = models.JSONField(default=dict, db_default={})
 
     @property

@@ -88,7 +88,7 @@ class Leader:
         self._edits.follow()
         self._sync.namespaces.take_over()
         self._workloads.open()
-        self._edits.guard_stale_database()
+        self._edits.guard_stale_database(self._term.sent_at)
         self._admissions.take_over()
         self._preemptions.take_over()
 

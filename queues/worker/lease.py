@@ -22,10 +22,12 @@ class LeaseLost(Exception):
 class Term:
     """One unbroken time as leader."""
 
-    def __init__(self, epoch: int, seconds: int, seen: dict[str, int]) -> None:
+    def __init__(self, epoch: int, seconds: int, seen: dict[str, int], sent_at: float = 0) -> None:
         self.epoch, self.seconds = epoch, seconds
         # By collection, the newest version that any commit so far may rest on. Each commit stores these.
         self.seen = seen
+        # When this term or an earlier one last committed patches, so no release is later. Each commit stores it.
+        self.sent_at = sent_at
 
     @classmethod
     def begin(cls, seconds: int) -> "Term | None":
@@ -44,7 +46,7 @@ class Term:
         # so they count only if the very last term wrote them. A term that ended cleanly raised the epoch once more.
         seen = Lease.load().seen
         is_last = seen.get("epoch") in (epoch, epoch - 1 if expires is None else epoch)
-        return cls(epoch + 1, seconds, seen["versions"] if is_last else {})
+        return cls(epoch + 1, seconds, seen["versions"] if is_last else {}, seen.get("sent_at", 0))
 
     def renew(self) -> None:
         if not self._ours().update(expires=Now() + timedelta(seconds=self.seconds)):
@@ -70,7 +72,7 @@ class Term:
     @contextmanager
     def transaction(self, round: Round) -> Iterator[None]:
         """Commits only while this term lasts, and stores the round and `seen`. The update holds off a takeover."""
-        seen = orjson.dumps({"epoch": self.epoch, "versions": self.seen})
+        seen = orjson.dumps({"epoch": self.epoch, "versions": self.seen, "sent_at": self.sent_at})
         with transaction.atomic():
             # Every release waits for this, and a QuerySet would take longer to build than the query to run.
             with connection.cursor() as cursor:

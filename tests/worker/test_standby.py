@@ -6,10 +6,11 @@ from django.db.models import F
 from django.test.utils import CaptureQueriesContext
 
 from queues.karmada import paths
-from queues.models import Event, Lease
+from queues.models import AdmissionRecord, Event, Hold, Lease
 from queues.services import holds
 from queues.worker.lease import Term
 from queues.worker.state import workloads
+from queues.worker.status.writer import StatusWriter
 from tests.services.support import ADMIN
 from tests.worker.stepped_worker import add_queue, released, row, set_capacity, shown
 
@@ -173,3 +174,22 @@ def test_the_round_is_the_one_that_the_last_leader_stored(worker, karmada, stand
     karmada.finish("a")
     worker.settle()
     assert Lease.load().round >= 41
+
+
+def test_a_release_that_its_leader_never_logged_is_no_sign_of_a_restore(worker, karmada, monkeypatch):
+    add_queue(cpu=1, preempt_lower_priority=True)
+    worker.settle()
+    worker.clock.seconds += 5
+    with monkeypatch.context() as dying:
+        dying.setattr(StatusWriter, "write", lambda *_, **__: None)
+        karmada.submit("low")
+        worker.settle()
+        # The choice of a victim is stored at once, and with it that its reservation is gone.
+        karmada.submit("high", labels={"karmada-queues/priority": "3"})
+        worker.settle()
+        assert (karmada.is_suspended("low"), karmada.pods("high"), released()) == (True, 0, [])
+        assert not [each for each in AdmissionRecord.objects.all() if each.reservation]
+
+    worker.restart()
+    worker.settle()
+    assert not Hold.objects.exists()

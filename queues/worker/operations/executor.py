@@ -47,6 +47,8 @@ class Executor:
     def commit_and_send(self, operations: list[Operation]) -> None:
         """The commit stores the round, new turns, and every reservation that was made or given back."""
         self._workloads.record_turns()
+        if operations:
+            self._term.sent_at = max(self._term.sent_at, self._workloads.clock.stamp())
         with self._term.transaction(self._workloads.scheduler.round):
             self._workloads.records.write()
         for operation in operations:

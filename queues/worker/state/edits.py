@@ -64,10 +64,11 @@ class Edits:
             return True
         return False
 
-    def guard_stale_database(self) -> None:
+    def guard_stale_database(self, sent_at: float) -> None:
         """A lost or restored database lacks queues, so the work that waits in them would leave through `default`.
 
         Each release is stored before it is sent. So a binding released after all that is stored gives it away.
+        `sent_at` covers a release whose reservation is gone, and that its leader did not live to log.
         """
         status, context = FederationStatus.load(), self._workloads.context
         last_event = (
@@ -75,7 +76,7 @@ class Edits:
         )
         stored = [moment.timestamp() for moment in (status.synced_at, last_event) if moment]
         stored += [info.record.reservation.at for info in self._workloads if info.record.reservation]
-        known = max(stored, default=0) + 1e-3
+        known = max([sent_at, *stored]) + 1e-3
         if any(
             (i.binding.released_at or 0) > known and is_managed(i.binding, context) for i in self._workloads
         ):
