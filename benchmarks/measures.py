@@ -14,7 +14,6 @@ from benchmarks.load import PROBE
 from benchmarks.product import Product
 from queues.karmada import paths
 from queues.karmada.client import Client
-from queues.worker.status.places import LEAST_PAUSE_SECONDS
 from tests import builders
 from tests.e2e.stack import eventually
 
@@ -190,7 +189,7 @@ def _restart_worker(scene: Scene, **settings: object) -> None:
 
 def _sends_no_events(scene: Scene) -> bool:
     before = _events(scene)
-    time.sleep(LEAST_PAUSE_SECONDS)
+    time.sleep(IDLE_SECONDS)
     return _events(scene) == before
 
 

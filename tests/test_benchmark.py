@@ -1,5 +1,8 @@
 """The benchmark's load is what it claims to be, and its checks notice a wrong drain."""
 
+import subprocess
+import sys
+
 import pytest
 
 from benchmarks import checks
@@ -7,6 +10,7 @@ from benchmarks.federation import Seen
 from benchmarks.layouts import Flat, Placed, Tree
 from benchmarks.load import Size, pools_of
 from benchmarks.stages import Sizes
+from tests.cluster import ROOT
 
 SIZE = Size(8, 12, running=2, varied=True)
 
@@ -18,6 +22,11 @@ def drained(kind):
 
 def seen(placed):
     return [Seen(0, job.namespace, job.binding, f"{n:04}", pool) for n, (job, pool, _) in enumerate(placed)]
+
+
+def test_it_starts_outside_the_tests_where_django_is_not_set_up():
+    command = [sys.executable, "-m", "benchmarks", "--help"]
+    assert "--short" in subprocess.check_output(command, cwd=ROOT, env={}, text=True)
 
 
 def test_sizes_nearly_all_differ():
