@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -79,7 +79,7 @@ class Observer:
     def __init__(self, client: Client) -> None:
         self.releases: list[Seen] = []
         self.stops: list[Seen] = []
-        self.events = 0
+        self.events, self._ended = 0, ""
         self._client, self._changed = client, threading.Condition()
         self._stamps: set[tuple[str, str]] = set()
         version = client.get(self.collection, limit=1)["metadata"]["resourceVersion"]
@@ -99,16 +99,18 @@ class Observer:
         with self._changed:
             while (before := len(seen)) < count:
                 if not self._changed.wait_for(lambda: len(seen) >= count, PATIENCE) and len(seen) == before:
-                    raise SystemExit(f"Only {before} of {count} {what} came.")
+                    raise SystemExit(f"Only {before} of {count} {what} came.{self._ended}")
             return seen[count - 1]
 
     def _watch(self, version: str) -> None:
-        with suppress(ApiError):  # The server has been stopped.
+        try:
             while True:
                 for kind, raw in self._client.watch(self.collection, version, metadata_only=True):
                     version = raw["metadata"]["resourceVersion"]
                     if kind != "BOOKMARK":
                         self._note(raw["metadata"])
+        except ApiError as error:  # As it does when the server is stopped.
+            self._ended = f" The benchmark's own watch had ended: {error}"
 
     def _note(self, meta: Json) -> None:
         self.events += 1

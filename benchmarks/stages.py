@@ -110,6 +110,8 @@ class Stages:
             self._small_and_large()
         if self._wants("stalls"):
             with self._servers(sizes.large) as (client, product):
+                # Before the observer, whose watch is refused until a list has filled the API server's cache.
+                product.stack.install()
                 scene = Scene(client, product, Observer(client), Tree(sizes.large))
                 add("stalls", stalls.measure(scene, self.federations))
 

@@ -32,7 +32,6 @@ def measure(scene: Scene, federations: Federations) -> Figures:
     stack, kubeconfig = scene.product.stack, federations.kubeconfig
     plane = SimpleNamespace(url=scene.client.server, ca_file=kubeconfig.parent / "ca.crt")
     with Proxy(plane, kubeconfig, stack.folder) as proxy:
-        stack.install()
         scene.product.apply(scene.layout.setup())
         stack.start("worker", KUBECONFIG=proxy.kubeconfig)
         scene.wait_until_written()
