@@ -53,7 +53,7 @@ def test_a_finished_part_on_a_lost_cluster_in_an_unknown_queue_only_waits(worker
 @pytest.fixture
 def queue_made_after_the_backup(worker, karmada):
     worker.settle()
-    backup = FederationStatus.load()
+    backup, seen = FederationStatus.load(), Lease.load().seen
     add_queue(cpu=1)
     for name in ("first", "second"):
         karmada.submit(name)
@@ -63,6 +63,7 @@ def queue_made_after_the_backup(worker, karmada):
         for model in (Queue, Event, AdmissionRecord):
             model.objects.all().delete()
         Federation.objects.update(revision=0)
+        Lease.objects.update(seen=seen)
         backup.save()
 
     return restore
