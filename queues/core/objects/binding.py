@@ -274,12 +274,8 @@ def _identity(raw: Json) -> Json:
 
 
 def _with_size(identity: Json, raw: Json, kinds: Kinds) -> Binding:
-    spec, status, resource, kind = (
-        raw["spec"],
-        raw.get("status") or {},
-        identity["resource"],
-        identity["kind"],
-    )
+    spec, status = raw["spec"], raw.get("status") or {}
+    resource, kind = identity["resource"], identity["kind"]
     if not (resource.kind and resource.name):
         raise ValueError("spec.resource does not name a kind and an object")
     scheduled: Json = next((c for c in status.get("conditions") or () if c["type"] == "Scheduled"), {})

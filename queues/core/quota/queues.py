@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import NamedTuple
 
 from queues.core.quota.preemptibility import RIGID, Preemptible, Terms, Traits
@@ -70,7 +71,7 @@ class Charge(NamedTuple):
 
     def counts_like(self, other: "Charge") -> bool:
         """Whether the two add the same to the quota tree."""
-        return all(getattr(self, name) == getattr(other, name) for name in _COUNTED)
+        return bool(_counted(self) == _counted(other))
 
 
-_COUNTED = ("queue", "amount", "service", "traits", "leaving")
+_counted = attrgetter("queue", "amount", "service", "traits", "leaving")
