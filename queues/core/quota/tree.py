@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from queues.core.admission.reasons import Reason
 from queues.core.quota import pools, resources
@@ -41,6 +41,12 @@ class Entitlement(NamedTuple):
 
 def standing_of(wants: Resources, entitlements: Iterable[Entitlement]) -> Standing:
     return next((each.standing for each in entitlements if each.covers(wants)), Standing.BORROWER)
+
+
+class StoredUse(Protocol):
+    used: Resources
+    service_usage: Resources
+    fixed_usage: Resources
 
 
 class Margins(NamedTuple):
@@ -123,12 +129,6 @@ class QuotaScope:
     def add_claim(self, amount: Resources, times: int = 1) -> None:
         for scope in self.path():
             resources.add_into(scope.claimed, amount, times)
-
-    def add_totals(self, used: Resources, service_usage: Resources, fixed_usage: Resources) -> None:
-        """Charge a leaf with sums that were stored."""
-        self.add(service_usage, service=True)
-        self.add(resources.excess(used, service_usage))
-        self.add_fixed(fixed_usage)
 
     # Room.
 
@@ -345,6 +345,19 @@ class QuotaTree:
     def remove(self, charge: Charge, fixed: Resources = NOTHING) -> None:
         self.add(charge, fixed, -1)
 
+    def add_totals(self, totals: Mapping[str, StoredUse]) -> None:
+        """Charge each leaf with the sums that were stored for it. Each parent is then charged once, for them all."""
+        by_scope = {self.scope(name): each for name, each in totals.items()}
+        bottom_up = list(self.root.subtree())[::-1]
+        for sums in ("used", "service_usage", "fixed_usage"):
+            added = {scope: dict(amount) for scope, use in by_scope.items() if (amount := getattr(use, sums))}
+            for scope in bottom_up:
+                if amount := added.get(scope):
+                    resources.add_into(getattr(scope, sums), amount)
+                    if scope.parent:
+                        resources.add_into(added.setdefault(scope.parent, {}), amount)
+        _work_out_bounds(bottom_up)
+
     def lent(self) -> dict[str, Resources]:
         """By queue: the part of its guarantee that it does not use and others do.
 
@@ -400,11 +413,15 @@ class QuotaTree:
                 }
             if parent := scope.parent:
                 scope.contested = parent.contested | self.guaranteed.intersection(parent.capacity)
-        for scope in reversed(top_down):
-            scope.bound = dict(scope.fixed_usage)
-            for child in scope.children:
-                resources.add_into(scope.bound, child.fixed_usage, -1)
-                resources.add_into(scope.bound, child.assured())
+        _work_out_bounds(reversed(top_down))
+
+
+def _work_out_bounds(bottom_up: Iterable[QuotaScope]) -> None:
+    for scope in bottom_up:
+        scope.bound = dict(scope.fixed_usage)
+        for child in scope.children:
+            resources.add_into(scope.bound, child.fixed_usage, -1)
+            resources.add_into(scope.bound, child.assured())
 
 
 def _move(scope: QuotaScope, parent: QuotaScope) -> None:

@@ -67,6 +67,7 @@ class QuotaView:
         )
         self.tree = self._build(names)
         self.federation = self.tree.root
+        self._summed: dict[str, QueueStatus] = {}
         self._lent = cache(self.tree.lent)
 
     def seen_by(self, actor: Actor, workloads: Collection[Workload] = ()) -> "QuotaView":
@@ -90,8 +91,10 @@ class QuotaView:
         scope = self.scope(name)
         if not scope.children:
             return self.statuses.get(name) or QueueStatus(name=name)
-        below = [status for each in scope.subtree() if (status := self.statuses.get(each.name))]
-        return QueueStatus.summed(below, name)
+        if name not in self._summed:
+            own = [self.statuses[name]] if name in self.statuses else []
+            self._summed[name] = QueueStatus.summed(own + [self.totals(c.name) for c in scope.children], name)
+        return self._summed[name]
 
     def covering_hold(self, name: str) -> Hold | None:
         """The hold on an ancestor that keeps this queue's work waiting, if there is one."""
@@ -179,8 +182,7 @@ class QuotaView:
         # What is known of a queue that was deleted, or that was not read, is its use.
         others = (core.Queue(name) for name in names.union(self.statuses).difference(self._core))
         tree.configure((*self._core.values(), *others), self.settings.as_core(held=False, status=self.status))
-        for name, status in self.statuses.items():
-            tree.scope(name).add_totals(status.used, status.service_usage, status.fixed_usage)
+        tree.add_totals(self.statuses)
         tree.root.used, tree.root.service_usage = dict(self.status.used), dict(self.status.service_usage)
         for name, hold in self.holds.items():
             (tree.scope(name) if name else tree.root).hold = hold.wording

@@ -101,8 +101,7 @@ class _Room:
             federation=quota.settings.as_core(held=False, status=quota.status),
             round=Round(lease.round, frozenset(lease.served)),
         ).scheduler()
-        for name, status in statuses.items():
-            scheduler.quota.scope(name).add_totals(status.used, status.service_usage, status.fixed_usage)
+        scheduler.quota.add_totals(statuses)
         root = scheduler.quota.root
         root.used, root.service_usage = dict(quota.status.used), dict(quota.status.service_usage)
         return scheduler
