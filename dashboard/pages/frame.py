@@ -29,7 +29,7 @@ AGE = "KQ-Age"
 # Expected times and charts change without a trace in the stamp, so it also changes this often.
 REDRAW_SECONDS = 15
 
-_timetable = polling.Timetable()
+_pace = polling.Pace()
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,7 +80,6 @@ def page(view: Callable[..., HttpResponseBase], *, shared: bool = False) -> Call
 
     @wraps(view)
     def answer(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
-        began = time.monotonic()
         if request.method not in ("GET", "HEAD", "POST"):
             return HttpResponseNotAllowed(["GET", "HEAD", "POST"])
         if not request.user.is_authenticated:
@@ -96,8 +95,9 @@ def page(view: Callable[..., HttpResponseBase], *, shared: bool = False) -> Call
                 return _explained(request, lambda: view(request, frame_of(request, actor).actor, **arguments))
 
         if STAMP in request.headers:
-            response = _poll(request, actor, draw, shared=shared and request.method == "GET")
-            response[polling.PAUSE] = f"{_timetable.pause_after(time.monotonic() - began):.1f}"
+            with _pace.answering():
+                response = _poll(request, actor, draw, shared=shared and request.method == "GET")
+            response[polling.PAUSE] = f"{_pace.pause:.1f}"
         else:
             response = draw()
         add_never_cache_headers(response)
@@ -120,7 +120,7 @@ def _poll(
     shown, revision = request.headers[STAMP], Federation.objects.values_list("revision", flat=True).get()
     # A page that has no stamp yet was loaded a moment ago, and may be newer than the round.
     shared &= len(shown) == STAMP_LENGTH
-    joined = rounds.current(revision) if shared else None
+    joined = rounds.current(revision, _pace.pause) if shared else None
     if joined is None or stamp(joined.facts) == shown:
         facts = frame_of(request, actor).facts(revision)
         if stamp(facts) == shown:
@@ -130,13 +130,14 @@ def _poll(
             response[STAMP] = stamp(facts)
             return response
         joined = rounds.begin(revision, facts)
-    if (drawing := joined.drawings.get(audience := rounds.audience(request, actor))) is not None:
-        response = HttpResponse(drawing, headers={AGE: f"{joined.age:.1f}"})
-    else:
-        vars(request)["round"] = joined
-        response = draw()
-        if isinstance(response, HttpResponse) and response.status_code == 200:
-            joined.drawings[audience] = response.content
+    with joined.lock_for(audience := rounds.audience(request, actor)):
+        if (drawing := joined.drawings.get(audience)) is not None:
+            response = HttpResponse(drawing, headers={AGE: f"{joined.age:.1f}"})
+        else:
+            vars(request)["round"] = joined
+            response = draw()
+            if isinstance(response, HttpResponse) and response.status_code == 200:
+                joined.drawings[audience] = response.content
     response[STAMP] = stamp(joined.facts)
     return response
 

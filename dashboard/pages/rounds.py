@@ -1,6 +1,6 @@
 """The work that polls share. While releases go on, every poll finds its page changed, and would draw it anew.
 
-A round lasts as long as the shortest pause, or until an edit. In it the queue tree is read once, and each page is
+A round lasts as long as the pause between polls, or until an edit. In it the queue tree is read once, and each page is
 drawn once for all who may see and do the same.
 """
 
@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from django.http import HttpRequest
 
-from dashboard.pages import polling, zones
+from dashboard.pages import zones
 from queues.models import Queue, Workload
 from queues.services.access import COMMAND_LINE, Actor
 from queues.services.queries.quota_view import IN_TREE, QuotaView
@@ -24,6 +24,7 @@ class Round:
         """`facts` differ whenever a page might."""
         self.revision, self.facts, self._began = revision, facts, time.monotonic()
         self.drawings: dict[Hashable, bytes] = {}
+        self._drawing: dict[Hashable, threading.Lock] = {}
         self._lock, self._is_read = threading.Lock(), False
         # Until this round reads its own, the last one's. Only its figures are out of date.
         self._tree: QuotaView | None = last._tree if last and last.revision == revision else None
@@ -31,6 +32,10 @@ class Round:
     @property
     def age(self) -> float:
         return time.monotonic() - self._began
+
+    def lock_for(self, audience: Hashable) -> threading.Lock:
+        """Held while its page is drawn, so that polls that come meanwhile wait for that drawing."""
+        return self._drawing.setdefault(audience, threading.Lock())
 
     def tree(self) -> QuotaView | None:
         """Of every queue. None while they are flat, as a page then reads only its own."""
@@ -42,9 +47,9 @@ class Round:
             return self._tree
 
 
-def current(revision: int) -> Round | None:
+def current(revision: int, pause: float) -> Round | None:
     found = _latest
-    return found if found and found.revision == revision and found.age < polling.LEAST_PAUSE else None
+    return found if found and found.revision == revision and found.age < pause else None
 
 
 def begin(revision: int, facts: str) -> Round:

@@ -50,7 +50,7 @@
       if (xhr.status !== 204) update(xhr.responseText);
       renewFormTokens();
     }
-    // The server shares out the turns between all open pages.
+    // The server sets the pace for all open pages.
     clearTimeout(timer);
     timer = setTimeout(poll, 1000 * (xhr.getResponseHeader("KQ-Pause") ?? 5));
   });

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from dashboard.pages.polling import Pace
 from queues.sandbox import members
 from queues.sandbox.standin import StandIn
 from tests.browser.visitor import PASSWORD, sign_in
@@ -98,3 +99,4 @@ def page(browser, stack, login):
 def no_round(monkeypatch):
     """Polls share nothing with those of the test before."""
     monkeypatch.setattr("dashboard.pages.rounds._latest", None)
+    monkeypatch.setattr("dashboard.pages.frame._pace", Pace())

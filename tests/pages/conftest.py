@@ -4,6 +4,7 @@ import pytest
 from django.contrib.auth.models import User
 from django.utils import timezone
 
+from dashboard.pages.polling import Pace
 from queues.models import Lease
 from tests import rows
 
@@ -20,6 +21,7 @@ def leading(db):
 def no_round(monkeypatch):
     """Polls share nothing with those of the test before."""
     monkeypatch.setattr("dashboard.pages.rounds._latest", None)
+    monkeypatch.setattr("dashboard.pages.frame._pace", Pace())
 
 
 @pytest.fixture

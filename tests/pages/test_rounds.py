@@ -22,7 +22,7 @@ BEHIND = POLL | {"KQ-Stamp": "0" * 16}
 
 @pytest.fixture(autouse=True)
 def tree(leading, monkeypatch):
-    monkeypatch.setattr(polling, "LEAST_PAUSE", 10**6)
+    monkeypatch.setattr("dashboard.pages.frame._pace.pause", 10**6)
     monkeypatch.setattr("dashboard.pages.frame.REDRAW_SECONDS", 10**10)
     definitions.create(actor=ADMIN, values={"name": "top", "capacity": {"cpu": 10}})
     for name in ("ours", "theirs"):
@@ -98,7 +98,9 @@ def test_news_waits_for_the_next_round_but_not_for_a_page_that_is_just_opened(mo
     assert "newcomer" not in poll(reader)
     assert "newcomer" in poll(reader, headers={})
     assert "newcomer" in poll(reader, headers=POLL)
+    monkeypatch.setattr("dashboard.pages.frame._pace.pause", 0)
     monkeypatch.setattr(polling, "LEAST_PAUSE", 0)
+    monkeypatch.setattr(polling, "MOST_PAUSE", 0)
     assert "newcomer" in poll(reader)
 
 
