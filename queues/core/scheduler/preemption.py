@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from functools import cache
 from typing import NamedTuple
 
 from queues.core.quota import resources
@@ -48,18 +49,25 @@ class Preemptor:
         # Of two claims that can no longer both be met, the later gives way.
         yield from map(self._keep_up, reversed(scheduler.claims.in_order()))
         yield from map(self._for_passed_growth, self._overgrown())
-        states = [scheduler.queues[name] for name in scheduler.preempting]
-        contenders = [(state, each) for state in states for each in state.preemptors]
-        for state, each in sorted(contenders, key=lambda c: (c[1].standing, scheduler.levels(c[0]))):
+        for state, each in sorted(self._in_need(), key=lambda c: (c[1].standing, scheduler.levels(c[0]))):
             yield self._for_job(state, each)
+
+    def _in_need(self) -> Iterator[tuple[QueueState, Contender]]:
+        """The jobs that may preempt, less those that wait only for their turn. During a drain, that is most."""
+        room_above = cache(QuotaScope.available)
+        for name in self._scheduler.preempting:
+            state = self._scheduler.queues[name]
+            room = resources.least([state.quota.unclaimed(), room_above(state.above)])
+            for each in state.preemptors:
+                if not resources.fits(each.entry.wants, room) or _passes_head(state, each, room):
+                    yield state, each
 
     def _for_job(self, state: QueueState, contender: Contender) -> Preemption | None:
         standing, entry = contender
         job = self._scheduler.jobs[entry.key]
         if state.quota.has_room(entry.wants):
-            # A claim takes it past a head that waits for a resource which no guarantee would bring.
-            passes = standing is Standing.ENTITLED and _head_lacks_the_unguaranteed(state)
-            return Preemption(job.key, job.queue, entry.wants) if passes else None
+            # It is in need only of passing its queue's head.
+            return Preemption(job.key, job.queue, entry.wants)
         if job.options and self._scheduler.fits_elsewhere(state, entry):
             return None
         outranks = job.priority if job.key == state.outranks else None
@@ -145,6 +153,8 @@ class Preemptor:
                 yield Running(key, charge, state.queue.terms(charge.traits))
 
 
-def _head_lacks_the_unguaranteed(state: QueueState) -> bool:
-    wants = state.lead.wants if state.lead else NOTHING
-    return not state.quota.contested.issuperset(resources.short_of(wants, state.quota.available()))
+def _passes_head(state: QueueState, contender: Contender, room: Resources) -> bool:
+    """A claim takes an entitled job past a head that waits for a resource which no guarantee would bring."""
+    if contender.standing is not Standing.ENTITLED or not state.lead or state.lead is contender.entry:
+        return False
+    return not state.quota.contested.issuperset(resources.short_of(state.lead.wants, room))

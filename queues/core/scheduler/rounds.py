@@ -9,6 +9,9 @@ class Rounds:
 
     def __init__(self, quota: QuotaTree, stored: Round) -> None:
         self._quota, self.number, self.served = quota, stored.number, set(stored.served)
+        # A queue that has since been deleted counts as one of the top level.
+        for name in sorted(self.served):
+            quota.scope(name)
 
     def serve(self, leaf: QuotaScope) -> set[str]:
         """A queue that is served a second time begins a new round for its siblings."""
@@ -17,7 +20,7 @@ class Rounds:
             if not (parent := scope.parent):
                 break
             if scope.name in self.served:
-                siblings = {name for name in self.served if self._quota.scope(name).parent is parent}
+                siblings = self._served_below(parent)
                 self.served -= siblings
                 renewed |= siblings
                 self.number += parent.parent is None
@@ -33,3 +36,8 @@ class Rounds:
         renewed = self.served & {scope.name for scope in leaf.path()} if number == self.number else set()
         self.served -= renewed
         return renewed
+
+    def _served_below(self, parent: QuotaScope) -> set[str]:
+        if len(parent.children) < len(self.served):
+            return {child.name for child in parent.children if child.name in self.served}
+        return {name for name in self.served if self._quota.scope(name).parent is parent}

@@ -54,3 +54,15 @@ def test_the_newest_borrower_is_found_without_a_look_at_the_others():
 
     assert [victim.key for victim in preemption.victims] == ["runs-team199"]
     assert looks.call_count == 1
+
+
+def test_entitled_jobs_that_have_room_are_not_put_in_order_for_preemption():
+    queues = [Queue(team, guarantee=TWO) for team in TEAMS]
+    jobs = [Job(f"waits-{team}", team, TWO, TWO) for team in TEAMS]
+    scheduler = SchedulerInputs(queues, jobs, {}, Federation(capacity={"cpu": 2 * len(TEAMS)})).scheduler()
+    scheduler.refresh(1000)
+
+    with counting(type(scheduler), "levels") as ranked:
+        assert Preemptor(scheduler).propose(1000) is None
+
+    assert (len(scheduler.preempting), ranked.call_count) == (len(TEAMS), 0)
