@@ -6,14 +6,16 @@ import pytest
 
 from queues.core.admission.scope import Scope
 from queues.core.objects import selectors
+from queues.core.scheduler.scheduler import Scheduler
 from queues.karmada import paths, registration
 from queues.models import FederationStatus, Namespace, Workload
 from queues.services.queues import definitions
 from queues.services.workloads import actions, kinds
+from tests.core.scheduler.test_work_done import counting
 from tests.services.support import ADMIN
 from tests.worker.memory_gate import GATE
 from tests.worker.memory_karmada import pod_template
-from tests.worker.stepped_worker import add_queue, row, shown
+from tests.worker.stepped_worker import add_queue, row, set_capacity, shown
 
 
 def rule(kind, workload):
@@ -120,3 +122,26 @@ def test_unmanaged_work_takes_room_from_a_federation_that_follows_its_clusters(w
     karmada.finish("outside")
     worker.settle()
     assert (FederationStatus.load().unmanaged, karmada.pods("inside")) == ({}, 30)
+
+
+def test_reasons_wait_for_the_end_of_a_drain_unless_new_work_needs_one(worker, karmada):
+    add_queue(cpu=0)
+    for name in ("one", "two"):
+        karmada.submit(name, cpu=1)
+    worker.settle()
+    assert row("two").reason == "NeverFits"
+
+    set_capacity("team", 1)
+    with counting(Scheduler, "explain") as explained:
+        for _ in range(3):
+            worker.clock.seconds += 1
+            worker.decide()
+        assert (len(worker.unsent), explained.call_count) == (1, 0)
+    karmada.submit("three", cpu=1)
+    for _ in range(2):
+        worker.clock.seconds += 1
+        worker.decide()
+    assert row("three").reason == "QueueFull"
+
+    worker.settle()
+    assert (row("one").state, row("two").reason) == ("running", "QueueFull")

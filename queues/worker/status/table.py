@@ -21,6 +21,7 @@ class Table:
         # Rows in which only the reason may differ. When a job ends, every reason in its queue can change and
         # change back a moment later, so these rows wait until no release is under way.
         self._reworded: Keys = {}
+        self._may_be_reworded = False
         # Until every row has been counted once, the totals are not fit to show.
         self.counted = False
         self._changed: list[rows.Row] = []
@@ -28,7 +29,7 @@ class Table:
 
     def has_work(self, *, releasing: bool = False) -> bool:
         self._to_build |= self._workloads.take_touched()
-        return bool(self._to_build or (self._reworded and not releasing))
+        return bool(self._to_build or ((self._reworded or self._may_be_reworded) and not releasing))
 
     def check(self) -> None:
         """Find the stored rows that are missing, stale or left over."""
@@ -47,8 +48,13 @@ class Table:
         """Build the next rows. It is done before the transaction, to leave SQLite's write lock mostly free."""
         workloads = self._workloads
         self._to_build |= workloads.take_touched()
-        self._reworded.update(dict.fromkeys(workloads.scheduler.explain(workloads.clock.now())))
         keys = list(islice(self._to_build, most))
+        # The rows of a drain are those of released work, which need no reasons.
+        self._may_be_reworded = releasing and workloads.scheduler.jobs.keys().isdisjoint(keys)
+        if self._may_be_reworded:
+            workloads.scheduler.refresh(workloads.clock.now())
+        else:
+            self._reworded.update(dict.fromkeys(workloads.scheduler.explain(workloads.clock.now())))
         if not releasing:
             keys += islice(self._reworded, most - len(keys))
         for key in dict.fromkeys(keys):
@@ -59,6 +65,8 @@ class Table:
             else:
                 self._prepare(key)
         self.counted |= not self._to_build
+        # An emptied dictionary keeps its memory.
+        self._to_build, self._reworded = self._to_build or {}, self._reworded or {}
 
     def write(self) -> bool:
         """Write what was prepared, and say whether there was any."""
@@ -92,7 +100,7 @@ class Table:
     def _record_deletions(self, key: str, present: WorkloadInfo | None, *, listed: bool) -> None:
         """Record the end of each workload that had this key. Losing its row, as with its namespace, is no end."""
         workloads, audit_log = self._workloads, self._audit_log
-        last = self._milestones.pop(key, None)
+        last = self._milestones.get(key)
         for info, at in workloads.take_deleted(key):
             if last and not last.is_of(info):
                 audit_log.deleted(key, last, at)
@@ -106,7 +114,9 @@ class Table:
                 last = None
         if last and present and last.is_of(present) and (listed or not present.binding.deleting):
             self._milestones[key] = last
-        elif last:
+            return
+        self._milestones.pop(key, None)
+        if last:
             audit_log.deleted(key, last, workloads.clock.now())
 
 
