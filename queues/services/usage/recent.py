@@ -24,7 +24,8 @@ HALF_LIVES = 10
 
 def refresh() -> None:
     """Bring it up to the leader's time if a step has passed, or work it out again for a new half-life."""
-    federation, progress, now = Federation.load(), UsageProgress.load(), FederationStatus.load().usage_until
+    federation, progress = Federation.load(), UsageProgress.objects.defer("recent").get()
+    now = FederationStatus.objects.values_list("usage_until", flat=True).get()
     half_life, since = federation.usage_half_life_seconds, progress.recent_at
     since = since if progress.recent_half_life == half_life else None
     if now is None or (since is not None and now - since < 1000 * fading.step(half_life)):
