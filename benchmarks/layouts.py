@@ -41,6 +41,8 @@ class Flat:
         self.count = size.running
         self.placed = [self._running(job) for job in size.jobs(range(size.running))]
         self.guarantees: dict[str, Amount] = {}
+        # The order that is due is that of a drain in which no room is saved.
+        self.backfill_seconds = 600
         self._served: dict[str, set[str]] = defaultdict(set)
 
     def grow(self, count: int) -> list[Placed]:
@@ -89,6 +91,7 @@ class Flat:
                 "priority": len(self.parents) - index,
                 "capacity": quantities(capacities.get(name, {})),
                 "guarantee": quantities(guarantees[name]),
+                "backfill_seconds": self.backfill_seconds,
                 **self._fields(name),
             }
             for index, (name, parent) in enumerate(self.parents.items())

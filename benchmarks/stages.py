@@ -237,6 +237,8 @@ def _long_drains(scene: Scene) -> Figures:
     before = measures.drain(scene, QUIET)["drain"]
     with browsing.polling(product) as pauses, product.forecasting():
         watched = measures.drain(scene, WATCHED) | {"pause": median(pauses)}
+    # By the end of the last drain, jobs that were briefly first in the first drain could have room saved for them.
+    scene.layout.backfill_seconds = 86400
     first = len(scene.observer.releases)
     figures = measures.drain(scene, LONG)
     after = scene.observer.rate(first, queues * WATCHED)
