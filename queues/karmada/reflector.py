@@ -227,7 +227,9 @@ class Reflector(Generic[T]):
                     for raw in page["items"]:
                         newest = max(newest, int(raw["metadata"]["resourceVersion"]))
                         if (item := self._read(raw)) is not None:
-                            items[key_of_object(raw)] = item
+                            # Most are unchanged since the last list, and are not to be in memory twice.
+                            known = self._items.get(key := key_of_object(raw))
+                            items[key] = known if known is not None and known == item else item
                 with self._lock:
                     self._restored |= int(version) < watched_to
                     self._items, self._listed, self._newest = items, (int(version), started), newest

@@ -7,7 +7,9 @@ from django.utils import timezone
 
 from queues.core.admission import footprint, record
 from queues.core.admission.reasons import Flag
+from queues.core.quota import resources
 from queues.core.scheduler.jobs import Turn
+from queues.core.sharing import shared
 from queues.core.stopping.run import NO_RUN, Run
 from queues.models.singleton import Singleton
 
@@ -94,7 +96,7 @@ class AdmissionRecord(models.Model):
             reservation=record.Reservation(**{**held, "exception": _flag(held.get("exception"))})
             if held
             else None,
-            granted=self.granted,
+            granted=resources.interned(self.granted),
             exception=_flag(self.exception),
             zero_since=self.zero_since,
             last_replicas=self.last_replicas,
@@ -114,8 +116,8 @@ def _footprint(stored: dict[str, Any]) -> footprint.Footprint | None:
     if not stored:
         return None
     known = {name: stored[name] for name in footprint.Footprint._fields if name in stored}
-    known["per"] = footprint.Per(known["per"])
-    return footprint.shared(footprint.Footprint(**known))
+    known["per"], known["unit"] = footprint.Per(known["per"]), resources.interned(known["unit"])
+    return shared(footprint.Footprint(**known))
 
 
 def _flag(text: str | None) -> Flag | None:

@@ -1,6 +1,5 @@
 """The Celery bootstep that stands by for the lease, and leads while it holds it."""
 
-import gc
 import logging
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +12,7 @@ from django.db import DatabaseError, InterfaceError, connection
 
 from queues.clock import Clock
 from queues.karmada.client import Client
-from queues.worker import STALLED
+from queues.worker import STALLED, allocator
 from queues.worker.cache.informers import InformerCache
 from queues.worker.leader import Leader
 from queues.worker.lease import LeaseLost, Term
@@ -139,8 +138,7 @@ def _log_end_of_term(error: Exception) -> None:
 
 class LeaderStep(bootsteps.StartStopStep):
     def start(self, parent: object) -> None:
-        # Parsing a list makes millions of short-lived objects, and by default each few hundred start a collection.
-        gc.set_threshold(50_000)
+        allocator.tune()
         config = settings.KQ
         self.obj = Candidate(Client(config.kubeconfig, connections=config.release_concurrency + 72))
         self.obj.start()

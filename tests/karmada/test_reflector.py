@@ -99,3 +99,15 @@ def test_the_watch_survives_any_error_and_says_that_it_broke(server, monkeypatch
     assert recovered.wait(30)
     assert [type(each) for each in heard] == [Listed, Health, Listed, Health]
     assert ("KeyError" in str(heard[1].error), heard[3].error) == (True, None)
+
+
+def test_a_new_list_keeps_the_objects_that_have_not_changed(server, reflector, heard):
+    for name in "ab":
+        put(server, name, {"size": 1})
+    reflector.list_and_watch()
+    put(server, "b", {"size": 2})
+    reflector.resync()
+    reflector.resync_if_wanted()
+    first, second = (each.items for each in heard)
+    assert second["-/a"] is first["-/a"]
+    assert second["-/b"] == {"size": 2}

@@ -445,3 +445,19 @@ def test_waiting_jobs_keep_no_copies_of_what_they_have_in_common(worker, karmada
     assert one.evaluation.decision is other.evaluation.decision
     assert one.evaluation.decision.patch.steering.avoids == {"a1"}
     assert one.evaluation.traits is other.evaluation.traits
+
+
+@pytest.mark.parametrize("restarts", [False, True])
+def test_running_jobs_keep_one_copy_of_their_amount_and_of_their_steering(worker, karmada, restarts):
+    add_queue(cpu=10, pools=BOTH)
+    run(worker, "one", cpu=1)
+    run(worker, "other", cpu=2)
+    if restarts:
+        worker.restart()
+        worker.settle()
+
+    one, other = (worker.leader._workloads[row(name).key] for name in ("one", "other"))
+    account = one.evaluation.account
+    assert account.charged == {"cpu": 1000, "pods": 1, "cpu@h100": 1000, "pods@h100": 1}
+    assert account.demand is account.charged is account.placed is one.record.granted
+    assert one.binding.steering is other.binding.steering

@@ -2,13 +2,14 @@
 
 from queues.core.admission import dependencies, elastic, partial, patches, placing, pooling
 from queues.core.admission.case import Case
-from queues.core.admission.decision import LEAVE, LET_GO, PARK, Action, Decision, adjust, shared, wait
+from queues.core.admission.decision import LEAVE, LET_GO, PARK, Action, Decision, adjust, wait
 from queues.core.admission.footprint import Per
 from queues.core.admission.reasons import Flag, PendingReason, Reason
 from queues.core.objects.binding import Binding
 from queues.core.objects.marks import StopCause, StopMethod
 from queues.core.objects.steering import UNSTEERED
 from queues.core.scheduler.jobs import Option
+from queues.core.sharing import shared
 from queues.core.stopping import stop_patches
 from queues.core.stopping.stopper import ASLEEP
 

@@ -1,7 +1,6 @@
 """What to do with a binding next."""
 
 from enum import Enum, auto
-from functools import lru_cache
 from typing import NamedTuple
 
 from queues.core.admission import patches
@@ -37,12 +36,6 @@ class Decision(NamedTuple):
 LEAVE = Decision(Action.NONE)
 LET_GO = Decision(Action.RELEASE)
 PARK = Decision(Action.PARK, patch=patches.PARK)
-
-
-@lru_cache(maxsize=1024)
-def shared(decision: Decision) -> Decision:
-    """The instance already in use for an equal decision. All the new work that waits for one pool has the same."""
-    return decision
 
 
 def adjust(patch: patches.Patch) -> Decision:

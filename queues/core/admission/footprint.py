@@ -1,13 +1,13 @@
 """A workload's own size and Karmada's figure for it, reduced to the one thing that is multiplied."""
 
 from enum import StrEnum
-from functools import lru_cache
 from typing import NamedTuple
 
 from queues.core.objects.binding import Binding
 from queues.core.objects.kinds import Kinds
 from queues.core.quota import resources
 from queues.core.quota.resources import Resources
+from queues.core.sharing import shared
 from queues.core.sizing.size import Size
 
 ONE_POD: Resources = {"pods": 1}
@@ -50,12 +50,6 @@ def of(binding: Binding, size: Size | None, kinds: Kinds, generation: int = 0) -
     else:
         per, unit = Per.CLUSTER, resources.larger(size.total(), _one_copy(binding))
     return shared(Footprint(per, unit, size.completions, size.suspended, generation))
-
-
-@lru_cache(maxsize=1024)
-def shared(footprint: Footprint) -> Footprint:
-    """The instance already in use for an equal footprint. Thousands of workloads have only a few."""
-    return footprint
 
 
 def _one_copy(binding: Binding) -> Resources:

@@ -373,7 +373,7 @@ def _requests(requests: tuple[tuple[str, object], ...]) -> Resources:
             amounts.update(resources.read({names.printable(name): quantity}))
         except ValueError as error:
             raise ValueError(f"the request for {name}: {error}") from error
-    return {**amounts, "pods": 1}
+    return resources.interned({**amounts, "pods": 1})
 
 
 def _targets(listed: list[Json] | None, name: str, reports: Json) -> tuple[Target, ...]:

@@ -183,8 +183,13 @@ def read_placement(raw: Mapping[str, Any]) -> Placement:
 
 
 def read_steered(raw: Mapping[str, Any]) -> tuple[Placement, steering.Steering]:
-    own, ours = steering.split(raw)
     # Thousands of bindings share a handful of placements.
+    return _steered(orjson.dumps(raw))
+
+
+@lru_cache(maxsize=2048)
+def _steered(encoded: bytes) -> tuple[Placement, steering.Steering]:
+    own, ours = steering.split(orjson.loads(encoded))
     return _placement(own), ours
 
 

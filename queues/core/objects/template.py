@@ -1,9 +1,8 @@
 """What a tenant wrote on the workload itself. Karmada copies none of it to the binding."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from typing import Any
 
 from queues.core import names
@@ -12,6 +11,7 @@ from queues.core.objects import steps, stoppability
 from queues.core.objects.binding import INT32, Binding, limit_resources
 from queues.core.objects.kinds import NATIVE, RERUN_ON_EDIT, Kinds, kind_id
 from queues.core.objects.stoppability import Stoppability
+from queues.core.sharing import shared
 from queues.core.sizing.fields import Lookup
 from queues.core.sizing.reading import read_size
 from queues.core.sizing.size import Size
@@ -132,18 +132,13 @@ def with_size(template: Template, raw: Mapping[str, Any], kinds: Kinds, lookup: 
 def to_keep(template: Template, binding: Binding) -> Template:
     """An equal template that takes less memory, as its requests are mostly those that its binding has already."""
     if (size := template.size) is None:
-        return _shared(template)
+        return shared(template)
     known = [part.each for part in binding.parts]
     parts = (
         replace(part, requests=known[known.index(part.requests)]) if part.requests in known else part
         for part in size.parts
     )
-    return _shared(replace(template, size=_shared_size(replace(size, parts=tuple(parts)))))
-
-
-# Each gives the instance already in use for an equal value, as most workloads are like many others.
-_shared: Callable[[Template], Template] = lru_cache(maxsize=1024)(lambda template: template)
-_shared_size: Callable[[Size], Size] = lru_cache(maxsize=1024)(lambda size: size)
+    return shared(replace(template, size=shared(replace(size, parts=tuple(parts)))))
 
 
 def read_hold(raw: Mapping[str, Any]) -> str | None:

@@ -1,5 +1,6 @@
 """Vectors of resources. A missing resource is zero in an amount, and unlimited in a capacity."""
 
+import sys
 from collections.abc import Iterable, Mapping
 from types import MappingProxyType
 
@@ -79,6 +80,11 @@ def in_order(names: Iterable[str]) -> list[str]:
     return sorted(
         names, key=lambda name: (ranks.get(quantities.resource_of(name), 2), name.split(quantities.AT))
     )
+
+
+def interned(amount: Resources) -> Resources:
+    """For an amount that was parsed and is to be kept. Its names take more memory than its figures."""
+    return {sys.intern(name): value for name, value in amount.items()} or NOTHING
 
 
 def read(raw: Mapping[str, object]) -> Resources:

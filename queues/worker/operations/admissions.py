@@ -131,11 +131,11 @@ class Admissions:
         self, info: WorkloadInfo, round: int | None, wants: resources.Resources | None = None
     ) -> None:
         """Elastic work may be given less than it wants, and any work room in a pool that is not its first choice."""
-        evaluation = info.evaluation
+        evaluation, charged = info.evaluation, info.evaluation.account.charged
         wants = wants or evaluation.account.wants
         reservation = Reservation(
             queue=evaluation.queue,
-            amount=resources.total([evaluation.account.charged, wants]),
+            amount=resources.total([charged, wants]) if charged else wants,
             wants=wants,
             version=info.binding.version,
             at=self._clock.stamp(),

@@ -124,6 +124,9 @@ class WorkloadCache:
         info = self._infos.get(key)
         if int(binding.version) > int(info.binding.version) if info else may_be_new:
             self._store(key, binding, self.clock.monotonic(), watched=True)
+        elif info and may_be_new and binding == info.binding:
+            # The watch keeps its copy in any case, so the reply's can go.
+            info.binding = binding
 
     def update_all(self, listed: Listed[Binding], *, cluster_scoped: bool) -> None:
         def overtook_list(info: WorkloadInfo, version: int) -> bool:
@@ -202,12 +205,13 @@ class WorkloadCache:
         self._to_evaluate.update((info.key, None) for info in self if affected(info))
 
     def set_record(self, info: WorkloadInfo, record: AdmissionRecord, *, urgent: bool = False) -> None:
-        if record == info.record:
-            return
+        changed = record != info.record
         if self.is_open:
+            # An equal one too, as it shares its parts with the evaluation.
             info.record = record
-            self.records.put(info.binding.uid, record, urgent=urgent)
-        else:
+            if changed:
+                self.records.put(info.binding.uid, record, urgent=urgent)
+        elif changed:
             self._unsettled[info.key] = None
 
     def set_reservation(self, info: WorkloadInfo, reservation: Reservation | None) -> None:
@@ -291,7 +295,7 @@ class WorkloadCache:
 
     def _evaluate(self, info: WorkloadInfo) -> None:
         binding, context = info.binding, self.context
-        evaluation = evaluate(binding, info.template, info.record, context)
+        evaluation = _to_keep(evaluate(binding, info.template, info.record, context), info)
         info.evaluation = _with_last_charge(evaluation, info) if binding.unreadable else evaluation
         run = info.record.run
         seen = transitions.Seen(info.watched, info.seen_new, info.template.replicas, info.template.edition)
@@ -358,6 +362,18 @@ class WorkloadCache:
 def _placed_by_karmadas_figure(binding: Binding, context: EvaluationContext) -> resources.Resources:
     """We do not read the workloads of namespaces that we do not manage."""
     return accounting.Meter(binding, footprint.of(binding, None, context.kinds), context.members).placed()
+
+
+def _to_keep(evaluation: Evaluation, info: WorkloadInfo) -> Evaluation:
+    """An equal one that takes less memory. Running work is granted, demands, is charged and has placed one amount."""
+    if evaluation == info.evaluation:
+        return info.evaluation
+    if not evaluation.account.charged:
+        return evaluation
+    known = [info.record.granted, *evaluation.account]
+    return evaluation._replace(
+        account=accounting.Account(*(known[known.index(each)] for each in evaluation.account))
+    )
 
 
 def _with_last_charge(evaluation: Evaluation, info: WorkloadInfo) -> Evaluation:

@@ -2,13 +2,13 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import NamedTuple
 
 from queues.core.admission.accounting import Account
 from queues.core.admission.reasons import HELD_SCALE_UP, Flag, State
 from queues.core.quota import resources
 from queues.core.quota.resources import NOTHING, Resources
+from queues.core.sharing import shared
 from queues.models.observed import FAILED_START, FAILED_TO_START, MAY_RUN, NOT_GROWING, RUNNING_WITH_HELD_EDIT
 from queues.worker.status.rows import Row
 
@@ -62,9 +62,11 @@ class Totals:
         self._shares: dict[str, Share] = {}
 
     def count(self, key: str, after: Share | None) -> None:
-        before = self._shares.pop(key, None)
+        before = self._shares.get(key)
         if after:
             self._shares[key] = after
+        elif before:
+            del self._shares[key]
         if (before and before.placed) or (after and after.placed):
             self.moved_placements.add(key)
         if before == after:
@@ -93,9 +95,4 @@ def _codes(row: Row) -> tuple[str, ...]:
             codes.append(RUNNING_WITH_HELD_EDIT)
     if FAILED_START.items() <= row.items():
         codes.append(FAILED_TO_START)
-    return _shared(tuple(filter(None, codes)))
-
-
-@lru_cache(maxsize=1024)
-def _shared(codes: tuple[str, ...]) -> tuple[str, ...]:
-    return codes
+    return shared(tuple(filter(None, codes)))

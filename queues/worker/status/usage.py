@@ -4,8 +4,9 @@ All that is recorded is written in one transaction, with the time up to which it
 finds each moment either recorded whole or not at all, and fills in the rest once.
 """
 
+import sys
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from django.db.models import Q
 
@@ -19,6 +20,7 @@ from queues.models.usage import UsageGap, UsageInterval
 from queues.worker.state.info import WorkloadInfo
 from queues.worker.state.workloads import WorkloadCache
 from queues.worker.status.rows import Row
+from queues.worker.status.usage_intervals import COLUMNS, Interval
 from queues.worker.status.usage_jobs import JobRecorder
 from queues.worker.status.usage_terms import TermsRecorder
 
@@ -32,10 +34,10 @@ ROUNDING = 1000
 class _Run:
     """The intervals of a workload that has been charged without a break."""
 
-    # By pool.
-    open: dict[str, Row] = field(default_factory=dict)
+    # One for each pool.
+    open: tuple[Interval, ...] = ()
     # All of them, until a pod has been ready.
-    not_ready: list[Row] = field(default_factory=list)
+    not_ready: tuple[Interval, ...] = ()
     ready: bool = False
 
 
@@ -44,7 +46,7 @@ class UsageRecorder:
         self._workloads, self._jobs, self._terms = workloads, JobRecorder(workloads), TermsRecorder(workloads)
         # By the binding's uid.
         self._runs: dict[str, _Run] = {}
-        self._unwritten: dict[str, Row] = {}
+        self._unwritten: dict[str, Interval] = {}
         self._gaps: list[Row] = []
         # The last moment at which the charges were known, and the last such moment that is stored.
         self._seen: int | None = None
@@ -76,7 +78,7 @@ class UsageRecorder:
         """Call it before the workload rows are written. Returns what to store in the federation's status."""
         if self._seen is None:
             return {}
-        bulk.insert(UsageInterval, list(self._unwritten.values()), replace=True)
+        bulk.insert(UsageInterval, [each.as_row() for each in self._unwritten.values()], replace=True)
         bulk.insert(UsageGap, self._gaps, replace=True)
         self._terms.write()
         self._jobs.write(events, self._stored or 0, self._seen, caught_up=caught_up)
@@ -86,13 +88,14 @@ class UsageRecorder:
     def _load(self) -> None:
         self._seen = self._stored = FederationStatus.load().usage_until
         undecided = Q(readiness__gt=Readiness.READY, readiness=Readiness.NOT_YET)
-        for row in UsageInterval.objects.filter(Q(end=None) | undecided).values(*_COLUMNS).iterator():
-            run = self._runs.setdefault(row["binding_uid"], _Run(ready=not row["readiness"]))
-            if row["end"] is None:
-                run.open[row["pool"]] = dict(row)
-                self._jobs.charged(run.open[row["pool"]])
-            if row["readiness"]:
-                run.not_ready.append(run.open[row["pool"]] if row["end"] is None else dict(row))
+        for row in UsageInterval.objects.filter(Q(end=None) | undecided).values(*COLUMNS).iterator():
+            interval = Interval.of_row(row)
+            run = self._runs.setdefault(interval.binding_uid, _Run(ready=not interval.readiness))
+            if interval.end is None:
+                run.open += (interval,)
+                self._jobs.charged(interval)
+            if interval.readiness:
+                run.not_ready += (interval,)
         self._terms.load()
         self._loaded = True
 
@@ -141,45 +144,52 @@ class UsageRecorder:
 
     def _end(self, uid: str, info: WorkloadInfo | None, at: int) -> None:
         run = self._runs.pop(uid)
-        for row in run.open.values():
-            self._close(row, at, self._ending(info))
+        for interval in run.open:
+            self._close(interval, at, self._ending(info))
         self._decide(run, Readiness.NEVER)
 
     def _open(self, run: _Run, info: WorkloadInfo, charge: Charge, at: int) -> None:
         """Replace the intervals that differ from the charge."""
-        amounts, labels = (
-            _by_pool(charge.amount, info.evaluation.account.placed),
-            dict(info.template.usage_labels),
-        )
-        for pool, row in list(run.open.items()):
+        amounts, labels = _by_pool(charge.amount, info.evaluation.account.placed), info.template.usage_labels
+        for interval in run.open:
             if info.template.error or info.template.absent or info.binding.unreadable:
-                labels = row["labels"]
-            if row["queue"] != charge.queue or pool not in amounts:
-                self._close(run.open.pop(pool), at, Ending.MOVED)
-            elif row["amount"] != amounts[pool] or row["labels"] != labels:
-                ending = Ending.RESIZED if row["labels"] == labels else Ending.RELABELLED
-                self._close(run.open.pop(pool), at, ending)
-        for pool in sorted(amounts.keys() - run.open.keys()):
-            values = (
-                *(row_id(info.binding.uid, pool, at), charge.queue, info.binding.namespace, pool, labels),
-                *(info.key, info.binding.uid, dict(sorted(amounts[pool].items())), at, None, ""),
-                str(Readiness.READY if run.ready else Readiness.NOT_YET),
+                labels = interval.labels
+            if interval.queue != charge.queue or interval.pool not in amounts:
+                self._close(interval, at, Ending.MOVED)
+            elif dict(interval.labels) != dict(labels):
+                self._close(interval, at, Ending.RELABELLED)
+            elif interval.amount != amounts[interval.pool]:
+                self._close(interval, at, Ending.RESIZED)
+        run.open = tuple(interval for interval in run.open if interval.end is None)
+        for pool in sorted(amounts.keys() - {interval.pool for interval in run.open}):
+            unit = info.evaluation.footprint.unit
+            interval = Interval(
+                id=row_id(info.binding.uid, pool, at),
+                queue=charge.queue,
+                namespace=info.binding.namespace,
+                pool=sys.intern(pool),
+                labels=labels,
+                workload=info.key,
+                binding_uid=info.binding.uid,
+                amount=unit if unit == amounts[pool] else resources.interned(amounts[pool]),
+                start=at,
+                readiness=(Readiness.READY if run.ready else Readiness.NOT_YET).value,
             )
-            row = run.open[pool] = dict(zip(_COLUMNS, values, strict=True))
-            self._unwritten[row["id"]] = row
-            self._jobs.charged(row)
+            self._unwritten[interval.id] = interval
+            self._jobs.charged(interval)
+            run.open += (interval,)
             if not run.ready:
-                run.not_ready.append(row)
+                run.not_ready += (interval,)
 
-    def _close(self, row: Row, at: int, ending: str) -> None:
-        row["end"], row["ending"] = at, str(ending)
-        self._unwritten[row["id"]] = row
+    def _close(self, interval: Interval, at: int, ending: str) -> None:
+        interval.end, interval.ending = at, str(ending)
+        self._unwritten[interval.id] = interval
 
     def _decide(self, run: _Run, readiness: Readiness) -> None:
-        for row in run.not_ready:
-            row["readiness"] = str(readiness)
-            self._unwritten[row["id"]] = row
-        run.not_ready = []
+        for interval in run.not_ready:
+            interval.readiness = readiness.value
+            self._unwritten[interval.id] = interval
+        run.not_ready = ()
 
     def _charge(self, info: WorkloadInfo | None) -> Charge | None:
         present = info and self._workloads.get(info.key) is info
@@ -193,12 +203,6 @@ class UsageRecorder:
         if info.binding.stopped:
             return info.binding.stopped.cause
         return Ending.ZERO if info.evaluation.state == State.ZERO else Ending.UNCHARGED
-
-
-_COLUMNS = (
-    *("id", "queue", "namespace", "pool", "labels"),
-    *("workload", "binding_uid", "amount", "start", "end", "ending", "readiness"),
-)
 
 
 def _by_pool(amount: Resources, placed: Resources) -> dict[str, Resources]:
@@ -233,7 +237,7 @@ def _starts_again(info: WorkloadInfo, run: _Run) -> bool:
     stop, reservation = info.binding.stopped, info.record.reservation
     if not (stop and reservation and reservation.wants) or stop.keep:
         return False
-    return any(row["start"] < milliseconds(reservation.at) - 1 for row in run.open.values())
+    return any(interval.start < milliseconds(reservation.at) - 1 for interval in run.open)
 
 
 def _has_been_ready(info: WorkloadInfo) -> bool:

@@ -8,6 +8,7 @@ from queues.models.usage import UsageEvent
 from queues.worker.state.info import WorkloadInfo
 from queues.worker.state.workloads import WorkloadCache
 from queues.worker.status.rows import Row
+from queues.worker.status.usage_intervals import Interval
 
 _COUNTED = frozenset(JobCount)
 
@@ -16,12 +17,12 @@ class JobRecorder:
     def __init__(self, workloads: WorkloadCache) -> None:
         self._workloads = workloads
         # By key: the newest interval of each workload that has not ended.
-        self._latest: dict[str, Row] = {}
+        self._latest: dict[str, Interval] = {}
         # By key and uid, until the audit log has their ends.
         self._deleted: dict[tuple[str, str], WorkloadInfo] = {}
 
-    def charged(self, interval: Row) -> None:
-        self._latest[interval["workload"]] = interval
+    def charged(self, interval: Interval) -> None:
+        self._latest[interval.workload] = interval
 
     def remember_deleted(self, changed: Iterable[WorkloadInfo]) -> None:
         for info in changed:
@@ -47,8 +48,8 @@ class JobRecorder:
             return None
         info = self._deleted.get((key, event["uid"])) or self._workloads.get(key)
         info = info if info and info.evaluation.state and info.binding.workload_uid == event["uid"] else None
-        interval = self._latest.get(key, {})
-        if event["outcome"] and interval and interval["end"] is not None:
+        interval = self._latest.get(key)
+        if event["outcome"] and interval and interval.end is not None:
             del self._latest[key]
         if info.evaluation.service if info else Workload.objects.filter(key=key, service=True).exists():
             return None
@@ -56,8 +57,8 @@ class JobRecorder:
             "id": row_id(key, event["uid"], str(what), event["at"]),
             "queue": event["queue"],
             "namespace": key.partition("/")[0],
-            "pool": interval.get("pool", ""),
-            "labels": (info and dict(info.template.usage_labels)) or interval.get("labels", {}),
+            "pool": interval.pool if interval else "",
+            "labels": dict((info and info.template.usage_labels) or (interval.labels if interval else ())),
             "workload": key,
             "at": milliseconds(event["at"]),
             "what": str(what),
