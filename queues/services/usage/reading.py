@@ -31,6 +31,7 @@ from queues.models.usage import UsageDay, UsageEvent, UsageGap, UsageInterval, U
 NOT_READY = Q(readiness__gt=Readiness.READY)
 # With more series than this, a query reads them all rather than name each.
 MOST_NAMED = 500
+QUEUES_AT_ONCE = 50
 
 
 def overlapping(start: int, end: int) -> Q:
@@ -46,13 +47,13 @@ def records(
     start: int, end: int, queues: Collection[str] | None = None, *, by_workload: bool = False
 ) -> Records:
     """With `queues`, only of those."""
-    rows, events = intervals_between(start, end, queues), UsageEvent.objects.filter(at__gte=start, at__lt=end)
+    rows, events = intervals_between(start, end, queues), _events_between(start, end)
     events = events if queues is None else events.filter(queue__in=queues)
     return Records(
         intervals=intervals(rows, start, end, by_workload=by_workload),
         never_ready=intervals(rows.filter(NOT_READY), start, end, by_workload=by_workload),
         events=[JobEvent(*each) for each in _with_series(events, by_workload, "at", "what", "waited")],
-        terms=terms(start, end),
+        terms=terms(start, end, queues),
         gaps=list(UsageGap.objects.filter(end__gt=start, start__lt=end).order_by("start").values_list()),
     )
 
@@ -76,7 +77,7 @@ def intervals(
 
 def queues_of(namespaces: Collection[str], start: int, end: int) -> set[str]:
     """The queues that had work of these namespaces."""
-    found = intervals_between(start, end), UsageEvent.objects.filter(at__gte=start, at__lt=end)
+    found = intervals_between(start, end), _events_between(start, end)
     return {
         queue
         for rows in found
@@ -84,9 +85,17 @@ def queues_of(namespaces: Collection[str], start: int, end: int) -> set[str]:
     }
 
 
-def terms(start: int, end: int) -> dict[str, list[Terms]]:
+def queue_groups(start: int, end: int) -> list[list[str]]:
+    """The queues that had work, a few at a time. Tasks run in the leader's process, and must not swell it."""
+    found = intervals_between(start, end), _events_between(start, end)
+    names = sorted({queue for rows in found for queue in rows.values_list("queue", flat=True).distinct()})
+    return [names[first : first + QUEUES_AT_ONCE] for first in range(0, len(names), QUEUES_AT_ONCE)]
+
+
+def terms(start: int, end: int, queues: Collection[str] | None = None) -> dict[str, list[Terms]]:
+    rows = UsageTerms.objects.filter(overlapping(start, end)).order_by("start")
     found: dict[str, list[Terms]] = defaultdict(list)
-    for row in UsageTerms.objects.filter(overlapping(start, end)).order_by("start"):
+    for row in rows if queues is None else rows.filter(queue__in=queues):
         until = end if row.end is None else row.end
         found[row.queue].append(
             Terms(row.start, until, tuple(row.parents), row.guarantee, frozenset(row.contested))
@@ -124,6 +133,10 @@ def daily_sums(
         if key in series:
             sums = Day.unpack(quarters, orjson.loads(waits))
             yield from ((series[key], index, sums.between(a, b)) for index, a, b in pieces(day))
+
+
+def _events_between(start: int, end: int) -> QuerySet[UsageEvent]:
+    return UsageEvent.objects.filter(at__gte=start, at__lt=end)
 
 
 def _with_series(rows: QuerySet[Any], by_workload: bool, *names: str, count: bool = False) -> Iterator[Any]:

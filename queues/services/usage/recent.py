@@ -82,4 +82,5 @@ def _use(start: int, end: int, progress: UsageProgress) -> Iterator[tuple[Series
                 {n: v * tallies.unit_of(n) / length for n, v in held.items()},
             )
         start = summed
-    yield from reading.intervals(reading.intervals_between(start, end), start, end)
+    for group in reading.queue_groups(start, end):
+        yield from reading.intervals(reading.intervals_between(start, end, group), start, end)

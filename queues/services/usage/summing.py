@@ -26,13 +26,17 @@ def catch_up(until: int | None = None) -> None:
     while (done := UsageProgress.load().summed_until) is None or done < until:
         start = quarter_start(first_record(until)) if done is None else done
         end = min(start - start % DAY + DAY, until)
+        cuts = range(start, end + 1, QUARTER)
         # A run may yet become ready, so those hours are added only when it is over.
-        records = replace(reading.records(start, end), never_ready=())
-        found = tallies.tally(records, cuts := range(start, end + 1, QUARTER), start, end)
+        found = [
+            tallies.tally(replace(reading.records(start, end, queues), never_ready=()), cuts, start, end)
+            for queues in reading.queue_groups(start, end)
+        ]
         with transaction.atomic():
             # Of two runs at once, only one gets to add each stretch.
             if UsageProgress.objects.filter(summed_until=done).update(summed_until=end):
-                _store(found, cuts)
+                for each in found:
+                    _store(each, cuts)
     _add_never_ready(done)
 
 

@@ -126,6 +126,21 @@ def test_two_runs_at_once_add_a_stretch_once(monkeypatch):
     assert column(report("2021-01", "2021-02")) == {"research": 1}
 
 
+def test_queues_are_summed_a_few_at_a_time_and_none_is_left_out(monkeypatch):
+    monkeypatch.setattr(summing.reading, "QUEUES_AT_ONCE", 2)
+    for hours, queue in enumerate("abcd", 1):
+        interval("2021-01-01T10:00", f"2021-01-01T1{hours}:00", queue=queue)
+    event("2021-01-01T10:00", "released", 5, queue="e")
+    before = report("2021-01", "2021-02").rows
+
+    assert summing.reading.queue_groups(0, usage.now()) == [["a", "b"], ["c", "d"], ["e"]]
+    usage.sum_until("2021-01-02T00:00")
+    summing.prune(usage.now())
+
+    assert not UsageInterval.objects.exists()
+    assert (len(before), report("2021-01", "2021-02").rows) == (5, before)
+
+
 def test_running_work_counts_up_to_now_and_is_estimated_where_no_worker_watched():
     interval("2021-01-01T10:00", None, {"cpu": "500m", "memory": "512Mi", GPU: 2})
     UsageGap.objects.create(start=at("2021-01-01T10:30"), end=at("2021-01-01T11:00"))
