@@ -1,6 +1,7 @@
 """The Celery application. A bootstep makes each worker also compete for the lease and release workloads."""
 
 import pkgutil
+import sys
 import warnings
 from importlib import import_module
 from typing import Any
@@ -8,7 +9,9 @@ from typing import Any
 import django
 from celery import Celery
 from celery.exceptions import SecurityWarning
+from celery.signals import task_prerun
 from django.conf import settings
+from django.db import close_old_connections
 
 from queues import data_folder, tasks
 from queues.tasks.periodic import SCHEDULE
@@ -47,5 +50,9 @@ app.conf.update(
     worker_enable_remote_control=False,
     worker_hijack_root_logger=False,
     worker_redirect_stdouts=False,
+    # Celery would connect to the database for each task, which costs more than an idle task does.
+    CELERY_DB_REUSE_MAX=sys.maxsize,
 )
+# As for a request, a connection that is old or broken is replaced.
+task_prerun.connect(lambda **_: close_old_connections(), weak=False)
 app.steps["worker"].add(import_module("queues.worker.step").LeaderStep)

@@ -370,7 +370,7 @@ def _to_keep(evaluation: Evaluation, info: WorkloadInfo) -> Evaluation:
         return info.evaluation
     if not evaluation.account.charged:
         return evaluation
-    known = [info.record.granted, *evaluation.account]
+    known = [resources.NOTHING, info.record.granted, *evaluation.account]
     return evaluation._replace(
         account=accounting.Account(*(known[known.index(each)] for each in evaluation.account))
     )
