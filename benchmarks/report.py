@@ -143,7 +143,10 @@ ROWS = [
     ratio("The same with a bare webhook in its place", NO_TARGET, "gate bare", "gate ungated", " ms"),
     ratio("The gate, with Karmada's CRD", at_most(1.5), "checked gated", "checked ungated", " ms"),
     ratio("The bare webhook, with Karmada's CRD", NO_TARGET, "checked bare", "checked ungated", " ms"),
-    plain("Worker memory at 50,000, at its peak, in MiB", at_most(400), "large peak memory", " MiB", 0),
+    plain(
+        "Worker memory with 50,000 waiting, at its peak, in MiB", at_most(400), "large peak memory", " MiB", 0
+    ),
+    plain("The same once all have been released", at_most(400), "large drained memory", " MiB", 0),
     ratio(
         "Memory after three waves of churn, to one",
         at_most(1.05),

@@ -180,9 +180,11 @@ class Stages:
             figures |= measures.idle(scene)
         if self._wants("pages"):
             figures |= browsing.page_seconds(product, lesser)
+        figures["peak memory"] = peak = max(peak, product.mebibytes("VmHWM"))
         if self._wants("long"):
             figures |= _long_drains(scene)
-        return figures | {"peak memory": max(peak, product.mebibytes("VmHWM"))}
+            figures["drained memory"] = max(peak, product.mebibytes("VmHWM"))
+        return figures
 
     @contextmanager
     def _servers(self, size: Size, product: Product | None = None) -> Iterator[tuple[Client, Product]]:
