@@ -78,17 +78,12 @@ def intervals(
 def queues_of(namespaces: Collection[str], start: int, end: int) -> set[str]:
     """The queues that had work of these namespaces."""
     found = intervals_between(start, end), _events_between(start, end)
-    return {
-        queue
-        for rows in found
-        for queue in rows.filter(namespace__in=namespaces).values_list("queue", flat=True).distinct()
-    }
+    return _queues_in(*(rows.filter(namespace__in=namespaces) for rows in found))
 
 
 def queue_groups(start: int, end: int) -> list[list[str]]:
     """The queues that had work, a few at a time. Tasks run in the leader's process, and must not swell it."""
-    found = intervals_between(start, end), _events_between(start, end)
-    names = sorted({queue for rows in found for queue in rows.values_list("queue", flat=True).distinct()})
+    names = sorted(_queues_in(intervals_between(start, end), _events_between(start, end)))
     return [names[first : first + QUEUES_AT_ONCE] for first in range(0, len(names), QUEUES_AT_ONCE)]
 
 
@@ -137,6 +132,10 @@ def daily_sums(
 
 def _events_between(start: int, end: int) -> QuerySet[UsageEvent]:
     return UsageEvent.objects.filter(at__gte=start, at__lt=end)
+
+
+def _queues_in(*found: QuerySet[Any]) -> set[str]:
+    return {queue for rows in found for queue in rows.values_list("queue", flat=True).distinct()}
 
 
 def _with_series(rows: QuerySet[Any], by_workload: bool, *names: str, count: bool = False) -> Iterator[Any]:
