@@ -28,7 +28,7 @@ def pauses(monkeypatch, pages, cost):
         (5, 0.04, 3),
         (50, 0.005, 3),
         (1, 1.2, 6.8),
-        (20, 0.045, 6),
+        (20, 0.045, 5.955),
         (20, 0.135, 15),
         (1000, 0.03, 15),
     ],
@@ -36,7 +36,7 @@ def pauses(monkeypatch, pages, cost):
 def test_polls_take_their_share_of_the_time_within_the_bounds_of_a_pause(monkeypatch, pages, seconds, pause):
     given = pauses(monkeypatch, pages, lambda _: seconds)
 
-    assert given[-pages:] == pytest.approx([pause] * pages, rel=0.1)
+    assert given[-pages:] == pytest.approx([pause] * pages)
     assert 3 <= min(given) <= max(given) <= 15
 
 
